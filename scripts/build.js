@@ -1,0 +1,52 @@
+// Builds dist/: the compiled runtime, and beside it the one .html, the icons and the locales that Node-RED looks for.
+const { execFileSync } = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+const esbuild = require("esbuild");
+
+const root = path.join(__dirname, "..");
+const nodes = path.join(root, "nodes");
+const dist = path.join(root, "dist");
+
+function filesIn(folder, ending) {
+  const names = fs.readdirSync(path.join(root, folder), { recursive: true }).filter((name) => name.endsWith(ending));
+  return names.sort().map((name) => path.join(root, folder, name));
+}
+
+const read = (file) => fs.readFileSync(file, "utf8");
+
+function write(name, content) {
+  fs.mkdirSync(path.dirname(path.join(dist, name)), { recursive: true });
+  fs.writeFileSync(path.join(dist, name), content);
+}
+
+function buildRuntime() {
+  const tsc = path.join(path.dirname(require.resolve("typescript/package.json")), "bin", "tsc");
+  execFileSync(process.execPath, [tsc, "-p", root], { stdio: "inherit" });
+  for (const file of filesIn("nodes", ".sql")) write(path.relative(nodes, file), read(file));
+}
+
+function buildEditor() {
+  // The nodes come first: the sidebar finds its words through them.
+  const stdin = { contents: 'import "./editor/index.js"; import "./admin/sidebar/index.js";', resolveDir: nodes };
+  const { outputFiles } = esbuild.buildSync({ stdin, bundle: true, write: false, target: "es2022" });
+  const styles = filesIn("nodes", ".css").map(read).join("\n");
+  const templates = filesIn("nodes", ".html").map(read).join("\n");
+  write("index.html", `<script>\n${outputFiles[0].text}</script>\n<style>\n${styles}</style>\n${templates}`);
+  fs.cpSync(path.join(root, "icons"), path.join(dist, "icons"), { recursive: true });
+}
+
+// locales/<language>/<name>.json becomes the key <name> of that language's catalogue.
+function buildLocales() {
+  for (const language of fs.readdirSync(path.join(root, "locales"))) {
+    const folder = path.join("locales", language);
+    const parts = filesIn(folder, ".json").map((file) => [path.basename(file, ".json"), JSON.parse(read(file))]);
+    write(path.join(folder, "index.json"), JSON.stringify(Object.fromEntries(parts)));
+    write(path.join(folder, "index.html"), filesIn(folder, ".html").map(read).join("\n"));
+  }
+}
+
+fs.rmSync(dist, { recursive: true, force: true });
+buildRuntime();
+buildEditor();
+buildLocales();

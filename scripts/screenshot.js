@@ -1,0 +1,60 @@
+// Makes docs/images/editor.png: the order-processing example at work, with a failure open in the sidebar.
+// It needs a build and Chromium. With ESB_NODE_24 set to a Node 24 binary it shows Node-RED 5.
+const path = require("node:path");
+const flows = require("../examples/order-processing.json");
+const { launchBrowser, openEditor } = require("../test/support/browser.js");
+const { nodeRed5 } = require("../test/support/node-red-5.js");
+const { NodeRed } = require("../test/support/node-red.js");
+const { until } = require("../test/support/wait.js");
+
+const picture = path.join(__dirname, "../docs/images/editor.png");
+const broker = flows.find(({ type }) => type === "esb-broker").id;
+
+async function postOrders(red) {
+  for (const [at, country] of ["DE", "AT", "DE", "FR", "CH"].entries()) {
+    const order = `<order id="${4708 + at}" country="${country}"><total>250</total></order>`;
+    await red.post("/orders", order, { "content-type": "application/xml" });
+  }
+  const unfinished = `/esb/${broker}/messages?state=queued,active,retrying`;
+  await until(async () => (await red.request("GET", unfinished)).body.messages.length === 0);
+}
+
+/** Leaves the canvas and the sidebar all the room. */
+function tidy() {
+  const { RED } = globalThis;
+  RED.actions.invoke("core:toggle-palette", false);
+  RED.sidebar.removeTab("debug");
+  RED.actions.invoke("esb:show-service-bus-tab");
+}
+
+async function shoot(browser, red) {
+  const { page } = await openEditor(browser, red.url, {
+    viewport: { width: 1280, height: 800 },
+    deviceScaleFactor: 1.5,
+  });
+  await page.evaluate(tidy);
+  const sidebar = page.locator(".esb-sidebar");
+  await sidebar.getByRole("tab", { name: "Failures" }).click();
+  await sidebar.getByRole("button", { name: "No route" }).click();
+  await sidebar.locator(".esb-messages .esb-link").click();
+  await sidebar.getByRole("region", { name: "Body" }).waitFor();
+  await sidebar.locator(".esb-screen").focus();
+  await page.mouse.move(0, 0);
+  await page.screenshot({ path: picture, animations: "disabled" });
+}
+
+async function main() {
+  const node24 = process.env.ESB_NODE_24;
+  const red = await NodeRed.start({ flows, ...(node24 && (await nodeRed5(node24))) });
+  const browser = await launchBrowser({ skip: () => process.exit(1) });
+  try {
+    await postOrders(red);
+    await shoot(browser, red);
+    console.log(picture);
+  } finally {
+    await browser.close();
+    await red.stop();
+  }
+}
+
+main();
