@@ -1,0 +1,80 @@
+/** Why a message failed. The 0xC0C0 codes are BizTalk's; the 0xE5B0 codes are ours. */
+export const FAILURE_CODES = {
+  "no-route": "0xC0C01680",
+  "routing-report": "0xC0C01B4E",
+  malformed: "0xC0C0146A",
+  "unknown-type": "0xC0C01462",
+  invalid: "0xC0C01471",
+  unauthorized: "0xC0C0165C",
+  "flow-error": "0xE5B00001",
+  transform: "0xE5B00002",
+  transport: "0xE5B00003",
+  timeout: "0xE5B00004",
+  rejected: "0xE5B00005",
+  poison: "0xE5B00006",
+  decrypt: "0xE5B00007",
+  "dialog-error": "0xE5B00008",
+} as const;
+
+export type Reason = keyof typeof FAILURE_CODES;
+
+/** What went wrong, as plain data that can cross a thread. */
+export interface Fault {
+  reason: Reason;
+  /** In our own words, naming the node, line, path or status. It is logged, so it never quotes content. */
+  description: string;
+  /** Other people's text: a parser's, a thrown error's, a far server's. It is guarded like a body. */
+  detail?: string;
+  /** Another attempt cannot help, whatever the reason. */
+  final?: boolean;
+  /** The far side asked for at least this many seconds before the next attempt. */
+  retryAfter?: number;
+  /** The document's type, where it was known before the fault. */
+  type?: string;
+  /** The route that the message had taken in the run that failed. */
+  route?: string;
+  /** For `no-route`: why each route did not match. */
+  routes?: RouteMiss[];
+  /** For `no-route`: the properties that the routes were shown. */
+  properties?: Record<string, string | number | boolean | Date>;
+}
+
+export interface RouteMiss {
+  route: string;
+  why: string;
+}
+
+/** A fault as it is recorded on a message. */
+export interface Failure {
+  reason: Reason;
+  code: string | number;
+  description: string;
+  detail?: string;
+  port: string;
+  attempts: number;
+  /** The routing failure report that lives as long as this failure. */
+  reportId?: string;
+}
+
+/** A fault on its way up the stack. Its message is the description, so logging it is safe. */
+export class FaultError extends Error {
+  override readonly name = "Failure";
+  /** Node-RED copies `code` to `msg.error` for Catch nodes. */
+  readonly code: Reason;
+
+  constructor(readonly fault: Fault) {
+    super(fault.description);
+    this.code = fault.reason;
+  }
+}
+
+/** The text of anything thrown, including errors from a function node's own realm. */
+export function messageOf(error: unknown): string {
+  const hasMessage = typeof error === "object" && error !== null && "message" in error;
+  return String(hasMessage ? error.message : error);
+}
+
+/** The fault that an error carries; for any other error, `otherwise` with the error's text as its detail. */
+export function faultOf(error: unknown, otherwise: Fault): Fault {
+  return error instanceof FaultError ? error.fault : { ...otherwise, detail: messageOf(error) };
+}

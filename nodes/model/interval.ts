@@ -1,0 +1,4 @@
+export const INTERVAL_SECONDS = 10;
+
+/** What a port finished in one interval. */
+export type Interval = [delivered: number, failed: number];

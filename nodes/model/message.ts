@@ -1,0 +1,53 @@
+import type { Failure } from "./failure.js";
+
+export type PropertyValue = string | number | boolean | Date;
+export type Properties = Record<string, PropertyValue>;
+
+export type SystemMessage = "Error" | "EndDialog" | "DialogTimer";
+
+/** `msg.esb.dialog`: one side of a dialog. */
+export interface DialogRef {
+  handle: string;
+  id: string;
+  group: string;
+  service: string;
+  farService: string;
+  contract: string;
+  system?: SystemMessage;
+}
+
+/** `msg.esb`: what a flow can see of a stored message. */
+export interface Esb {
+  id: string;
+  trace: string;
+  port: string;
+  attempt: number;
+  type?: string;
+  properties: Properties;
+  context: Record<string, unknown>;
+  party?: string;
+  failure?: Failure;
+  outcome?: "ack" | "nack";
+  dialog?: DialogRef;
+}
+
+/** A Node-RED message. Any node may have changed or removed `esb`. */
+export interface Msg {
+  _msgid?: string;
+  payload?: unknown;
+  esb?: Partial<Esb>;
+  [property: string]: unknown;
+}
+
+/** A destination's answer. */
+export interface Reply {
+  statusCode?: number;
+  contentType?: string;
+  payload: unknown;
+}
+
+export const MIB = 1024 * 1024;
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

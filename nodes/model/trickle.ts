@@ -1,0 +1,36 @@
+/**
+ * Hands items on in their order, a few for each turn of the event loop. Messages that start through a flow together are
+ * in memory together, and each garbage collection meanwhile copies them all. A few at a time, most are gone before the
+ * next collection, and other flows get their turn in between.
+ */
+export class Trickle<T> {
+  private readonly items: T[] = [];
+  private scheduled = false;
+
+  constructor(
+    private readonly perTurn: number,
+    private readonly use: (item: T) => void,
+    private readonly onEmpty?: () => void,
+  ) {}
+
+  add(item: T): void {
+    this.items.push(item);
+  }
+
+  /** The first few go at once, unless earlier ones are still waiting. */
+  start(): void {
+    if (!this.scheduled) this.turn();
+  }
+
+  /** Hands on all that are waiting. */
+  empty(): void {
+    for (const item of this.items.splice(0)) this.use(item);
+  }
+
+  private readonly turn = (): void => {
+    for (const item of this.items.splice(0, this.perTurn)) this.use(item);
+    this.scheduled = this.items.length > 0;
+    if (this.scheduled) setImmediate(this.turn);
+    else this.onEmpty?.();
+  };
+}

@@ -1,0 +1,25 @@
+import { choice, flag, number, text, type Settings } from "./fields.js";
+import { requiredIf, type Rules } from "./rules.js";
+
+export const dialogSchema = {
+  name: text(),
+  action: choice("begin", "send", "end", "timer"),
+  fromService: text(),
+  toService: text(),
+  contract: text("DEFAULT"),
+  brokerInstance: text(),
+  lifetime: number(undefined, { above: 0 }),
+  related: flag(),
+  messageType: text("DEFAULT"),
+  errorCode: number(undefined, { min: 1, whole: true }),
+  errorDescription: text(),
+  cleanup: flag(),
+  seconds: number(undefined, { min: 0 }),
+};
+export type DialogSettings = Settings<typeof dialogSchema>;
+
+export const dialogRules: Rules<DialogSettings> = {
+  fromService: [({ action, fromService }) => requiredIf(action === "begin" && fromService === "")],
+  toService: [({ action, toService }) => requiredIf(action === "begin" && toService === "")],
+  seconds: [({ action, seconds }) => requiredIf(action === "timer" && seconds === undefined)],
+};

@@ -1,0 +1,149 @@
+import { SettingError, type Problem } from "./problems.js";
+
+export { SettingError };
+
+/** One setting: its value in a new node, and how to read it from a flow file. */
+export interface Field<T> {
+  readonly initial: T;
+  /** @throws SettingError */
+  parse(raw: unknown, name: string): T;
+}
+
+export type Schema = Record<string, Field<unknown>>;
+export type Settings<S extends Schema> = { [Name in keyof S]: S[Name]["initial"] };
+
+function field<T>(initial: T, parse: (raw: unknown, name: string) => T): Field<T> {
+  return {
+    initial,
+    parse(raw, name) {
+      if (raw === undefined || raw === null || raw === "") return initial;
+      return parse(raw, name);
+    },
+  };
+}
+
+/** Node-RED leaves `${NAME}` as it is when the variable is unset. */
+export const isEnvReference = (raw: unknown): boolean => typeof raw === "string" && /^\$\{[^}]+\}$/.test(raw);
+
+function scalar(raw: unknown, name: string): string {
+  if (isEnvReference(raw)) throw new SettingError(name, { key: "unset", values: { value: String(raw) } });
+  if (typeof raw === "object") throw new SettingError(name, { key: "notSingle" });
+  return String(raw);
+}
+
+/** Text whose spaces matter, such as a map or a delimiter. */
+export const verbatim = (initial = ""): Field<string> => field(initial, scalar);
+
+export const text = (initial = ""): Field<string> => field(initial, (raw, name) => scalar(raw, name).trim() || initial);
+
+export const flag = (initial = false): Field<boolean> =>
+  field(initial, (raw, name) => {
+    const word = scalar(raw, name);
+    if (word !== "true" && word !== "false") throw new SettingError(name, { key: "notBoolean" });
+    return word === "true";
+  });
+
+type Range = { max?: number } & (
+  { min: number; above?: never; whole?: boolean } | { above: number; min?: never; whole?: never }
+);
+
+function rangeKey({ above, max, whole }: Range): Problem["key"] {
+  if (whole) return max === undefined ? "wholeFrom" : "wholeFromTo";
+  if (above === undefined) return max === undefined ? "numberFrom" : "numberFromTo";
+  return max === undefined ? "numberAbove" : "numberAboveTo";
+}
+
+export function number<Initial extends number | undefined>(initial: Initial, range: Range): Field<number | Initial> {
+  const { min = -Infinity, above = -Infinity, max = Number.MAX_SAFE_INTEGER, whole = false } = range;
+  return field<number | Initial>(initial, (raw, name) => {
+    const spelled = scalar(raw, name).trim();
+    if (spelled === "") return initial;
+    const value = Number(spelled);
+    if (value >= min && value > above && value <= max && (!whole || Number.isInteger(value))) return value;
+    throw new SettingError(name, {
+      key: rangeKey(range),
+      values: { min: range.min, above: range.above, max: range.max, value: spelled },
+    });
+  });
+}
+
+export interface Choice<T> extends Field<T> {
+  readonly options: readonly T[];
+}
+
+/** The first option is the default. */
+export function choice<const T extends string>(...options: [T, ...T[]]): Choice<T> {
+  const parse = (raw: unknown, name: string): T => {
+    const word = scalar(raw, name);
+    const chosen = options.find((option) => option === word);
+    if (chosen !== undefined) return chosen;
+    throw new SettingError(name, { key: "notOption", values: { options: options.join(", "), value: word } });
+  };
+  return { ...field(options[0], parse), options };
+}
+
+export function required<T>(inner: Field<T>): Field<NonNullable<T>> {
+  return {
+    initial: inner.initial as NonNullable<T>,
+    parse(raw, name) {
+      const value = inner.parse(raw, name);
+      if (value === undefined || value === null || value === "") throw new SettingError(name, { key: "required" });
+      return value;
+    },
+  };
+}
+
+/** Adds a rule to a field. `problemWith` gives what is wrong, or nothing. */
+export function checked<T>(inner: Field<T>, problemWith: (value: T) => Problem | undefined | false): Field<T> {
+  return {
+    initial: inner.initial,
+    parse(raw, name) {
+      const value = inner.parse(raw, name);
+      const problem = problemWith(value);
+      if (problem) throw new SettingError(name, problem);
+      return value;
+    },
+  };
+}
+
+export const list = <T>(item: Field<T>, initial: T[] = []): Field<T[]> =>
+  field(initial, (raw, name) => {
+    if (!Array.isArray(raw)) throw new SettingError(name, { key: "notList" });
+    return raw.map((entry, index) => item.parse(entry, `${name}[${index + 1}]`));
+  });
+
+export function record<S extends Schema>(schema: S): Field<Settings<S>> {
+  return {
+    initial: readSettings(schema, {}).settings,
+    parse(raw, name) {
+      if (typeof raw !== "object" || raw === null) {
+        throw new SettingError(name, { key: "notRecord", values: { parts: Object.keys(schema).join(", ") } });
+      }
+      const { settings, problems } = readSettings(schema, raw, `${name}.`);
+      if (problems[0]) throw problems[0];
+      return settings;
+    },
+  };
+}
+
+export const optional = <T>(inner: Field<T>): Field<T | undefined> => field<T | undefined>(undefined, inner.parse);
+
+/** Reads every setting. A wrong one takes its default and is reported, so that a port can still hold its messages. */
+export function readSettings<S extends Schema>(
+  schema: S,
+  raw: object,
+  prefix = "",
+): { settings: Settings<S>; problems: SettingError[] } {
+  const settings: Record<string, unknown> = {};
+  const problems: SettingError[] = [];
+  for (const [name, setting] of Object.entries(schema)) {
+    try {
+      settings[name] = setting.parse((raw as Record<string, unknown>)[name], prefix + name);
+    } catch (error) {
+      if (!(error instanceof SettingError)) throw error;
+      settings[name] = setting.initial;
+      problems.push(error);
+    }
+  }
+  return { settings: settings as Settings<S>, problems };
+}

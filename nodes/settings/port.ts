@@ -1,0 +1,19 @@
+import { choice, flag, number, required, text, type Settings } from "./fields.js";
+
+/** The settings that receive ports and send ports share; only two defaults differ. */
+export const portSchema = (retryRule: string, concurrency: number) => ({
+  name: required(text()),
+  retryRule: text(retryRule),
+  routeFailures: flag(),
+  timeout: number(60, { above: 0, max: 14 * 86_400 }),
+  concurrency: number(concurrency, { min: 1, max: 10_000, whole: true }),
+  ordered: flag(),
+  orderKey: text(),
+  onFailure: choice("stop", "continue"),
+});
+export type PortSettings = Settings<ReturnType<typeof portSchema>>;
+
+export const decryptionCredentials = {
+  decryptionKey: { type: "password" },
+  passphrase: { type: "password" },
+} as const;

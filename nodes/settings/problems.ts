@@ -1,0 +1,62 @@
+/** What the log says. The editor has the same keys in locales/<language>/problem.json, worded for its dialogs. */
+export const ENGLISH = {
+  required: "is required",
+  unset: "the environment variable __value__ is not set",
+  unsetInPreview: "the environment variable __value__ is not set for the process, and a preview sees no others",
+  notSingle: "must be a single value",
+  notBoolean: "must be true or false",
+  notList: "must be a list",
+  notRecord: "must have the parts __parts__",
+  notOption: 'must be one of __options__, not "__value__"',
+  numberFrom: 'must be a number of at least __min__, not "__value__"',
+  numberFromTo: 'must be a number of at least __min__ and at most __max__, not "__value__"',
+  numberAbove: 'must be a number above __above__, not "__value__"',
+  numberAboveTo: 'must be a number above __above__ and at most __max__, not "__value__"',
+  wholeFrom: 'must be a whole number of at least __min__, not "__value__"',
+  wholeFromTo: 'must be a whole number of at least __min__ and at most __max__, not "__value__"',
+  notTime: "must be a time such as 22:30",
+  notTimeZone: 'must be a time zone such as Europe/Berlin, not "__value__"',
+  halfWindow: "needs both from and to",
+  notHttp: "must be an address that starts with http:// or https://",
+  notHttpTemplate: "must be an address that starts with http:// or https://, with {{name}} only in its path or query",
+  tokenWithUser: "cannot be used together with a user and password",
+  orderedBackup: "an ordered port cannot have one, since it would break the order",
+  twoWaySplit: "a two-way port gives one reply, so it cannot split",
+  notRows: 'must be "rows" or empty for CSV, not "__value__"',
+  needsFormat: "need the format xml, json or csv",
+  needsXml: "xpath needs the format xml; for __format__, use jsonata or msg",
+  needsInput: "only a wire source has HTTP keys",
+  needsParty: "is required when partySource is __partySource__",
+  needsSource: "is required, unless a file is named",
+  needsSecret: "is required to listen for other brokers, so the endpoint stays closed",
+  needsService: "is required with a broker instance",
+  notAddress: 'must be LOCAL, TRANSPORT or tcp://host:port/, not "__value__"',
+  halfMirror: "a mirrored route needs two addresses like tcp://host:port/",
+};
+
+/** What is wrong with a setting, in a form that can be put into any language. */
+export interface Problem {
+  key: keyof typeof ENGLISH;
+  values?: Record<string, string | number | undefined>;
+}
+
+const inEnglish = ({ key, values = {} }: Problem): string =>
+  ENGLISH[key].replace(/__(\w+?)__/g, (_all, name: string) => String(values[name]));
+
+/** A wrong setting. The message starts with the setting's name and says what it takes. */
+export class SettingError extends Error {
+  override readonly name = "Setting";
+  readonly problem: string;
+  /** Missing for what only the runtime can find out, which is told in English. */
+  readonly translatable?: Problem;
+
+  constructor(
+    readonly setting: string,
+    problem: Problem | string,
+  ) {
+    const english = typeof problem === "string" ? problem : inEnglish(problem);
+    super(`${setting}: ${english}`);
+    this.problem = english;
+    if (typeof problem !== "string") this.translatable = problem;
+  }
+}

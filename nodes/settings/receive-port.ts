@@ -1,0 +1,71 @@
+import { choice, flag, list, number, record, required, text, verbatim, type Settings } from "./fields.js";
+import { portSchema } from "./port.js";
+import { inEntries, requiredIf, type Rules } from "./rules.js";
+
+export const promotionSchema = {
+  name: required(text()),
+  kind: choice("xpath", "jsonata", "msg"),
+  expression: required(text()),
+  type: choice("string", "number", "boolean", "date"),
+};
+
+export const namespaceSchema = { prefix: required(text()), uri: required(text()) };
+
+export const pipelineSchema = {
+  format: choice("none", "xml", "json", "csv"),
+  delimiter: verbatim(","),
+  encoding: text("utf-8"),
+  skipLines: number(0, { min: 0, whole: true }),
+  split: text(),
+  recoverable: flag(),
+  schemas: list(required(text())),
+  promote: list(record(promotionSchema)),
+  namespaces: list(record(namespaceSchema)),
+};
+export type PipelineSettings = Settings<typeof pipelineSchema>;
+
+export const pipelineRules = {
+  split: [
+    ({ format, split }) =>
+      format === "csv" && split !== "" && split !== "rows" && { key: "notRows", values: { value: split } },
+  ],
+  schemas: [({ format, schemas }) => format === "none" && schemas.length > 0 && { key: "needsFormat" }],
+  promote: [
+    ({ format, promote }) =>
+      format !== "xml" &&
+      inEntries(promote, ({ kind }) => kind === "xpath" && { key: "needsXml", values: { format }, at: ".kind" }),
+  ],
+} satisfies Rules<PipelineSettings>;
+
+export const receivePortSchema = {
+  ...portSchema("none", 64),
+  ...pipelineSchema,
+  source: choice("wire", "folder", "service"),
+  folder: text(),
+  pattern: text("*"),
+  settle: number(2, { min: 0 }),
+  contracts: list(required(text()), ["DEFAULT"]),
+  receipt: choice("stored", "routed", "reply"),
+  unrouted: choice("fail", "finish"),
+  dedupeKey: text(),
+  dedupeWindow: number(86_400, { above: 0 }),
+  partySource: choice("none", "fixed", "property", "http"),
+  partyValue: text(),
+  unauthenticated: choice("refuse", "suspend", "allow"),
+};
+export type ReceivePortSettings = Settings<typeof receivePortSchema>;
+
+export const receivePortRules: Rules<ReceivePortSettings> = {
+  ...pipelineRules,
+  split: [
+    ({ receipt, split }) => receipt === "reply" && split !== "" && { key: "twoWaySplit" },
+    ...pipelineRules.split,
+  ],
+  folder: [({ source, folder }) => requiredIf(source === "folder" && folder === "")],
+  partySource: [({ partySource, source }) => partySource === "http" && source !== "wire" && { key: "needsInput" }],
+  partyValue: [
+    ({ partySource, partyValue }) =>
+      (partySource === "fixed" || partySource === "property") &&
+      partyValue === "" && { key: "needsParty", values: { partySource } },
+  ],
+};

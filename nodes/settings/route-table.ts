@@ -1,0 +1,62 @@
+import { choice, flag, list, number, record, required, text, verbatim, type Settings } from "./fields.js";
+import { inEntries, type Breach, type Rules } from "./rules.js";
+
+export const conditionSchema = {
+  property: required(text()),
+  op: choice("==", "!=", "<", "<=", ">", ">=", "exists"),
+  value: verbatim(),
+};
+export type Condition = Settings<typeof conditionSchema>;
+
+/** A route of the `filters` and `names` modes. */
+export const routeSchema = {
+  name: text(),
+  filter: list(list(record(conditionSchema))),
+  parties: list(required(text())),
+  retryRule: text(),
+};
+export type Route = Settings<typeof routeSchema>;
+
+/** A route of the `services` mode. */
+export const serviceRouteSchema = {
+  name: text(),
+  service: text(),
+  brokerInstance: text(),
+  address: text(),
+  mirrorAddress: text(),
+  lifetime: number(undefined, { min: 0 }),
+};
+export type ServiceRoute = Settings<typeof serviceRouteSchema>;
+
+export const routeTableSchema = {
+  name: text(),
+  mode: choice("filters", "names", "services"),
+  routes: list(record({ ...routeSchema, ...serviceRouteSchema })),
+  property: text("topic"),
+  otherwise: flag(),
+  unauthorized: choice("fail", "discard"),
+  scope: choice("outgoing", "incoming"),
+};
+export type RouteTableSettings = Settings<typeof routeTableSchema>;
+
+function isEndpoint(address: string): boolean {
+  // Not every browser finds the host of a tcp: URL.
+  const asHttp = address.replace(/^tcp:/i, "http:");
+  return /^tcp:\/\/[^/]/i.test(address) && URL.canParse(asHttp) && new URL(asHttp).port !== "0";
+}
+
+function addressBreach(value: string, at: string): Breach | false {
+  return !/^(LOCAL|TRANSPORT)$/i.test(value) && !isEndpoint(value) && { key: "notAddress", values: { value }, at };
+}
+
+function serviceRouteBreach({ service, brokerInstance, address, mirrorAddress }: ServiceRoute): Breach | false {
+  const isMirrored = mirrorAddress !== "";
+  const misspelt = addressBreach(address, ".address") || (isMirrored && addressBreach(mirrorAddress, ".mirrorAddress"));
+  if (misspelt) return misspelt;
+  if (isMirrored && ![address, mirrorAddress].every(isEndpoint)) return { key: "halfMirror", at: ".mirrorAddress" };
+  return service === "" && brokerInstance !== "" && { key: "needsService", at: ".service" };
+}
+
+export const routeTableRules: Rules<RouteTableSettings> = {
+  routes: [({ mode, routes }) => mode === "services" && inEntries(routes, serviceRouteBreach)],
+};

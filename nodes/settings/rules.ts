@@ -1,0 +1,31 @@
+// Rules between the settings of one node, which its dialog and its runtime both go by.
+import { SettingError, type Problem } from "./problems.js";
+
+/** `at` leads from the setting to the wrong part of it, such as `[2].address`. */
+export type Breach = Problem & { at?: string };
+
+/** The editor passes over a rule that reads an environment variable, so a rule reads no more than it needs. */
+export type Rule<S> = (settings: S) => Breach | false | undefined;
+
+/** Each rule stands under the setting that it blames. */
+export type Rules<S> = { readonly [Name in keyof S]?: readonly Rule<S>[] };
+
+export const requiredIf = (missing: boolean): Breach | false => missing && { key: "required" };
+
+/** The first breach among a list's entries. Its `at` leads on from the entry. */
+export function inEntries<T>(entries: T[], rule: Rule<T>): Breach | undefined {
+  for (const [index, entry] of entries.entries()) {
+    const breach = rule(entry);
+    if (breach) return { ...breach, at: `[${index + 1}]${breach.at ?? ""}` };
+  }
+  return undefined;
+}
+
+export function brokenRules<S>(rules: Rules<S>, settings: NoInfer<S>): SettingError[] {
+  return Object.entries(rules as Record<string, Rule<S>[]>).flatMap(([setting, own]) =>
+    own.flatMap((rule) => {
+      const breach = rule(settings);
+      return breach ? [new SettingError(setting + (breach.at ?? ""), breach)] : [];
+    }),
+  );
+}

@@ -1,0 +1,133 @@
+// Copies a stopped SQLite store into an empty PostgreSQL store, whole or not at all.
+import { statSync } from "node:fs";
+import { messageOf, type Failure } from "../model/failure.js";
+import { MIB } from "../model/message.js";
+import type { Address } from "./postgres/address.js";
+import { causeOf, Session } from "./postgres/link.js";
+import { migrate } from "./postgres/schema.js";
+import { Skew } from "./postgres/skew.js";
+import { byteaArray, toOptionalText, toTerm } from "./postgres/values.js";
+import { openFile, statement, type Connection, type OpenFile } from "./sqlite/open.js";
+import { CODE } from "./state-codes.js";
+
+export interface Copied {
+  messages: number;
+  records: number;
+}
+
+type Source = Record<string, unknown> & { meta?: Buffer; body?: Buffer };
+
+const CHUNK = 2000;
+const CHUNK_BYTES = 16 * MIB;
+
+function* chunksOf(db: Connection, sql: string): Generator<Source[]> {
+  let chunk: Source[] = [];
+  let bytes = 0;
+  for (const row of statement<Source>(db, sql).iterate()) {
+    chunk.push(row);
+    bytes += (row.meta?.length ?? 0) + (row.body?.length ?? 0);
+    if (chunk.length < CHUNK && bytes < CHUNK_BYTES) continue;
+    yield chunk;
+    [chunk, bytes] = [[], 0];
+  }
+  if (chunk.length > 0) yield chunk;
+}
+
+/** Puts the named texts and times of a row into their stored form. */
+function stored(row: Source, skew: Skew, texts: string[], times: string[]): Source {
+  const changed = { ...row };
+  for (const name of texts) changed[name] = toOptionalText(row[name] as string | null);
+  for (const name of times) changed[name] = row[name] === null ? null : skew.toStore(row[name] as number);
+  return changed;
+}
+
+function storedMessage(row: Source, skew: Skew): Source {
+  const failure = row.failure === null ? undefined : (JSON.parse(row.failure as string) as Failure);
+  // What is active in a stopped store was in flight when its process died.
+  const crash = row.state === CODE.active ? { state: CODE.queued, crashes: (row.crashes as number) + 1 } : {};
+  const columns = { ...row, ...crash, report: failure?.reportId, body_size: row.body?.length };
+  const texts = ["id", "trace", "parent", "lane", "lock", "report"];
+  const times = ["due", "created_at", "changed_at", "not_before"];
+  return { ...stored(columns, skew, texts, times), meta: undefined, body: undefined };
+}
+
+const INSERT_MESSAGES = `
+  WITH given AS (
+    SELECT json_populate_record(NULL::messages, columns) AS m, meta, body
+    FROM ROWS FROM (json_array_elements($1), unnest($2::bytea[]), unnest($3::bytea[])) g (columns, meta, body)
+  ), kept AS (INSERT INTO bodies SELECT (m).position, body FROM given)
+  INSERT INTO messages SELECT (m).position, (m).due, (m).created_at, (m).changed_at, (m).not_before, (m).queue, (m).state,
+    (m).priority, (m).claim, (m).attempts, (m).crashes, (m).size, (m).body_size, NULL, (m).id, (m).trace, (m).parent,
+    (m).lane, (m).lock, (m).reason, (m).report, (m).failure, meta FROM given`;
+
+async function copyTables(db: Connection, session: Session, skew: Skew): Promise<Copied> {
+  let messages = 0;
+  for (const rows of chunksOf(
+    db,
+    "SELECT m.*, body FROM messages m LEFT JOIN bodies ON bodies.position = coalesce(body_at, m.position)",
+  )) {
+    const columns = JSON.stringify(rows.map((row) => storedMessage(row, skew)));
+    const bytes = [byteaArray(rows.map(({ meta }) => meta)), byteaArray(rows.map(({ body }) => body))];
+    await session.query(INSERT_MESSAGES, [columns, ...bytes]);
+    messages += rows.length;
+  }
+  async function copy(table: string, convert: (row: Source) => Source): Promise<number> {
+    let count = 0;
+    for (const rows of chunksOf(db, `SELECT * FROM ${table}`)) {
+      const sql = `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1)`;
+      await session.query(sql, [JSON.stringify(rows.map(convert))]);
+      count += rows.length;
+    }
+    return count;
+  }
+  await copy("terms", (row) => ({ ...row, term: toTerm(row.term as string) }));
+  await copy("history", (row) => row);
+  const records = await copy("records", (row) => stored(row, skew, ["space", "key", "value"], ["expires"]));
+  await session.script(`
+    SELECT setval('last_position', coalesce(max(position), 0)), setval('last_arrival', coalesce(max(created_at), 0)::bigint)
+    FROM messages;
+    SELECT advance_lanes(ARRAY(SELECT lane_head(queue, lane, state) FROM messages WHERE lane_head(queue, lane, state) IS NOT NULL))`);
+  return { messages, records };
+}
+
+async function copyInto(db: Connection, address: Address): Promise<Copied> {
+  const session = await Session.open(address);
+  try {
+    const skew = new Skew(Date.now);
+    await skew.measure(session);
+    await session.script("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5min'");
+    await migrate(session, address.schema);
+    await session.script("SELECT pg_advisory_xact_lock(lock_class(), store_lock())");
+    const used = await session.script("(SELECT FROM messages LIMIT 1) UNION ALL (SELECT FROM records LIMIT 1)");
+    if (used.length > 0) {
+      throw new Error("a broker has already used it. Copy into a new schema, with ?schema= in the URL");
+    }
+    const copied = await copyTables(db, session, skew);
+    await session.script("COMMIT");
+    return copied;
+  } finally {
+    await session.close();
+  }
+}
+
+function openSource(path: string): OpenFile {
+  try {
+    // Opening would make a new store of a missing or empty file.
+    if (statSync(path).size === 0) throw new Error("it is empty");
+    return openFile(path);
+  } catch (error) {
+    throw new Error(`cannot copy from ${path}: ${messageOf(error)}`);
+  }
+}
+
+/** Holds the SQLite store as its owner meanwhile, so that no broker can change it. */
+export async function copyStore(path: string, address: Address): Promise<Copied> {
+  const { db, close } = openSource(path);
+  try {
+    return await copyInto(db, address);
+  } catch (error) {
+    throw new Error(`cannot copy ${path} to ${address.label}: ${causeOf(error)}`);
+  } finally {
+    close();
+  }
+}

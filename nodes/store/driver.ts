@@ -1,0 +1,160 @@
+// What a database must provide to be a store. test/store/conformance.js states the contract in full.
+import type { Failure, Reason } from "../model/failure.js";
+import type { HistoryEntry, Refusal, State, Unit } from "./operations.js";
+
+/** A request for messages to run. */
+export interface Demand {
+  queue: number;
+  limit: number;
+  /** Claiming stops once the bodies reach this size, so at least one message is always given. */
+  bytes: number;
+  /** Take messages that were never tried before retries that are due, instead of after them. */
+  freshFirst?: boolean;
+  /** Its messages are copied to other queues, so it gets few or none while the disk is nearly full. */
+  makesCopies?: boolean;
+  /** Claim nothing while another instance has active messages in this queue. */
+  exclusive?: boolean;
+}
+
+/** A message with all that a run needs. */
+export interface Claimed {
+  id: string;
+  trace: string;
+  lane?: string;
+  /** Counts the times that the message was claimed; settling must show the current number. */
+  claim: number;
+  attempts: number;
+  /** How often its claim was found abandoned by a process that died. */
+  crashes: number;
+  createdAt: number;
+  changedAt: number;
+  meta: Uint8Array;
+  body: Uint8Array;
+}
+
+/** The answer to one demand. Retries come in order of their due time, the rest in order of arrival. */
+export interface Supply {
+  queue: number;
+  messages: Claimed[];
+  /** Nothing more can be claimed now. */
+  drained: boolean;
+  /** When the queue's next retry is due. */
+  nextDue?: number;
+}
+
+/** One transaction: the units, each all or none, and then the claims. */
+export interface Batch {
+  now: number;
+  units: Unit[];
+  demands: Demand[];
+}
+
+export interface BatchResult {
+  refusals: [unit: number, refusal: Refusal][];
+  supplies: Supply[];
+  /** Queues in which the release of a lock may have made a message claimable. */
+  unlocked: number[];
+  lowDisk: boolean;
+}
+
+export interface StoredMessage {
+  id: string;
+  /** Its place in the order of arrival. */
+  position: number;
+  queue: number;
+  trace: string;
+  parent?: string;
+  state: State;
+  lane?: string;
+  attempts: number;
+  due?: number;
+  size: number;
+  createdAt: number;
+  changedAt: number;
+  failure?: Failure;
+  meta: Uint8Array;
+}
+
+export interface Query {
+  queues: number[];
+  states?: State[];
+  reason?: Reason;
+  trace?: string;
+  /** An id, or one of the message's terms. */
+  search?: string;
+  /** Bounds of `createdAt`, both included. */
+  from?: number;
+  to?: number;
+  /** Leave out what changed state after this time. */
+  changedBy?: number;
+  oldestFirst?: boolean;
+  /** Continue past this position. */
+  after?: number;
+  limit: number;
+}
+
+export interface Count {
+  queue: number;
+  state: State;
+  reason?: Reason;
+  count: number;
+}
+
+export interface StoredRecord {
+  key: string;
+  value: string;
+}
+
+export interface Reads {
+  message(id: string): Promise<StoredMessage | undefined>;
+  body(id: string): Promise<Uint8Array | undefined>;
+  /** Oldest first. */
+  history(id: string): Promise<HistoryEntry[]>;
+  /** Newest first, unless the query says otherwise. */
+  list(query: Query): Promise<StoredMessage[]>;
+  /** Kept up to date by every write, so it never scans. Counts of zero are left out. */
+  counts(): Promise<Count[]>;
+  /** The waiting messages that directly follow a lane's active head, in order, unclaimed. */
+  followers(demand: Demand, lane: string): Promise<Claimed[]>;
+  record(space: string, key: string, now: number): Promise<string | undefined>;
+  /** In order of key, past the key `after`. */
+  records(space: string, after: string, limit: number, now: number): Promise<StoredRecord[]>;
+  /** Bytes on disk. */
+  size(): Promise<number>;
+}
+
+/** Finished messages are removed, those that finished first going first, while either limit is passed. */
+export interface Retention {
+  now: number;
+  finishedBefore: number;
+  maxBytes: number;
+}
+
+export interface Pruned {
+  /** One call removes only a chunk; there is more to do. */
+  more: boolean;
+  /** When the oldest of the remaining finished messages finished. */
+  oldest?: number;
+  /** When the next record expires. */
+  nextExpiry?: number;
+  lowDisk: boolean;
+}
+
+/** What a shared database says about the work of other instances. */
+export interface Neighbours {
+  /** These queues, or any if none are named, changed or may have something to claim. */
+  changed(queues?: number[]): void;
+  signal(topic: string, data: Uint8Array): void;
+}
+
+/**
+ * A driver connects on first use, and again after a fault. A call that fails rejects with an error that names the cause.
+ * When it finds the claims of a process that died, it makes those messages queued and counts a crash for each.
+ */
+export interface Driver extends Reads {
+  /** Resolves once the batch is synced to disk. Only one is in progress at a time. */
+  apply(batch: Batch): Promise<BatchResult>;
+  /** Also removes expired records, and a removed message's routing failure report. */
+  prune(retention: Retention): Promise<Pruned>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,141 @@
+// What can be written to a store. The engine decides; a store only applies these, and checks their guards.
+import type { Failure } from "../model/failure.js";
+
+export const STATES = ["queued", "active", "retrying", "suspended", "done", "failed", "terminated"] as const;
+export type State = (typeof STATES)[number];
+
+/** Holds the routing failure reports of every port. Nothing is claimed from it. */
+export const REPORT_QUEUE = 0;
+
+/** One line of a message's history. */
+export interface HistoryEntry {
+  at: number;
+  event: string;
+  attempt?: number;
+  failure?: Failure;
+  user?: string;
+  note?: string;
+}
+
+/** A store keeps this many of a message's latest history entries. */
+export const HISTORY_LIMIT = 128;
+
+/** Conflicts if the id exists. */
+export interface Insert {
+  op: "insert";
+  id: string;
+  queue: number;
+  trace: string;
+  /** The message that this one came of. Only the first message of a trace has none. */
+  parent?: string;
+  /** A `staged` message is invisible until it is released. A `retrying` one cannot be claimed before `due`. */
+  state: Exclude<State, "active"> | "staged";
+  due?: number;
+  /** Of a lane's unfinished messages only the head, by highest priority and then arrival, can be claimed. */
+  lane?: string;
+  priority?: number;
+  /** Of all messages with one lock, in any queue, only one is active at a time. */
+  lock?: string;
+  failure?: Failure;
+  /** The engine's own data about the message. */
+  meta: Uint8Array;
+  body: Uint8Array;
+  /**
+   * Set if the body is the same as that of the message which the unit has last updated. A store may then keep it once.
+   */
+  parentsBodyLength?: number;
+  /** The words by which a search finds it. */
+  terms: string[];
+}
+
+/** Conflicts unless the message is in `queue`, and is either active under `claim` or in one of `states`. */
+export interface Update {
+  op: "update";
+  id: string;
+  queue: number;
+  claim?: number;
+  states?: State[];
+  /** Skip this operation, and not the whole unit, if its guard fails. */
+  optional?: boolean;
+  /** `active` keeps the claim: the operation is then only a guard. */
+  state: State;
+  due?: number;
+  /** Each of the rest stays as it is when it is left out. */
+  attempts?: number;
+  crashes?: number;
+  failure?: Failure | null;
+  /** Set with `failure`: the earliest time to which `hasten` may bring the retry forward. */
+  notBefore?: number;
+  meta?: Uint8Array;
+  /** Added to those that it has. */
+  terms?: string[];
+  history?: HistoryEntry;
+  /** A new place. The message keeps its time of arrival, and gives up its lock if the queue changes. */
+  move?: { queue: number; lane: string | undefined };
+}
+
+/** Removes a message, if it exists and is not active. */
+export interface Delete {
+  op: "delete";
+  id: string;
+}
+
+/** Makes the staged children of `parent` queued, or removes them. */
+export interface Unstage {
+  op: "release" | "discard";
+  queue: number;
+  parent: string;
+}
+
+/** Makes due at once, or at their `notBefore`, the retries of a queue that were scheduled at or after `since`. */
+export interface Hasten {
+  op: "hasten";
+  queue: number;
+  since: number;
+}
+
+/** Sets or removes a record: a small text under a key, such as a de-duplication key or a dialog's state. */
+export interface Put {
+  op: "put";
+  space: string;
+  key: string;
+  /** Null removes the record. */
+  value: string | null;
+  /** From this time on the record counts as absent. */
+  expires?: number;
+  /** Conflicts unless the record has this value; null means absent. Left out, anything will do. */
+  expect?: string | null;
+  optional?: boolean;
+}
+
+/**
+ * Tells every user of the store, on this instance and on others, once the unit is committed. An instance whose work was
+ * taken over meanwhile hears only the signals without data.
+ */
+export interface Signal {
+  op: "signal";
+  topic: string;
+  data: Uint8Array;
+}
+
+export type Operation = Insert | Update | Delete | Unstage | Hasten | Put | Signal;
+
+/**
+ * Operations that are applied in order, all or none. A unit starts with a guard that it makes untrue (it inserts an
+ * id, or gives up a claim), so applying it twice changes nothing.
+ */
+export interface Unit {
+  operations: Operation[];
+  /** A message from outside, which is refused while the disk is nearly full. */
+  incoming?: boolean;
+}
+
+/** Why a unit was not applied. `operation` is the index of the guard that failed. */
+export type Refusal = { kind: "conflict"; operation: number } | { kind: "full" } | { kind: "error"; message: string };
+
+/** Gives the index of the guard that failed, if one did. @throws if the unit was refused for any other reason */
+export function conflictIn(refusal: Refusal | undefined): number | undefined {
+  if (refusal?.kind === "error") throw new Error(refusal.message);
+  if (refusal?.kind === "full") throw new Error("the store's disk is nearly full");
+  return refusal?.operation;
+}

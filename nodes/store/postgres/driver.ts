@@ -1,0 +1,69 @@
+import type { Driver, Neighbours, Pruned, Retention } from "../driver.js";
+import type { Address } from "./address.js";
+import { causeOf, Link } from "./link.js";
+import { Membership } from "./membership.js";
+import { readsOver } from "./reads.js";
+import { Skew } from "./skew.js";
+import { Writer } from "./writer.js";
+
+export interface PostgresOptions {
+  /** How long an instance may go unheard before its work is taken over. */
+  leaseMs?: number;
+  /** This machine's clock. */
+  wallClock?: () => number;
+}
+
+interface PrunedRow {
+  more: boolean;
+  oldest: number | null;
+  next_expiry: number | null;
+}
+
+export function postgresDriver(address: Address, neighbours: Neighbours, options: PostgresOptions = {}): Driver {
+  const { leaseMs = 15_000, wallClock = Date.now } = options;
+  const [writing, engine, operator] = [new Link(address), new Link(address), new Link(address)];
+  const skew = new Skew(wallClock);
+  const membership = new Membership(address, neighbours, skew, leaseMs, engine);
+  const writer = new Writer(writing, membership);
+  const reads = readsOver(engine, operator, skew);
+  let closing: Promise<void> | undefined;
+
+  async function prune({ now, finishedBefore, maxBytes }: Retention): Promise<Pruned> {
+    const values = [skew.toStore(now), skew.toStore(finishedBefore), maxBytes];
+    const { more, oldest, next_expiry } = await operator.row<PrunedRow>("SELECT * FROM prune($1, $2, $3)", values);
+    const local = (time: number | null): number | undefined => (time === null ? undefined : skew.fromStore(time));
+    return { more, oldest: local(oldest), nextExpiry: local(next_expiry), lowDisk: false };
+  }
+
+  async function close(): Promise<void> {
+    await Promise.all([writing.close(), membership.leave()]);
+    await Promise.all([engine.close(), operator.close()]);
+  }
+
+  const joined =
+    <Args extends unknown[], Result>(call: (...args: Args) => Promise<Result>) =>
+    async (...args: Args): Promise<Result> => {
+      if (closing) throw new Error("the broker has stopped");
+      try {
+        await membership.join();
+        return await call(...args);
+      } catch (error) {
+        throw new Error(`cannot use ${address.label}: ${causeOf(error)}`);
+      }
+    };
+
+  return {
+    apply: joined((batch) => writer.apply(batch)),
+    prune: joined(prune),
+    message: joined(reads.message),
+    body: joined(reads.body),
+    history: joined(reads.history),
+    list: joined(reads.list),
+    counts: joined(reads.counts),
+    followers: joined(reads.followers),
+    record: joined(reads.record),
+    records: joined(reads.records),
+    size: joined(reads.size),
+    close: () => (closing ??= close()),
+  };
+}

@@ -1,0 +1,98 @@
+// Answers a query from whichever index narrows it most, so that no list reads the whole store.
+import type { Query, StoredMessage } from "../driver.js";
+import { storedMessageOf, type MessageRow } from "../message-row.js";
+import { STATES } from "../operations.js";
+import { codesOf } from "../state-codes.js";
+import type { Cell } from "../tally.js";
+import type { Session } from "./link.js";
+import type { Skew } from "./skew.js";
+import { fromBase64, fromOptionalText, fromText, toOptionalText, toTerm } from "./values.js";
+
+/** Up to this many messages, a search looks at each; above it, it starts from the term. */
+const FEW = 5000;
+
+export type StoredRow = Omit<MessageRow, "meta"> & { meta: string };
+
+export const MESSAGE_COLUMNS = `position, id, queue, state, trace, parent, lane, due, attempts, size, created_at,
+  changed_at, failure, encode(meta, 'base64') AS meta`;
+
+export function fromStoredRow(row: StoredRow, skew: Skew): StoredMessage {
+  return storedMessageOf({
+    ...row,
+    id: fromText(row.id),
+    trace: fromOptionalText(row.trace),
+    parent: fromOptionalText(row.parent),
+    lane: fromOptionalText(row.lane),
+    due: skew.fromStore(row.due),
+    created_at: skew.fromStore(row.created_at),
+    changed_at: skew.fromStore(row.changed_at),
+    meta: fromBase64(row.meta),
+  });
+}
+
+/** The query's values, as the one row `q`. */
+const VALUES = `SELECT $1::int[] AS queues, $2::int[] AS states, $3::text AS reason, $4::text AS trace, $5::text AS search,
+  $6::text AS term, $7::float8 AS changed_by,
+  greatest($8::bigint, CASE WHEN $10::float8 IS NOT NULL THEN first_position_at($10) END) AS low,
+  least($9::bigint, CASE WHEN $11::float8 IS NOT NULL THEN first_position_at($11) - 1 END) AS high`;
+
+/** Inside a CASE, no part of it can draw the planner to another index. */
+const matches = (searched: string): string => `CASE WHEN m.position BETWEEN q.low AND q.high
+  AND m.queue = ANY (q.queues) AND m.state = ANY (q.states) AND (q.reason IS NULL OR m.reason = q.reason)
+  AND (q.trace IS NULL OR coalesce(m.trace, m.id) = q.trace) AND (q.changed_by IS NULL OR m.changed_at <= q.changed_by)
+  THEN ${searched} ELSE false END`;
+
+const MATCHES = matches(`q.search IS NULL OR m.id = q.search
+  OR (SELECT true FROM terms t WHERE t.term = q.term AND t.position + 0 = m.position LIMIT 1)`);
+
+/** SQL that gives the positions of the first matches, and perhaps of others. */
+function candidates(query: Query, few: boolean, direction: string): string {
+  const inOrder = (key: string): string => `${key} BETWEEN q.low AND q.high ORDER BY ${key} ${direction} LIMIT $12`;
+  const through = (where: string, key: string): string =>
+    `SELECT m.position FROM messages m WHERE ${where} AND ${MATCHES} AND ${inOrder(key)}`;
+  const byId = (id: string): string => `SELECT m.position FROM messages m WHERE m.id = ${id} AND ${MATCHES}`;
+
+  if (query.trace !== undefined) return `${byId("q.trace")} UNION (${through("m.trace = q.trace", "m.position - 0")})`;
+  if (query.search !== undefined && !few) {
+    return `${byId("q.search")} UNION (SELECT t.position FROM terms t WHERE t.term = q.term
+      AND (SELECT ${matches("true")} FROM messages m WHERE m.position = t.position) AND ${inOrder("t.position + 0")})`;
+  }
+  const inCell =
+    query.reason === undefined
+      ? through("m.queue = cell.queue AND m.state = cell.state", "m.position + 0")
+      : through("m.queue + 0 = cell.queue AND m.state + 0 = cell.state AND m.reason = q.reason", "m.position * 1");
+  return `SELECT found.position FROM (${cellsOf("q.queues", "q.states", "q.reason")}) cell, LATERAL (${inCell}) found`;
+}
+
+const cellsOf = (queues: string, states: string, reason: string): string =>
+  `SELECT queue, state, sum(count)::bigint AS count FROM counts c
+   WHERE c.queue = ANY (${queues}) AND c.state = ANY (${states}) AND c.reason = coalesce(${reason}, c.reason)
+   GROUP BY 1, 2 HAVING sum(count) > 0`;
+
+export async function list(session: Session, skew: Skew, query: Query): Promise<StoredMessage[]> {
+  const { after, oldestFirst, search, from, to, changedBy } = query;
+  const scope = [query.queues, (query.states ?? STATES).flatMap(codesOf), query.reason];
+  const cells = search === undefined ? [] : await session.query<Cell>(cellsOf("$1", "$2", "$3"), scope);
+  const few = cells.reduce((sum, { count }) => sum + count, 0) <= FEW;
+  const direction = oldestFirst ? "ASC" : "DESC";
+  const stored = (time: number | undefined): number | null => (time === undefined ? null : skew.toStore(time));
+  const rows = await session.query<StoredRow>(
+    `WITH q AS MATERIALIZED (${VALUES})
+     SELECT ${MESSAGE_COLUMNS} FROM messages WHERE position = ANY (ARRAY(
+       SELECT c.position FROM q, LATERAL (${candidates(query, few, direction)}) c ORDER BY 1 ${direction} LIMIT $12))
+     ORDER BY position ${direction}`,
+    [
+      ...scope,
+      toOptionalText(query.trace),
+      toOptionalText(search),
+      search === undefined ? null : toTerm(search),
+      stored(changedBy),
+      after !== undefined && oldestFirst ? after + 1 : 0,
+      after !== undefined && !oldestFirst ? after - 1 : Number.MAX_SAFE_INTEGER,
+      stored(from),
+      stored(to === undefined ? undefined : to + 1),
+      query.limit,
+    ],
+  );
+  return rows.map((row) => fromStoredRow(row, skew));
+}

@@ -1,0 +1,39 @@
+import { join } from "node:path";
+import { pendingMigrations } from "../migrations.js";
+import type { Session } from "./link.js";
+
+/** "ESB1", the first half of the advisory lock under which a schema is migrated. */
+const LOCK_CLASS = 0x45534231;
+const OLDEST_SERVER = 13;
+
+interface Found {
+  server: number;
+  encoding: string;
+  present: boolean;
+  tables: string[];
+}
+
+/** Makes or upgrades the store, inside the caller's transaction. Instances that start together take turns. */
+export async function migrate(session: Session, schema: string): Promise<void> {
+  await session.query("SELECT pg_advisory_xact_lock($1, hashtext($2))", [LOCK_CLASS, schema]);
+  const [{ server, encoding, present, tables }] = (await session.query<Found>(
+    `SELECT current_setting('server_version_num')::int / 10000 AS server, current_setting('server_encoding') AS encoding,
+       EXISTS (SELECT FROM pg_namespace WHERE nspname = $1) AS present,
+       ARRAY(SELECT tablename::text FROM pg_tables WHERE schemaname = $1) AS tables`,
+    [schema],
+  )) as [Found];
+  if (server < OLDEST_SERVER) throw new Error(`the server is version ${server}; ${OLDEST_SERVER} or later is needed`);
+  if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
+    throw new Error(`the database's encoding is ${encoding}, which cannot hold every text. Use a UTF8 database`);
+  }
+  if (tables.length > 0 && !tables.includes("esb_format")) {
+    throw new Error("the schema holds another program's tables. Name one of its own with ?schema= in the URL");
+  }
+  // Even with IF NOT EXISTS, this would need a right that the owner of a ready-made schema may lack.
+  if (!present) await session.script(`CREATE SCHEMA "${schema}"`);
+  if (tables.length === 0) await session.script("CREATE TABLE esb_format AS SELECT 0 AS version");
+  const [format] = await session.query<{ version: number }>("SELECT version FROM esb_format");
+  for (const { version, sql } of pendingMigrations(join(__dirname, "migrations"), format?.version ?? 0)) {
+    await session.script(`${sql}; UPDATE esb_format SET version = ${version}`);
+  }
+}

@@ -1,0 +1,42 @@
+// How values travel to PostgreSQL and back.
+import { createHash } from "node:crypto";
+
+const NUL = "\u0000";
+const MARK = "\u0001";
+
+/** PostgreSQL's text cannot hold NUL. This spelling keeps the order of texts. */
+export function toText(text: string): string {
+  const marked = text.includes(MARK) ? text.replaceAll(MARK, `${MARK}\u0002`) : text;
+  return (marked.includes(NUL) ? marked.replaceAll(NUL, MARK + MARK) : marked).toWellFormed();
+}
+
+export function fromText(text: string): string {
+  return text.includes(MARK) ? text.replaceAll(MARK + MARK, NUL).replaceAll(`${MARK}\u0002`, MARK) : text;
+}
+
+export const toOptionalText = (text: string | null | undefined): string | null => (text == null ? null : toText(text));
+export const fromOptionalText = (text: string | null): string | null => (text === null ? null : fromText(text));
+
+/** An index takes short texts only. No other text starts as the digest of a long one does. */
+export function toTerm(term: string): string {
+  return term.length <= 200 ? toText(term) : `${MARK}#${createHash("sha256").update(term).digest("base64")}`;
+}
+
+const BYTEA_OID = 17;
+
+/** A bytea[] in binary form. As text it would be twice the size, and be parsed. */
+export function byteaArray(items: (Uint8Array | undefined)[]): Buffer {
+  const array = Buffer.allocUnsafe(items.reduce((size, item) => size + 4 + (item?.length ?? 0), 20));
+  let at = 0;
+  const [dimensions, hasNulls, firstIndex] = [1, 1, 1];
+  for (const word of [dimensions, hasNulls, BYTEA_OID, items.length, firstIndex]) at = array.writeInt32BE(word, at);
+  for (const item of items) {
+    at = array.writeInt32BE(item?.length ?? -1, at);
+    if (item) array.set(item, at);
+    at += item?.length ?? 0;
+  }
+  return array;
+}
+
+/** Bytes are read as base64, since the largest body in hex would be too long for a string. */
+export const fromBase64 = (text: string): Buffer => Buffer.from(text, "base64");

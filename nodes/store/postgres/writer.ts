@@ -1,0 +1,178 @@
+import type { Batch, BatchResult, Claimed, Supply } from "../driver.js";
+import type { Refusal, Unit } from "../operations.js";
+import { CODE } from "../state-codes.js";
+import { Draft, type Known } from "./draft.js";
+import { readKnown, withoutReading } from "./known.js";
+import { causeOf, stateOfError, type Link } from "./link.js";
+import type { Membership } from "./membership.js";
+import { Plan, type NewEntry } from "./plan.js";
+import { bodyOf } from "./reads.js";
+import { claimedOf, type Loaded, type Row } from "./rows.js";
+import { fromText } from "./values.js";
+
+/** The answer of `write_batch`. */
+interface Written {
+  supplies: { taken: number[]; drained: boolean; nextDue: number | null }[];
+  claimed: Loaded[] | null;
+  unlocked: number[];
+  /** The queues in which new messages were claimed directly. */
+  clear: number[];
+  base: number;
+  arrival: number;
+  version: string;
+  /** No other instance is running. */
+  alone: boolean;
+}
+
+/** A write that was sent, and whose outcome has not reached the engine. */
+interface Doubt {
+  serial: number;
+  units: Unit[];
+  draft: Draft;
+}
+
+const TAKEN_OVER = "ESB01";
+/** Another instance got there first: a changed row, a deadlock, or an id that exists after all. */
+const RACE = /^(40001|40P01|23505)$/;
+/** A value that the database does not take. */
+const BAD_VALUE = /^(22|23|54)/;
+const MOST_RACES = 50;
+
+/** Applies batches. Most take one round trip; one that depends on what others may have changed reads that first. */
+export class Writer {
+  /** This instance's claims, by stored id. */
+  private readonly active = new Map<string, Row>();
+  /** The outcomes of units that turned out to be committed after `apply` had failed, for when they come again. */
+  private readonly outcomes = new WeakMap<Unit, { refusal?: Refusal }>();
+  private serial = 0;
+  private doubt?: Doubt;
+
+  constructor(
+    private readonly link: Link,
+    private readonly membership: Membership,
+  ) {}
+
+  async apply(batch: Batch): Promise<BatchResult> {
+    let careful = false;
+    let reconnected = false;
+    for (let races = 0; ; races++) {
+      await this.resolveDoubt();
+      try {
+        return await this.attempt(batch, careful);
+      } catch (error) {
+        const state = stateOfError(error) ?? "";
+        const isUnwritable = BAD_VALUE.test(state) || (error instanceof TypeError && !this.doubt);
+        const rolledBack = state === TAKEN_OVER || RACE.test(state) || isUnwritable;
+        if (rolledBack) this.doubt = undefined;
+        if (races >= MOST_RACES) throw error;
+        if (state === TAKEN_OVER) {
+          this.active.clear();
+          await this.membership.enrol();
+        } else if (RACE.test(state)) careful = true;
+        else if (rolledBack) return this.applyInHalves(batch, error);
+        else if (this.doubt && !reconnected && !state.startsWith("55")) reconnected = true;
+        else throw error;
+      }
+    }
+  }
+
+  /** Finds the unit with the bad value, so that it fails alone. */
+  private async applyInHalves({ now, units, demands }: Batch, error: unknown): Promise<BatchResult> {
+    const suspects = units.filter((unit) => !this.outcomes.has(unit));
+    if (suspects.length === 0) throw error;
+    const unlocked: number[] = [];
+    const half = Math.ceil(suspects.length / 2);
+    if (suspects.length === 1)
+      this.outcomes.set(suspects[0] as Unit, { refusal: { kind: "error", message: causeOf(error) } });
+    for (const part of suspects.length === 1 ? [] : [suspects.slice(0, half), suspects.slice(half)]) {
+      const result = await this.apply({ now, units: part, demands: [] });
+      this.remember(part, result.refusals);
+      unlocked.push(...result.unlocked);
+    }
+    return { ...(await this.apply({ now, units, demands })), unlocked };
+  }
+
+  private remember(units: Unit[], refusals: BatchResult["refusals"]): void {
+    const byIndex = new Map(refusals);
+    units.forEach((unit, index) => this.outcomes.set(unit, { refusal: byIndex.get(index) }));
+  }
+
+  /** Asks what became of the last write, and puts back the claims that it made, which no one has been given. */
+  private async resolveDoubt(): Promise<void> {
+    if (!this.doubt) return;
+    const { serial, units, draft } = this.doubt;
+    const { id } = this.membership;
+    if ((await this.link.row<{ applied: boolean }>("SELECT was_committed($1, $2) AS applied", [id, serial])).applied) {
+      this.remember(units, draft.refusals);
+      this.settle(draft, "0");
+      const kept = [...this.active.values()].map(({ position }) => position);
+      await this.link.query("SELECT put_back($1, $2, false)", [id, kept]);
+      this.membership.stirAll();
+    }
+    this.doubt = undefined;
+  }
+
+  private async attempt(batch: Batch, careful: boolean): Promise<BatchResult> {
+    const { skew, id } = this.membership;
+    const session = await this.link.session();
+    const now = skew.toStore(batch.now);
+    const units = batch.units.filter((unit) => !this.outcomes.has(unit));
+    const draftOn = (known: Known): Draft => new Draft(known, now, skew, units);
+    const assumed = careful ? undefined : withoutReading(units, this.active);
+    let draft = assumed && draftOn(assumed);
+    if (!draft || draft.refusals.length > 0) draft = draftOn(await readKnown(session, units, now));
+
+    const plan = new Plan(draft, batch.demands);
+    const values = [id, ++this.serial, ...plan.values()];
+    this.doubt = { serial: this.serial, units, draft };
+    const sql = "CALL write_batch($1, $2, $3, $4, $5, $6, $7, NULL)";
+    const [{ result: written }] = (await session.query(sql, values, "write")) as [{ result: Written }];
+    const loaded = new Map(written.claimed?.map((row) => [row.position, row]));
+    const claimed = new Map<number, Claimed>();
+    for (const row of loaded.values()) claimed.set(row.position, claimedOf(row, await bodyOf(session, row), skew));
+    this.doubt = undefined;
+
+    this.settle(draft, written.version);
+    for (const row of loaded.values()) this.active.set(row.id, { ...row, meta: "", body: null } as Row);
+    const supplies = written.supplies.map(({ taken, drained, nextDue }, index): Supply => {
+      const queue = batch.demands[index]?.queue as number;
+      const messages = written.clear.includes(queue) ? this.claimDirect(plan, queue, written) : [];
+      for (const position of taken) messages.push(claimed.get(position) as Claimed);
+      return { queue, messages, drained, nextDue: nextDue === null ? undefined : skew.fromStore(nextDue) };
+    });
+    const claimedFrom = supplies.filter(({ messages }) => messages.length > 0).map(({ queue }) => queue);
+    const queues = [...plan.written, ...claimedFrom, ...written.unlocked];
+    if (!written.alone) this.membership.announce({ queues, signals: draft.signals.length > 0, work: plan.makesWork });
+    return { refusals: this.refusalsOf(batch, units, draft), supplies, unlocked: written.unlocked, lowDisk: false };
+  }
+
+  private refusalsOf(batch: Batch, units: Unit[], draft: Draft): BatchResult["refusals"] {
+    if (units.length === batch.units.length) return draft.refusals;
+    this.remember(units, draft.refusals);
+    const outcomes = batch.units.map((unit) => this.outcomes.get(unit)?.refusal);
+    for (const unit of batch.units) this.outcomes.delete(unit);
+    return outcomes.flatMap((refusal, index) => (refusal ? [[index, refusal] as [number, Refusal]] : []));
+  }
+
+  private settle({ entries }: Draft, version: string): void {
+    for (const [id, entry] of entries) {
+      if (entry?.row.state === CODE.active && this.active.has(id)) this.active.set(id, { ...entry.row, version });
+      else this.active.delete(id);
+    }
+  }
+
+  private claimDirect(plan: Plan, queue: number, { base, arrival, version }: Written): Claimed[] {
+    const { skew } = this.membership;
+    const claim = ({ row, insert, meta = insert.meta }: NewEntry, position: number): Claimed => {
+      this.active.set(row.id, { ...row, position, version, state: CODE.active, claim: 1 });
+      // prettier-ignore
+      return {
+        id: fromText(row.id), trace: insert.trace, lane: undefined, claim: 1, attempts: row.attempts, crashes: row.crashes,
+        createdAt: skew.fromStore(arrival), changedAt: skew.fromStore(row.changed_at), meta, body: insert.body,
+      };
+    };
+    return plan.inserts.flatMap((entry, index) =>
+      entry.row.queue === queue && plan.direct.has(entry) ? claim(entry, base + index + 1) : [],
+    );
+  }
+}

@@ -1,0 +1,131 @@
+import Database from "better-sqlite3";
+import { messageOf } from "../../model/failure.js";
+import type { Batch, BatchResult, Demand } from "../driver.js";
+import type { Operation, Refusal, Unit } from "../operations.js";
+import { Order, type Claims } from "./claims.js";
+import type { Disk, Space } from "./disk.js";
+import type { Lanes } from "./lanes.js";
+import type { Connection } from "./open.js";
+import type { Rows } from "./rows.js";
+import type { Scope, Writes } from "./writes.js";
+
+/** A unit failed part of the way, with no savepoint to go back to. */
+class StartOver extends Error {}
+
+/** Whether an error is one unit's own, and not the disk's or the file's. */
+const isUnitsFault = (error: unknown): boolean =>
+  !(error instanceof Database.SqliteError) || /^SQLITE_(CONSTRAINT|TOOBIG|MISMATCH)/.test(error.code);
+
+/** A body is written to the log and then to the file. */
+function diskNeededBy({ operations }: Unit): number {
+  return operations.reduce(
+    (sum, operation) => sum + (operation.op === "insert" ? 2 * (operation.body?.length ?? 0) : 0),
+    0,
+  );
+}
+
+/** A run's copies are written to the log and then to the file, and several ports claim at once. */
+const GROWTH = 8;
+
+const within = (spare: number, demand: Demand): Demand =>
+  demand.makesCopies && spare < demand.bytes * GROWTH ? { ...demand, bytes: spare / GROWTH } : demand;
+
+/** Applies a batch in one transaction, so that one bad unit fails alone. */
+export class Batches {
+  constructor(
+    private readonly db: Connection,
+    private readonly rows: Rows,
+    private readonly writes: Writes,
+    private readonly lanes: Lanes,
+    private readonly claims: Claims,
+    private readonly disk: Disk,
+  ) {}
+
+  /** Savepoints cost more than the writes that they protect, so they are used only once a batch has shown the need. */
+  apply(batch: Batch): BatchResult {
+    const space = this.disk.survey();
+    try {
+      return this.rows.transaction(() => this.write(batch, space, false));
+    } catch (error) {
+      if (!(error instanceof StartOver) && !isUnitsFault(error)) throw error;
+      return this.rows.transaction(() => this.write(batch, space, true));
+    }
+  }
+
+  private write({ now, units, demands }: Batch, space: Space, withSavepoints: boolean): BatchResult {
+    const orders = demands.map((demand) => new Order(within(space.spare, demand)));
+    const clear = withSavepoints ? [] : orders.filter(({ demand }) => this.claims.isClear(demand.queue, now));
+    const direct = new Map(clear.map((order) => [order.demand.queue, order]));
+    for (const { operations } of units) {
+      if (direct.size === 0) break;
+      for (const operation of operations) this.ruleOutDirect(operation, direct, now);
+    }
+    const scope: Scope = { now, direct, releasedLocks: new Set(), careful: withSavepoints };
+
+    let { room } = space;
+    let lowDisk = room < 0;
+    const refusals: BatchResult["refusals"] = [];
+    units.forEach((unit, index) => {
+      const needed = unit.incoming ? diskNeededBy(unit) : -Infinity;
+      if (needed > room) {
+        lowDisk = true;
+        this.disk.wanted = Math.max(this.disk.wanted, needed);
+        refusals.push([index, { kind: "full" }]);
+        return;
+      }
+      if (unit.incoming) room -= needed;
+      const refusal = withSavepoints ? this.applyUnderSavepoint(unit, scope) : this.applyOrStartOver(unit, scope);
+      if (refusal) refusals.push([index, refusal]);
+    });
+
+    this.rows.bulk.write();
+    this.lanes.advance();
+    const supplies = orders.map((order) => this.claims.fill(order, now));
+    const unlocked = new Set([...scope.releasedLocks].flatMap((lock) => this.claims.queuesWaitingFor(lock)));
+    return { refusals, supplies, unlocked: [...unlocked], lowDisk };
+  }
+
+  /** Claiming a message as it is inserted is right only if no other operation can change it or get ahead of it. */
+  private ruleOutDirect(operation: Operation, direct: Scope["direct"], now: number): void {
+    if (operation.op === "put" || operation.op === "signal") return;
+    if (operation.op === "delete") return direct.clear();
+    if (operation.op === "insert" || operation.op === "update") {
+      const isDue = operation.state === "retrying" && (operation.due ?? 0) <= now;
+      if (operation.op === "insert") {
+        if (!isDue && operation.lane === undefined) return;
+      } else if (operation.move) direct.delete(operation.move.queue);
+      else if (!isDue && operation.state !== "queued" && this.rows.active.get(operation.id)?.lane === null) return;
+    }
+    direct.delete(operation.queue);
+  }
+
+  private applyUnit({ operations }: Unit, scope: Scope): Refusal | undefined {
+    try {
+      const operation = operations.findIndex((each) => !this.writes.apply(each, scope));
+      if (scope.careful) this.rows.bulk.write();
+      return operation < 0 ? undefined : { kind: "conflict", operation };
+    } catch (error) {
+      if (!isUnitsFault(error)) throw error;
+      return { kind: "error", message: messageOf(error) };
+    }
+  }
+
+  private applyOrStartOver(unit: Unit, scope: Scope): Refusal | undefined {
+    const refusal = this.applyUnit(unit, scope);
+    if (refusal && (refusal.kind !== "conflict" || refusal.operation > 0)) throw new StartOver();
+    return refusal;
+  }
+
+  private applyUnderSavepoint(unit: Unit, scope: Scope): Refusal | undefined {
+    const tally = this.rows.tally.copy();
+    this.db.exec("SAVEPOINT unit");
+    const refusal = this.applyUnit(unit, scope);
+    if (refusal) {
+      this.rows.bulk.clear();
+      this.db.exec("ROLLBACK TO unit");
+      this.rows.tally = tally;
+    }
+    this.db.exec("RELEASE unit");
+    return refusal;
+  }
+}

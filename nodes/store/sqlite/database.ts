@@ -1,0 +1,75 @@
+import { statSync } from "node:fs";
+import type { Driver, StoredRecord } from "../driver.js";
+import { storedMessageOf, type MessageRow } from "../message-row.js";
+import type { HistoryEntry } from "../operations.js";
+import { CODE } from "../state-codes.js";
+import { countsOf, type Cell } from "../tally.js";
+import { Batches } from "./batches.js";
+import { Claims } from "./claims.js";
+import { Disk } from "./disk.js";
+import { Lanes } from "./lanes.js";
+import { Listing } from "./listing.js";
+import { openFile, statement, type OpenFile } from "./open.js";
+import { Pruning } from "./pruning.js";
+import { BODY_OF_M, Rows } from "./rows.js";
+import { Writes } from "./writes.js";
+
+/** The driver as it is inside its thread, where every call is synchronous. */
+export type SyncDriver = {
+  [Name in keyof Driver]: (...args: Parameters<Driver[Name]>) => Awaited<ReturnType<Driver[Name]>>;
+};
+
+export function openDatabase(path: string): SyncDriver {
+  const file = openFile(path);
+  try {
+    return assemble(file, path);
+  } catch (error) {
+    file.close();
+    throw error;
+  }
+}
+
+function assemble({ db, close }: OpenFile, path: string): SyncDriver {
+  const rows = new Rows(db);
+  const lanes = new Lanes(db, rows);
+  const claims = new Claims(db, rows);
+  const writes = new Writes(db, rows, lanes);
+  const disk = new Disk(db, path);
+  const batches = new Batches(db, rows, writes, lanes, claims, disk);
+  const pruning = new Pruning(db, rows, disk);
+  const listing = new Listing(db);
+
+  const ofMessage = "position = (SELECT position FROM messages WHERE id = ?)";
+  const message = statement<MessageRow>(db, `SELECT * FROM messages WHERE id = ? AND state <> ${CODE.staged}`);
+  const body = statement<Buffer>(db, `SELECT (SELECT body ${BODY_OF_M}) FROM messages m WHERE id = ?`).pluck();
+  const history = statement<string>(db, `SELECT entry FROM history WHERE ${ofMessage} ORDER BY line`).pluck();
+  const counts = statement<Cell>(db, "SELECT * FROM counts WHERE count > 0");
+  const records = statement<StoredRecord>(
+    db,
+    "SELECT key, value FROM records WHERE space = ? AND key > ? AND (expires IS NULL OR expires > ?) ORDER BY key LIMIT ?",
+  );
+  const sizeOf = (file: string): number => statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+
+  rows.transaction(() => {
+    for (const { queue, lane } of rows.recoverFromCrash()) lanes.touch(queue, lane);
+    lanes.advance();
+  });
+
+  return {
+    apply: (batch) => batches.apply(batch),
+    prune: (retention) => pruning.prune(retention),
+    message(id) {
+      const row = message.get(id);
+      return row && storedMessageOf(row);
+    },
+    body: (id) => body.get(id),
+    history: (id) => history.all(id).map((entry) => JSON.parse(entry) as HistoryEntry),
+    list: (query) => listing.list(query),
+    counts: () => countsOf(counts.all()),
+    followers: (demand, lane) => claims.followers(demand, lane),
+    record: (space, key, now) => writes.record(space, key, now),
+    records: (space, after, limit, now) => records.all(space, after, now, limit),
+    size: () => sizeOf(path) + sizeOf(`${path}-wal`),
+    close,
+  };
+}

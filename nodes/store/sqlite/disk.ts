@@ -1,0 +1,66 @@
+import { statfsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { MIB } from "../../model/message.js";
+import { statement, type Connection } from "./open.js";
+
+const LARGEST_RESERVE = 256 * MIB;
+const LARGEST_FLOOR = 32 * MIB;
+
+/** In bytes. Each is negative once it has been overdrawn. */
+export interface Space {
+  /** What new messages may still take. */
+  room: number;
+  /** What runs may still take for the copies that they make. The rest is kept for outcomes, operators and pruning. */
+  spare: number;
+  /** How much room history should leave, so that it gives way before new messages are refused. */
+  margin: number;
+}
+
+/** Keeps a reserve, which is a tenth of a small disk, free of new messages. */
+export class Disk {
+  /** The most that a refused message needed, since history was last pruned to make way. */
+  wanted = 0;
+
+  private readonly pages;
+
+  constructor(
+    private readonly db: Connection,
+    private readonly path: string,
+  ) {
+    const sql = `SELECT page_count * page_size, freelist_count * page_size
+      FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
+    this.pages = statement<[all: number, unused: number]>(db, sql).raw();
+  }
+
+  /** Call it outside a transaction: when space is short, it also lets the log start again, so that it need not grow. */
+  survey(): Space {
+    const before = this.measure();
+    if (!before.tight) return before;
+    try {
+      this.db.pragma("wal_checkpoint(PASSIVE)");
+    } catch {
+      // There is no room for that either. The next write may still fit into the log as it is.
+    }
+    return this.measure();
+  }
+
+  private measure(): Space & { tight: boolean } {
+    const { bavail, blocks, bsize } = statfsSync(dirname(this.path));
+    const reserve = Math.min(LARGEST_RESERVE, (blocks * bsize) / 10);
+    // Some virtual file systems report no size at all.
+    let free = blocks === 0 ? Infinity : bavail * bsize;
+    let reusable = 0;
+    if (free < LARGEST_RESERVE * 5) {
+      const [all = 0, unused = 0] = this.pages.get() ?? [];
+      // New pages that are only in the log will take their place in the file too.
+      free -= Math.max(0, all - statSync(this.path).size);
+      reusable = unused;
+    }
+    return {
+      room: free + reusable - reserve,
+      spare: free + reusable - Math.min(LARGEST_FLOOR, reserve / 2),
+      margin: reserve / 4,
+      tight: free < reserve,
+    };
+  }
+}

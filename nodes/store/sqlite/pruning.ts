@@ -1,0 +1,76 @@
+import { MIB } from "../../model/message.js";
+import type { Pruned, Retention } from "../driver.js";
+import type { Disk, Space } from "./disk.js";
+import { statement, type Connection } from "./open.js";
+import { ROW_COLUMNS, type Row, type Rows } from "./rows.js";
+
+const CHUNK = 2000;
+const CHUNK_BYTES = 64 * MIB;
+
+type Finished = Row & { finishedAt: number; reportId: string | null };
+
+export class Pruning {
+  private readonly sql;
+
+  constructor(
+    db: Connection,
+    private readonly rows: Rows,
+    private readonly disk: Disk,
+  ) {
+    this.sql = {
+      finished: statement<Finished>(
+        db,
+        `SELECT ${ROW_COLUMNS}, changed_at AS finishedAt, failure ->> 'reportId' AS reportId
+         FROM messages INDEXED BY by_finish WHERE state >= 6 ORDER BY changed_at`,
+      ),
+      bytes: statement<number>(db, "SELECT total(bytes) FROM counts WHERE state >= 6").pluck(),
+      expire: statement(
+        db,
+        `DELETE FROM records WHERE (space, key) IN (SELECT space, key FROM records WHERE expires <= ? LIMIT ${CHUNK})`,
+      ),
+      nextExpiry: statement<number | null>(db, "SELECT min(expires) FROM records WHERE expires IS NOT NULL").pluck(),
+    };
+  }
+
+  /** On a disk that is nearly full, history also gives way to new messages. */
+  prune(retention: Retention): Pruned {
+    const before = this.disk.survey();
+    const shortfall = ({ room, margin }: Space): number => Math.max(margin, this.disk.wanted) - room;
+    try {
+      const pruned = this.removeChunk(retention, shortfall(before));
+      const after = this.disk.survey();
+      // A message frees less than its size while another still shares its body.
+      const more = pruned.more || (pruned.oldest !== undefined && shortfall(after) > 0);
+      if (!more) this.disk.wanted = 0;
+      return { ...pruned, more, lowDisk: after.room < 0 };
+    } catch (error) {
+      if (before.room >= 0) throw error;
+      // While every write fails, this is the only answer that can say that the disk is the cause.
+      return { more: false, lowDisk: true };
+    }
+  }
+
+  private removeChunk({ now, finishedBefore, maxBytes }: Retention, shortfall: number): Omit<Pruned, "lowDisk"> {
+    return this.rows.transaction(() => {
+      const excess = Math.max((this.sql.bytes.get() ?? 0) - maxBytes, shortfall);
+      const doomed: Finished[] = [];
+      let freed = 0;
+      let oldest: number | undefined;
+      let more = false;
+      for (const row of this.sql.finished.iterate()) {
+        const expired = row.finishedAt <= finishedBefore || freed < excess;
+        if (!expired || doomed.length >= CHUNK || freed >= CHUNK_BYTES) {
+          oldest = row.finishedAt;
+          more = expired;
+          break;
+        }
+        doomed.push(row);
+        freed += row.size;
+      }
+      const reports = doomed.flatMap(({ reportId }) => (reportId === null ? [] : (this.rows.find(reportId) ?? [])));
+      this.rows.remove([...new Map([...doomed, ...reports].map((row) => [row.position, row])).values()]);
+      more = this.sql.expire.run(now).changes === CHUNK || more;
+      return { more, oldest, nextExpiry: this.sql.nextExpiry.get() ?? undefined };
+    });
+  }
+}

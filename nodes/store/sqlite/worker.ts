@@ -1,0 +1,23 @@
+// The thread that owns the SQLite file, so that a slow disk never stalls Node-RED. It answers calls in their order.
+import { parentPort, workerData, type MessagePort } from "node:worker_threads";
+import { messageOf } from "../../model/failure.js";
+import { packResult, unpackBatch, type Answer, type Call, type PackedBatch } from "./channel.js";
+import { openDatabase, type SyncDriver } from "./database.js";
+
+const path = workerData as string;
+const port = parentPort as MessagePort;
+let database: SyncDriver | undefined;
+
+function answer([method, ...args]: Call): [Answer, transfer?: ArrayBuffer[]] {
+  try {
+    if (method === "close") return [{ value: database?.close() }];
+    database ??= openDatabase(path);
+    if (method !== "apply") return [{ value: (database[method] as (...args: unknown[]) => unknown)(...args) }];
+    const value = packResult(database.apply(unpackBatch(args[0] as PackedBatch)));
+    return [{ value }, [value.bytes]];
+  } catch (error) {
+    return [{ error: `cannot use ${path}: ${messageOf(error)}` }];
+  }
+}
+
+port.on("message", (call: Call) => port.postMessage(...answer(call)));

@@ -1,0 +1,196 @@
+import type { Claimed } from "../driver.js";
+import { HISTORY_LIMIT, type Insert, type Operation, type Put, type Unstage, type Update } from "../operations.js";
+import { CODE, codeFor, guardHolds } from "../state-codes.js";
+import type { Order } from "./claims.js";
+import type { Lanes } from "./lanes.js";
+import { statement, type Connection } from "./open.js";
+import { bucketOf, ROW_COLUMNS, type Row, type Rows } from "./rows.js";
+
+/** What one transaction knows besides its operations. */
+export interface Scope {
+  now: number;
+  /** By queue: the demands that a new message can fill directly, because nothing is ahead of it. */
+  direct: Map<number, Order>;
+  releasedLocks: Set<string>;
+  /** Each operation's own failure must be told apart, so none is put off. */
+  careful: boolean;
+}
+
+/** Applies single operations. Each gives false, having changed nothing, if its guard fails. */
+export class Writes {
+  private lastPosition: number;
+  private lastCreatedAt: number;
+  /** The message that was last updated: the parent whose body a following insert may share. */
+  private updated?: Row;
+  private readonly sql;
+
+  constructor(
+    db: Connection,
+    private readonly rows: Rows,
+    private readonly lanes: Lanes,
+  ) {
+    const newest = "SELECT position, created_at FROM messages ORDER BY position DESC LIMIT 1";
+    [this.lastPosition, this.lastCreatedAt] = statement<[number, number]>(db, newest).raw().get() ?? [0, 0];
+    this.sql = {
+      update: statement(
+        db,
+        `UPDATE OR IGNORE messages SET state = ?, due = ?, changed_at = ?, attempts = coalesce(?, attempts),
+           crashes = coalesce(?, crashes), meta = coalesce(?, meta) WHERE position = ?`,
+      ),
+      failure: statement(db, "UPDATE messages SET reason = ?, failure = ?, not_before = ? WHERE position = ?"),
+      move: statement(db, "UPDATE messages SET queue = ?, lane = ?, lock = ? WHERE position = ?"),
+      lastLine: statement<number | null>(db, "SELECT max(line) FROM history WHERE position = ?").pluck(),
+      addLine: statement(db, "INSERT INTO history VALUES (?, ?, ?)"),
+      dropLine: statement(db, "DELETE FROM history WHERE position = ? AND line = ?"),
+      staged: statement<Row>(
+        db,
+        `SELECT ${ROW_COLUMNS} FROM messages INDEXED BY by_state
+         WHERE queue = ? AND state = ${CODE.staged} AND parent = ? LIMIT 1000`,
+      ),
+      hasten: statement(
+        db,
+        `UPDATE messages INDEXED BY by_state SET due = min(due, coalesce(not_before, 1))
+         WHERE queue = ? AND state = ${CODE.retrying} AND changed_at >= ?`,
+      ),
+      record: statement<string>(
+        db,
+        "SELECT value FROM records WHERE space = ? AND key = ? AND (expires IS NULL OR expires > ?)",
+      ).pluck(),
+      putRecord: statement(db, "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)"),
+      dropRecord: statement(db, "DELETE FROM records WHERE space = ? AND key = ?"),
+    };
+  }
+
+  apply(operation: Operation, scope: Scope): boolean {
+    switch (operation.op) {
+      case "insert":
+        return this.insert(operation, scope);
+      case "update":
+        return this.update(operation, scope) || operation.optional === true;
+      case "put":
+        return this.put(operation, scope.now) || operation.optional === true;
+      case "delete":
+        this.rows.bulk.write();
+        this.delete(operation.id);
+        return true;
+      case "release":
+      case "discard":
+        this.rows.bulk.write();
+        this.unstage(operation);
+        return true;
+      case "hasten":
+        this.rows.bulk.write();
+        this.sql.hasten.run(operation.queue, operation.since);
+        return true;
+      case "signal":
+        return true;
+    }
+  }
+
+  record(space: string, key: string, now: number): string | undefined {
+    return this.sql.record.get(space, key, now);
+  }
+
+  private insert(insert: Insert, { now, direct, careful }: Scope): boolean {
+    const { id, queue, trace, lane = null, lock = null, failure, meta, body, parentsBodyLength } = insert;
+    if (careful && this.rows.find(id)) return false;
+    const order = insert.state === "queued" ? direct.get(queue) : undefined;
+    const claimed = order !== undefined && !order.full && lane === null && lock === null;
+    if (order && !claimed) direct.delete(queue);
+
+    const position = ++this.lastPosition;
+    const createdAt = (this.lastCreatedAt = Math.max(now, this.lastCreatedAt));
+    const state = claimed ? CODE.active : codeFor(insert.state, lane !== null);
+    const parent = parentsBodyLength === undefined ? undefined : this.updated;
+    const bodyAt = parent ? (parent.bodyAt ?? parent.position) : null;
+    const bodyLength = parentsBodyLength ?? body.length;
+    const size = meta.length + bodyLength;
+    const reason = failure?.reason ?? null;
+    const row: Row = { position, queue, state, reason, size, lane, lock, claim: +claimed, bodyAt };
+    const { bulk } = this.rows;
+    // prettier-ignore
+    bulk.messages.add(
+      position, id, queue, state, trace === id ? null : trace, insert.parent ?? null, lane, insert.priority ?? 0, lock,
+      insert.due ?? 0, row.claim, size, createdAt, now, reason, failure ? JSON.stringify(failure) : null, bodyAt, meta,
+    );
+    if (!parent) bulk.bodies.add(position, body);
+    this.addTerms(position, insert.terms);
+    this.rows.tally.add(row, 1);
+    this.lanes.touch(queue, lane);
+    if (claimed) {
+      this.rows.active.set(id, row);
+      // The caller still has all the rest.
+      order.add({ createdAt } as Claimed, bodyLength);
+    }
+    return true;
+  }
+
+  private update(update: Update, scope: Scope): boolean {
+    const row = this.rows.find(update.id);
+    if (!row || !guardHolds(update, row)) return false;
+    this.updated = row;
+    if (update.state === "active") return true;
+
+    const { position } = row;
+    const { move, failure, attempts = null, crashes = null, meta = null } = update;
+    this.rows.active.delete(update.id);
+    this.rows.tally.add(row, -1);
+    this.lanes.touch(row.queue, row.lane);
+    if (row.lock !== null) scope.releasedLocks.add(row.lock);
+    if (move) {
+      if (move.queue !== row.queue) row.lock = null;
+      row.queue = move.queue;
+      row.lane = move.lane ?? null;
+      this.sql.move.run(row.queue, row.lane, row.lock, position);
+      this.lanes.touch(row.queue, row.lane);
+    }
+    if (failure !== undefined && (failure !== null || row.reason !== null)) {
+      row.reason = failure?.reason ?? null;
+      this.sql.failure.run(row.reason, failure && JSON.stringify(failure), update.notBefore ?? null, position);
+    }
+    row.state = codeFor(update.state, row.lane !== null);
+    const isPlainlyDone = row.state === CODE.done && attempts !== null && crashes === null && !meta && !update.due;
+    if (isPlainlyDone) this.rows.bulk.addDone(position, attempts, scope.now);
+    else this.sql.update.run(row.state, update.due ?? 0, scope.now, attempts, crashes, meta, position);
+    this.rows.tally.add(row, 1);
+    if (update.terms) this.addTerms(position, update.terms);
+    if (update.history) this.addHistory(position, JSON.stringify(update.history));
+    return true;
+  }
+
+  private addTerms(position: number, terms: string[]): void {
+    for (const term of terms) this.rows.bulk.terms.add(bucketOf(position), term, position);
+  }
+
+  private addHistory(position: number, entry: string): void {
+    const line = (this.sql.lastLine.get(position) ?? 0) + 1;
+    this.sql.addLine.run(position, line, entry);
+    if (line > HISTORY_LIMIT) this.sql.dropLine.run(position, line - HISTORY_LIMIT);
+  }
+
+  private delete(id: string): void {
+    const row = this.rows.find(id);
+    if (!row || row.state === CODE.active) return;
+    this.rows.remove([row]);
+    this.lanes.touch(row.queue, row.lane);
+  }
+
+  private unstage({ op, queue, parent }: Unstage): void {
+    for (let rows; (rows = this.sql.staged.all(queue, parent)).length > 0;) {
+      if (op === "discard") this.rows.remove(rows);
+      else {
+        for (const row of rows) {
+          this.rows.setState(row, codeFor("queued", row.lane !== null));
+          this.lanes.touch(queue, row.lane);
+        }
+      }
+    }
+  }
+
+  private put({ space, key, value, expires, expect }: Put, now: number): boolean {
+    if (expect !== undefined && expect !== (this.record(space, key, now) ?? null)) return false;
+    if (value === null) this.sql.dropRecord.run(space, key);
+    else this.sql.putRecord.run(space, key, value, expires ?? null);
+    return true;
+  }
+}

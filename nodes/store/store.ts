@@ -1,0 +1,226 @@
+import { Alarm, type Clock } from "../model/clock.js";
+import { messageOf } from "../model/failure.js";
+import { Trickle } from "../model/trickle.js";
+import { MIB } from "../model/message.js";
+import type { BatchResult, Demand, Driver, Neighbours, Pruned, Reads, Retention, Supply } from "./driver.js";
+import type { Refusal, Unit } from "./operations.js";
+
+/** The engine, as the store sees it. */
+export interface Consumer {
+  /** How much the queue's port can take now. One that declines calls `wake` when it can take more. */
+  demand(queue: number): Demand | undefined;
+  supply(supply: Supply): void;
+  signal(topic: string, data: Uint8Array): void;
+  /** Counts, `problem` or `lowDisk` may have changed. `seconds` is how long a commit of this instance took. */
+  changed(seconds?: number): void;
+}
+
+interface Pending {
+  unit: Unit;
+  insists: boolean;
+  refusal?: Refusal;
+  resolve(refusal: Refusal | undefined): void;
+}
+
+const MAX_BATCH_OPERATIONS = 4096;
+const MAX_BATCH_BYTES = 32 * MIB;
+const ANSWERED_AT_ONCE = 32;
+const FIRST_RETRY_MS = 50;
+const LONGEST_RETRY_MS = 2000;
+
+/**
+ * Group commit over a driver: all that is written during one sync goes into the next transaction, which also claims
+ * what can run next.
+ */
+export class Store {
+  /** Why the last transaction failed, until one succeeds. */
+  problem?: string;
+  lowDisk = false;
+  readonly read: Reads;
+
+  private readonly driver: Driver;
+  private readonly answers = new Trickle<Pending>(ANSWERED_AT_ONCE, ({ resolve, refusal }) => resolve(refusal));
+  private pending: Pending[] = [];
+  /** Queues that may have something to claim. */
+  private readonly stirred = new Set<number>();
+  private readonly nextDue = new Map<number, number>();
+  private readonly known = new Set<number>();
+  private readonly dueAlarm: Alarm;
+  private readonly retryAlarm: Alarm;
+  private retryWait = FIRST_RETRY_MS;
+  private scheduled = false;
+  private flushing?: Promise<void>;
+  private closed = false;
+
+  constructor(
+    connect: (neighbours: Neighbours) => Driver,
+    private readonly consumer: Consumer,
+    private readonly clock: Clock,
+  ) {
+    this.read = this.driver = connect({
+      changed: (queues = [...this.known]) => {
+        for (const queue of queues) this.wake(queue);
+        consumer.changed();
+      },
+      signal: (topic, data) => consumer.signal(topic, data),
+    });
+    this.dueAlarm = new Alarm(clock, () => this.wakeDue());
+    this.retryAlarm = new Alarm(clock, () => this.schedule());
+  }
+
+  /** Resolves, with nothing, once the unit is synced to disk; or with why it was not applied. Never rejects. */
+  commit(unit: Unit): Promise<Refusal | undefined> {
+    return this.enqueue(unit, false);
+  }
+
+  /** Like `commit`, but while the store is away it waits and is written again, in its order, before any new claim. */
+  insist(unit: Unit): Promise<Refusal | undefined> {
+    return this.enqueue(unit, true);
+  }
+
+  /** Has the consumer asked for its demand on this queue. */
+  wake(queue: number): void {
+    this.known.add(queue);
+    this.stirred.add(queue);
+    if (this.problem === undefined) this.schedule();
+    else this.retryAlarm.after(this.retryWait);
+  }
+
+  async prune(retention: Retention): Promise<Pruned> {
+    const pruned = await this.driver.prune(retention);
+    // Claims that the disk had no space for may fit now.
+    if (this.lowDisk) for (const queue of this.known) this.wake(queue);
+    this.lowDisk = pruned.lowDisk;
+    return pruned;
+  }
+
+  /** Gives what is pending one more try. */
+  async close(): Promise<void> {
+    this.dueAlarm.close();
+    this.retryAlarm.close();
+    this.schedule();
+    while (this.flushing || this.scheduled) await (this.flushing ?? new Promise(setImmediate));
+    this.closed = true;
+    this.answers.empty();
+    for (const { resolve } of this.pending.splice(0)) resolve(this.closedRefusal());
+    await this.driver.close();
+  }
+
+  private closedRefusal(): Refusal {
+    return { kind: "error", message: this.problem ?? "the broker has stopped" };
+  }
+
+  private enqueue(unit: Unit, insists: boolean): Promise<Refusal | undefined> {
+    if (this.closed) return Promise.resolve(this.closedRefusal());
+    this.schedule();
+    return new Promise((resolve) => this.pending.push({ unit, insists, resolve, refusal: undefined }));
+  }
+
+  private schedule(): void {
+    if (this.scheduled || this.closed) return;
+    this.scheduled = true;
+    if (!this.flushing) setImmediate(this.flush);
+  }
+
+  private readonly flush = (): void => {
+    this.scheduled = false;
+    const taken = this.takePending();
+    const demands = this.takeDemands();
+    if (taken.length === 0 && demands.length === 0 && this.problem === undefined) return;
+    this.flushing = this.write(taken, demands).finally(() => {
+      this.flushing = undefined;
+      if (this.scheduled) setImmediate(this.flush);
+    });
+  };
+
+  private takePending(): Pending[] {
+    let count = 0;
+    let operations = 0;
+    let bytes = 0;
+    for (const { unit } of this.pending) {
+      if (operations >= MAX_BATCH_OPERATIONS || bytes >= MAX_BATCH_BYTES) break;
+      count++;
+      operations += unit.operations.length;
+      for (const operation of unit.operations) {
+        if (operation.op === "insert") bytes += operation.body.length;
+        if (operation.op === "update" && operation.move) this.stirred.add(operation.move.queue);
+        if ("queue" in operation) this.stirred.add(operation.queue);
+      }
+    }
+    return this.pending.splice(0, count);
+  }
+
+  private takeDemands(): Demand[] {
+    // After a fault, outcomes that are still waiting go first.
+    if (this.problem !== undefined && this.pending.length > 0) return [];
+    const demands = [...this.stirred].flatMap((queue) => this.consumer.demand(queue) ?? []);
+    this.stirred.clear();
+    return demands;
+  }
+
+  private async write(taken: Pending[], demands: Demand[]): Promise<void> {
+    const began = performance.now();
+    let result: BatchResult;
+    try {
+      result = await this.driver.apply({ now: this.clock.now(), units: taken.map(({ unit }) => unit), demands });
+    } catch (error) {
+      this.failed(taken, demands, messageOf(error));
+      return;
+    }
+    const recovered = this.problem !== undefined || (this.lowDisk && !result.lowDisk);
+    this.problem = undefined;
+    this.lowDisk = result.lowDisk;
+    this.retryWait = FIRST_RETRY_MS;
+    this.answer(taken, new Map(result.refusals));
+    for (const supply of result.supplies) this.supply(supply);
+    for (const queue of recovered ? this.known : result.unlocked) this.wake(queue);
+    if (this.pending.length > 0) this.schedule();
+    this.consumer.changed(taken.length > 0 ? (performance.now() - began) / 1000 : undefined);
+  }
+
+  private failed(taken: Pending[], demands: Demand[], message: string): void {
+    this.problem = message;
+    // Units beyond this batch are answered too, so that no sender waits behind outcomes that cannot be written.
+    const waiting = taken.concat(this.pending);
+    for (const { insists, resolve } of waiting) if (!insists) resolve({ kind: "error", message });
+    this.pending = waiting.filter(({ insists }) => insists);
+    for (const { queue } of demands) this.stirred.add(queue);
+    this.retryAlarm.after(this.retryWait);
+    this.retryWait = Math.min(this.retryWait * 2, LONGEST_RETRY_MS);
+    this.consumer.changed();
+  }
+
+  private answer(taken: Pending[], refusals: Map<number, Refusal>): void {
+    taken.forEach((pending, index) => {
+      this.answers.add(pending);
+      pending.refusal = refusals.get(index);
+      if (pending.refusal) return;
+      for (const operation of pending.unit.operations) {
+        if (operation.op === "signal") this.consumer.signal(operation.topic, operation.data);
+      }
+    });
+    this.answers.start();
+  }
+
+  private supply(supply: Supply): void {
+    const { queue, nextDue, drained } = supply;
+    if (nextDue === undefined) this.nextDue.delete(queue);
+    else {
+      this.nextDue.set(queue, nextDue);
+      this.dueAlarm.at(nextDue);
+    }
+    this.consumer.supply(supply);
+    if (!drained) this.wake(queue);
+  }
+
+  private wakeDue(): void {
+    const now = this.clock.now();
+    for (const [queue, due] of this.nextDue) {
+      if (due > now) this.dueAlarm.at(due);
+      else {
+        this.nextDue.delete(queue);
+        this.wake(queue);
+      }
+    }
+  }
+}

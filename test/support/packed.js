@@ -1,0 +1,51 @@
+// The package as users get it: packed or cloned, and installed by npm.
+const { execFile } = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+const { pathToFileURL } = require("node:url");
+const { promisify } = require("node:util");
+const { needProgram } = require("./needs.js");
+const { scratchFolder } = require("./scratch.js");
+
+const root = path.join(__dirname, "../..");
+
+/** Time enough to compile SQLite twice on a slow machine. */
+const INSTALL_MS = 1_200_000;
+
+/** Runs npm on the Node at `node`, without the settings of the npm that started the tests. */
+function npm(node, cwd, ...args) {
+  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("npm_"));
+  const PATH = path.dirname(node) + path.delimiter + process.env.PATH;
+  return promisify(execFile)("npm", [...args, "--loglevel=error"], {
+    cwd,
+    env: { ...Object.fromEntries(inherited), PATH },
+  });
+}
+
+let packing;
+
+/** The tarball that would be published, made from the build that is there. */
+function tarball() {
+  const folder = scratchFolder();
+  packing ??= npm(process.execPath, root, "pack", "--ignore-scripts", "--pack-destination", folder).then(() =>
+    path.join(folder, fs.readdirSync(folder)[0]),
+  );
+  return packing;
+}
+
+/** What is committed in this checkout. The mocha hook `test` is skipped in a copy that is not one. */
+function gitUrl(test) {
+  needProgram(test, "git", "git");
+  if (!fs.existsSync(path.join(root, ".git"))) test.skip();
+  return `git+${pathToFileURL(root).href.replace(/\/$/, "")}`;
+}
+
+/** A new user folder, into which `spec` has been installed with the flags of Node-RED's palette manager. */
+async function userFolderWith(spec, node = process.execPath) {
+  const folder = scratchFolder();
+  fs.writeFileSync(path.join(folder, "package.json"), JSON.stringify({ name: "node-red-project", private: true }));
+  await npm(node, folder, "install", "--no-audit", "--no-fund", "--save", "--omit=dev", "--engine-strict", spec);
+  return folder;
+}
+
+module.exports = { INSTALL_MS, tarball, gitUrl, userFolderWith };
