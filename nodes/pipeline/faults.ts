@@ -1,0 +1,28 @@
+import { FaultError, type Fault, type Reason } from "../model/failure.js";
+
+const LONGEST_DETAIL = 4000;
+
+export function failure(reason: Reason, description: string, detail?: string, type?: string): FaultError {
+  const fault: Fault = { reason, description };
+  if (detail) fault.detail = detail.trim().slice(0, LONGEST_DETAIL);
+  if (type !== undefined) fault.type = type;
+  return new FaultError(fault);
+}
+
+export const malformed = (description: string, detail?: string): FaultError =>
+  failure("malformed", description, detail);
+
+/** The fault of a bad document. Any other error is not the document's doing, and is thrown on. */
+export function caught(error: unknown): Fault {
+  if (error instanceof FaultError) return error.fault;
+  throw error;
+}
+
+/** Says where in its interchange the bad document stands. */
+export const placed = (fault: Fault, place: string | undefined): Fault =>
+  place === undefined ? fault : { ...fault, description: `${place}: ${fault.description}` };
+
+/** How deep elements, objects and lists may be nested. It is libxml2's own limit for ordinary documents. */
+export const MAX_DEPTH = 256;
+
+export const tooDeep = (): FaultError => malformed(`The document is nested more than ${MAX_DEPTH} levels deep.`);

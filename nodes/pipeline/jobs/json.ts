@@ -1,0 +1,104 @@
+import { parse as parseStrictly } from "lossless-json";
+import { messageOf } from "../../model/failure.js";
+import { malformed, MAX_DEPTH, tooDeep } from "../faults.js";
+import type { Schemas } from "../json-schema.js";
+import { isSafeNumber } from "../numbers.js";
+import { decode, type Raw } from "../text.js";
+import type { Job } from "../threads/job.js";
+
+export interface JsonInput {
+  raw: Raw;
+  charset?: string;
+  validate: boolean;
+}
+
+function endOfString(text: string, start: number): number {
+  for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
+    let escapes = 0;
+    while (text[at - escapes - 1] === "\\") escapes++;
+    if (escapes % 2 === 0) return at;
+  }
+  return text.length;
+}
+
+const NUMBER = /-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?/iy;
+/** Quotes would turn a number that stands where a name belongs into good JSON. */
+const NAME_ENDS = /\s*:/y;
+
+/** Checks the nesting, and puts quotes around each number that would lose digits. */
+function protect(text: string): string {
+  let done = "";
+  let from = 0;
+  let depth = 0;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at] as string;
+    if (character === '"') at = endOfString(text, at);
+    else if (character === "]" || character === "}") depth--;
+    else if (character === "[" || character === "{") {
+      if (++depth > MAX_DEPTH) throw tooDeep();
+    } else if (character === "-" || (character >= "0" && character <= "9")) {
+      NUMBER.lastIndex = at;
+      const number = NUMBER.exec(text);
+      if (!number) continue;
+      const [spelled] = number;
+      NAME_ENDS.lastIndex = NUMBER.lastIndex;
+      if ((spelled.length > 15 || number[3]) && !isSafeNumber(spelled) && !NAME_ENDS.test(text)) {
+        done += `${text.slice(from, at)}"${spelled}"`;
+        from = at + spelled.length;
+      }
+      at += spelled.length - 1;
+    }
+  }
+  return done + text.slice(from);
+}
+
+/** Matched against the last character that was read, and what follows it. */
+const CAUSES: [RegExp, string][] = [
+  [/^.?$/, "it is cut off"],
+  [/^,[\]}]/, "a comma has nothing after it"],
+  [/^.?(\/[/*]|#)/, "JSON has no comments"],
+  [/^.?(NaN|Infinity|undefined)/, "JSON has no NaN, Infinity or undefined"],
+  [/^.?'/, "JSON takes double quotes only"],
+  [/^[\]}][[{]/, "two values follow each other; put them in one list, with a comma between"],
+  [/^ [^[{"]/, "it does not start as JSON"],
+];
+
+function causeAt(text: string, position: number): string {
+  const around = (text.slice(0, position).trimEnd().at(-1) ?? " ") + text.slice(position).trim().slice(0, 10);
+  const cause = CAUSES.find(([pattern]) => pattern.test(around))?.[1];
+  return cause ? `: ${cause}` : "";
+}
+
+/** JSON.parse does not always say where it stopped, so a second parser is asked. */
+function notWellFormed(text: string, error: unknown): Error {
+  let position = Number.NaN;
+  try {
+    parseStrictly(text, undefined, { parseNumber: Number, onDuplicateKey: () => undefined });
+  } catch (located) {
+    position = Number(/position (\d+)$/.exec(messageOf(located))?.[1]);
+  }
+  const where = Number.isNaN(position) ? "" : ` at line ${text.slice(0, position).split("\n").length}`;
+  const cause = Number.isNaN(position) ? "" : causeAt(text, position);
+  return malformed(`The JSON is not well formed${where}${cause}.`, messageOf(error));
+}
+
+function parseJson(text: string): unknown {
+  if (text.trim() === "") throw malformed("The payload is empty, where JSON was expected.");
+  const safe = protect(text);
+  try {
+    return JSON.parse(safe);
+  } catch (error) {
+    throw notWellFormed(text, error);
+  }
+}
+
+export async function open(schemas: Schemas | undefined): Promise<Job<JsonInput, unknown>> {
+  const set = schemas && new (await import("../json-schema.js")).JsonSchemaSet(schemas);
+  return {
+    *run({ raw, charset = "utf-8", validate }) {
+      const value = parseJson(decode(raw, charset, "JSON is saved as UTF-8."));
+      if (validate) set?.check(value);
+      yield value;
+    },
+  };
+}

@@ -1,0 +1,124 @@
+import { readFileSync } from "node:fs";
+import path from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { Ajv, MissingRefError, type ErrorObject, type ValidateFunction } from "ajv";
+import { Ajv2019 } from "ajv/dist/2019.js";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import formats from "ajv-formats";
+import { isNumber, isSafeNumber } from "./numbers.js";
+import { isRecord } from "../model/message.js";
+import { failure } from "./faults.js";
+import { blaming, type Source } from "./files.js";
+import { decode } from "./text.js";
+import type { Imports } from "./xml/xsd.js";
+
+export interface Schemas {
+  sources: Source[];
+  imports: Imports;
+}
+
+function parseSchema(bytes: Uint8Array): Record<string, unknown> {
+  const schema: unknown = JSON.parse(decode(bytes, "utf-8", "Save it as UTF-8."));
+  if (!isRecord(schema)) throw new Error("it must be an object");
+  return schema;
+}
+
+/** The file that a reference means. One made from a schema's web `$id` is looked for beside that schema. */
+function fileOf(reference: string, id: unknown, schemaPath: string): string {
+  if (reference.startsWith("file:")) return fileURLToPath(reference);
+  const base = typeof id === "string" && URL.canParse(id) ? new URL(id) : undefined;
+  const url = URL.canParse(reference) ? new URL(reference) : undefined;
+  if (url && url.origin !== base?.origin) throw new Error(`it needs ${reference}; only local files are loaded`);
+  const relative = url && base ? path.posix.relative(path.posix.dirname(base.pathname), url.pathname) : reference;
+  return path.resolve(path.dirname(schemaPath), decodeURIComponent(relative));
+}
+
+function compile(source: Source, imports: Imports, coerceTypes: boolean): ValidateFunction {
+  const { $schema, ...schema } = parseSchema(source.bytes);
+  const draft = String($schema);
+  const Draft = draft.includes("2020-12") ? Ajv2020 : draft.includes("2019-09") ? Ajv2019 : Ajv;
+  const ajv = new Draft({
+    strict: false,
+    allErrors: true,
+    verbose: true,
+    logger: false,
+    ownProperties: true,
+    coerceTypes,
+  });
+  formats.default(ajv);
+  // Draft 4 calls `$id` "id", which Ajv would refuse.
+  ajv.removeKeyword("id");
+  schema.$id ??= pathToFileURL(source.path).href;
+  for (const loaded = new Set<string>(); ;) {
+    try {
+      return ajv.compile(schema);
+    } catch (error) {
+      if (!(error instanceof MissingRefError) || loaded.has(error.missingSchema)) throw error;
+      loaded.add(error.missingSchema);
+      const file = fileOf(error.missingSchema, schema.$id, source.path);
+      const bytes = imports.get(file) ?? readFileSync(file);
+      imports.set(file, bytes);
+      ajv.addSchema({ ...parseSchema(bytes), $schema: undefined }, error.missingSchema);
+    }
+  }
+}
+
+/** A number that is text only because a double cannot hold it, or an empty cell where the schema wants a value. */
+function isArtefact({ keyword, data, params }: ErrorObject, cells: boolean): boolean {
+  if (typeof data !== "string") return false;
+  if (cells) return data === "" && (keyword === "type" || keyword === "format");
+  return keyword === "type" && /number|integer/.test(String(params.type)) && isNumber(data) && !isSafeNumber(data);
+}
+
+function withoutArtefacts(value: unknown, artefacts: ErrorObject[]): unknown {
+  const holder = { value: structuredClone(value) };
+  for (const { instancePath, data } of artefacts) {
+    const keys = `value${instancePath}`.split("/").map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+    const last = keys.pop() ?? "";
+    const parent = keys.reduce((at, key) => at[key] as Record<string, unknown>, holder as Record<string, unknown>);
+    if (data === "") delete parent[last];
+    else parent[last] = Number(data);
+  }
+  return holder.value;
+}
+
+/** Ajv's messages are made from the schema alone, and quote no value. */
+const explain = ({ instancePath, message }: ErrorObject): string => `${instancePath.slice(0, 200) || "/"} ${message}`;
+
+export class JsonSchemaSet {
+  /** Every schema describes a list, so it is for a whole table and not for a row. */
+  readonly describesList: boolean;
+  private readonly validators: ValidateFunction[];
+
+  /** With `cells`, text counts as the number or boolean that it spells, since CSV has no types. */
+  constructor(
+    { sources, imports }: Schemas,
+    private readonly cells = false,
+  ) {
+    this.validators = sources.map((source) =>
+      blaming(source.setting, `${source.path} is not a usable JSON Schema`, () => compile(source, imports, cells)),
+    );
+    this.describesList = this.validators.every(({ schema }) => isRecord(schema) && schema.type === "array");
+  }
+
+  private errorsOf(validate: ValidateFunction, value: unknown): ErrorObject[] {
+    // Ajv coerces in place.
+    if (validate(this.cells ? structuredClone(value) : value)) return [];
+    const artefacts = (validate.errors ?? []).filter((error) => isArtefact(error, this.cells));
+    if (artefacts.length > 0) validate(withoutArtefacts(value, artefacts));
+    return validate.errors ?? [];
+  }
+
+  /** JSON has no root to choose a schema by: any one may accept it, and the nearest miss is reported. */
+  check(value: unknown): void {
+    let nearest: ErrorObject[] = [];
+    for (const validate of this.validators) {
+      const errors = this.errorsOf(validate, value);
+      if (errors.length === 0) return;
+      if (nearest.length === 0 || errors.length < nearest.length) nearest = errors;
+    }
+    if (!nearest[0]) return;
+    const detail = nearest.slice(0, 10).map((error) => `${explain(error)} ${JSON.stringify(error.params)}`);
+    throw failure("invalid", `The document is not valid: ${explain(nearest[0])}.`, detail.join("\n"));
+  }
+}

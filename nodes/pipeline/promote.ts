@@ -1,0 +1,74 @@
+import { inspect } from "node:util";
+import { messageOf } from "../model/failure.js";
+import type { Msg, Properties } from "../model/message.js";
+import { SettingError } from "../settings/fields.js";
+import type { PipelineSettings } from "../settings/receive-port.js";
+import { failure } from "./faults.js";
+import { blaming } from "./files.js";
+import type { Found } from "./found.js";
+import type { PipelineHost } from "./host.js";
+import { Query } from "./query.js";
+import { VALUE_TYPES } from "./values.js";
+
+type Promotion = PipelineSettings["promote"][number];
+
+/** The bus sets these itself, and routes trust them. */
+const RESERVED = /^(Party|ReceivePortName|ErrorReport\..*|__proto__)$/;
+
+/** Of several promotions of one name, the first that has a value wins. */
+function add(properties: Properties, { name, type }: Promotion, value: unknown, documentType?: string): void {
+  if (value === undefined || value === null || Object.hasOwn(properties, name)) return;
+  if (type !== "string" && typeof value === "string" && value.trim() === "") return;
+  const { convert, wanted } = VALUE_TYPES[type];
+  const converted = convert(value);
+  if (converted === undefined) {
+    const detail = `The value is ${inspect(value, { depth: 1, maxArrayLength: 5, maxStringLength: 200 })}.`;
+    throw failure("invalid", `The promoted property ${name} must be ${wanted}.`, detail, documentType);
+  }
+  properties[name] = converted;
+}
+
+export class Promoter {
+  private readonly promotions: Promotion[];
+  private readonly queries: (Query | undefined)[];
+
+  constructor(
+    { promote }: PipelineSettings,
+    private readonly host: PipelineHost,
+  ) {
+    this.promotions = promote;
+    this.queries = promote.map(({ name, kind, expression }, index) => {
+      const setting = `promote[${index + 1}]`;
+      if (RESERVED.test(name)) throw new SettingError(`${setting}.name`, `${name} is set by the bus itself`);
+      if (kind === "msg") blaming(`${setting}.expression`, "is not a msg path", () => host.property({}, expression));
+      return kind === "jsonata" ? new Query(host, `${setting}.expression`, expression) : undefined;
+    });
+  }
+
+  /** For a list of `msg` promotions alone, on a payload that no stage has changed. */
+  fromMessage(msg: Msg): Properties {
+    const properties: Properties = {};
+    for (const promotion of this.promotions) add(properties, promotion, this.host.property(msg, promotion.expression));
+    return properties;
+  }
+
+  async from(msg: Msg, { payload, type, selected, object }: Found): Promise<Properties> {
+    const properties: Properties = {};
+    for (const [index, promotion] of this.promotions.entries()) {
+      let value = selected?.[index];
+      if (promotion.kind === "msg") value = this.host.property({ ...msg, payload }, promotion.expression);
+      if (promotion.kind === "jsonata") {
+        value = await this.queries[index]?.in(msg, object ?? payload).catch((error) => {
+          throw failure(
+            "invalid",
+            `The expression for the promoted property ${promotion.name} failed.`,
+            messageOf(error),
+            type,
+          );
+        });
+      }
+      add(properties, promotion, value, type);
+    }
+    return properties;
+  }
+}

@@ -1,0 +1,39 @@
+import path from "node:path";
+import type { Msg } from "../model/message.js";
+import { readSource, type Source } from "./files.js";
+import { jsonReader } from "./readers/values.js";
+import { openXml } from "./readers/xml.js";
+import { looksLikeXml } from "./text.js";
+import type { Reader } from "./found.js";
+
+export interface Schema {
+  /** @throws FaultError: `malformed`, `unknown-type` or `invalid` */
+  check(payload: unknown): Promise<void>;
+  close(): Promise<void>;
+}
+
+export function schemaReader(source: Source): Promise<Reader> {
+  const schemas = { sources: [source], imports: new Map() };
+  return looksLikeXml(source.bytes) ? openXml({ schemas, withoutText: true }) : jsonReader(undefined, schemas);
+}
+
+/** An XSD or a JSON Schema. @throws SettingError */
+export async function openSchema(file: string, userDir: string): Promise<Schema> {
+  const reader = await schemaReader(await readSource("schema", path.resolve(userDir, file)));
+  return {
+    check: async (payload) => void (await reader.whole({ payload })),
+    close: async () => reader.close(),
+  };
+}
+
+let plainXml: Promise<Reader> | undefined;
+
+/** The `namespace#root` of an XML payload. @throws FaultError: `malformed` */
+export async function xmlTypeOf(msg: Msg): Promise<string | undefined> {
+  plainXml ??= openXml({ withoutText: true });
+  return (await (await plainXml).whole(msg)).type;
+}
+
+export async function checkWellFormed(payload: unknown): Promise<void> {
+  await xmlTypeOf({ payload });
+}

@@ -1,0 +1,82 @@
+import { TextDecoder, types } from "node:util";
+import { messageOf } from "../model/failure.js";
+import { isRecord, type Msg } from "../model/message.js";
+import { malformed } from "./faults.js";
+import { decodeWith } from "../model/text.js";
+
+/** A document that has not been parsed yet. */
+export type Raw = string | Uint8Array;
+
+export const isRaw = (payload: unknown): payload is Raw => typeof payload === "string" || types.isUint8Array(payload);
+
+export const bufferOf = (raw: Raw): Buffer =>
+  typeof raw === "string" ? Buffer.from(raw) : Buffer.from(raw.buffer, raw.byteOffset, raw.length);
+
+const BYTE_ORDER_MARKS = { efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" };
+
+/** The Encoding Standard's "decode": a byte order mark overrides `encoding`. `advice` ends the failure's text. */
+export function decode(raw: Raw, encoding: string, advice: string): string {
+  if (typeof raw === "string") return raw.startsWith("\uFEFF") ? raw.slice(1) : raw;
+  const start = bufferOf(raw).toString("hex", 0, 3);
+  const marked = Object.entries(BYTE_ORDER_MARKS).find(([mark]) => start.startsWith(mark));
+  let decoder: TextDecoder | undefined;
+  try {
+    decoder = new TextDecoder(marked?.[1] ?? encoding, { fatal: true });
+    return decodeWith(decoder, raw);
+  } catch (error) {
+    const problem = decoder ? `is not ${decoder.encoding} text` : "names an encoding that is not known";
+    throw malformed(`The document ${problem}. ${advice}`, messageOf(error));
+  }
+}
+
+function header(msg: Msg, name: string): string | undefined {
+  const value = isRecord(msg.req) && isRecord(msg.req.headers) ? msg.req.headers[name] : undefined;
+  return typeof value === "string" ? value : undefined;
+}
+
+/** The media type alone, since the rest of the header is the sender's own text. */
+export const contentTypeOf = (msg: Msg): string | undefined =>
+  /^[\w.+-]{1,40}\/[\w.+-]{1,80}/.exec(header(msg, "content-type") ?? "")?.[0].toLowerCase();
+
+export const charsetOf = (msg: Msg): string | undefined =>
+  /;\s*charset="?([\w.:-]+)/i.exec(header(msg, "content-type") ?? "")?.[1];
+
+const KEEP_BYTES = `Turn on "Do not parse request body" in the http in node, on a URL without parameters.`;
+
+export function notText(msg: Msg, expected: string): Error {
+  const { payload } = msg;
+  if (payload === undefined || payload === null || header(msg, "content-length") === "0") {
+    return malformed(`The payload is empty, where ${expected} was expected.`);
+  }
+  const found = typeof payload === "object" ? "an object" : `a ${typeof payload}`;
+  const contentType = contentTypeOf(msg);
+  const advice = contentType
+    ? `It was sent with the Content-Type ${contentType}: send it with one that fits. Or: ${KEEP_BYTES}`
+    : "Give it as text or a Buffer, with no parser before it; over HTTP, with a Content-Type that fits.";
+  return malformed(`The payload is ${found}, where ${expected} was expected. ${advice}`);
+}
+
+/** `http in` reads most bodies as UTF-8 whatever they are, leaving U+FFFD for each byte that did not fit. */
+function isDamaged(msg: Msg, text: string): boolean {
+  if (text.startsWith("\uFFFD") || text[1] === "\0" || text[0] === "\0") return true;
+  if (!isRecord(msg.req) || !text.includes("\uFFFD")) return false;
+  // A sender's own U+FFFD leaves the length as it was, less a byte order mark.
+  const lost = Number(header(msg, "content-length")) - Buffer.byteLength(text);
+  return lost !== 0 && lost !== 3;
+}
+
+/** The payload as text or bytes, provided that no earlier node has parsed or damaged it. */
+export function rawOf(msg: Msg, expected: string): Raw {
+  const { payload } = msg;
+  if (!isRaw(payload)) throw notText(msg, expected);
+  if (typeof payload !== "string" || !isDamaged(msg, payload)) return payload;
+  const advice = isRecord(msg.req) ? KEEP_BYTES : "Have the node that reads it give a Buffer.";
+  throw malformed(`An earlier node read this document as UTF-8, which it is not, and has damaged it. ${advice}`);
+}
+
+/** Whether `<` comes first, after any byte order mark and space, in any encoding. */
+export function looksLikeXml(payload: unknown): payload is Raw {
+  if (!isRaw(payload)) return false;
+  const start = typeof payload === "string" ? payload.slice(0, 1000) : bufferOf(payload).toString("latin1", 0, 1000);
+  return /^[\s\uFFFD\xEF\xBB\xBF\xFE\xFF]*</.test(start.replaceAll("\0", ""));
+}

@@ -1,0 +1,100 @@
+const assert = require("node:assert/strict");
+const { closeAll, faultOf, open, read, refuses, split, utf16 } = require("./support.js");
+
+const table = async (payload, settings) => (await read({ format: "csv", ...settings }, payload)).payload;
+const rows = { format: "csv", split: "rows" };
+
+describe("a CSV pipeline", () => {
+  afterEach(closeAll);
+
+  it("reads a spreadsheet's marks, quotes, line ends and empty rows", async () => {
+    const text = 'id,t\r\n01,"a""b"\r\n\r\n2E10,"x\ny"\n,\r\n';
+    for (const payload of [Buffer.from(`\uFEFF${text}`), utf16(text), `\uFEFF${text}`]) {
+      assert.deepEqual(await table(payload), [
+        { id: "01", t: 'a"b' },
+        { id: "2E10", t: "x\ny" },
+      ]);
+    }
+  });
+
+  it("follows the delimiter, encoding and skipLines settings", async () => {
+    const bytes = Buffer.from('A 5" title\r\n\r\nn;price\r\nZoë;5 \x80\r\n', "latin1");
+    assert.deepEqual(await table(bytes, { delimiter: ";", encoding: "windows-1252", skipLines: 2 }), [
+      { n: "Zoë", price: "5 €" },
+    ]);
+    assert.deepEqual(await table("a\tb\n1\t2", { delimiter: "\\t" }), [{ a: "1", b: "2" }]);
+  });
+
+  it("drops a space after the delimiter only where the header has one too", async () => {
+    assert.deepEqual(await table('a, b, c\n1, x, "y, z"'), [{ a: "1", b: "x", c: "y, z" }]);
+    assert.deepEqual(await table("a,b\n1, x"), [{ a: "1", b: " x" }]);
+  });
+
+  const misfits = {
+    semicolons: ["id;t\n1;a\n", /semicolons.*delimiter/],
+    "semicolons with decimal commas": ["id;t\n1;2,5\n", /semicolons.*delimiter/],
+    "semicolons with quotes": ['"id";"t"\n"1";"a"\n', /delimiter/],
+    tabs: ["id\tt\n1\ta\n", /tabs.*delimiter/],
+    "a title": ["Orders\nid,t\n1,a\n", /skipLines/],
+    "a title with a comma": ["Orders, March\nid,t,u\n1,a,b\n", /skipLines/],
+    "a title padded with commas": ["Orders,\nid,t\n1,a\n", /skipLines/],
+    "a title and semicolons": ["Orders\nid;t\n1;a\n", /delimiter.*skipLines/],
+    "Excel's sep line": ["sep=,\nid,t\n1,a\n", /skipLines/],
+    "a repeated column": ["id,id\n1,2\n", /repeats/],
+    "another encoding": [Buffer.from("n\nZoë\n", "latin1"), /encoding setting/],
+    "a NUL in a value": ["id,t\n1,a\0\n", /NUL character at line 2/],
+    "an unclosed quote": ['id,t\n1,"a\n', /cut off/],
+    "no header": ["", /empty/],
+  };
+  for (const [what, [payload, advice]] of Object.entries(misfits)) {
+    it(`fails whole, naming the cause, on ${what}`, () =>
+      faultOf(split({ ...rows, recoverable: true }, payload), "malformed", advice));
+  }
+
+  it("takes a table that really has one column, or unused columns at its end", async () => {
+    assert.deepEqual(await table("id\n1\n2\n"), [{ id: "1" }, { id: "2" }]);
+    assert.deepEqual(await table("id,,\n1,,\n"), [{ id: "1" }]);
+  });
+
+  it("gives no parts for a table with only a header", async () => {
+    assert.deepEqual(await split(rows, "id,t\r\n"), []);
+  });
+
+  it("fails a row that does not fit by its line, alone if recoverable", async () => {
+    const text = 'id,t\n1,"a\r\nb"\n2\n3,c\n';
+    await faultOf(table(text), "malformed", /^Line 4: The row has 1 values/);
+    const parts = await split({ ...rows, recoverable: true }, text);
+    assert.deepEqual(
+      parts.map(({ fault, payload }) => fault?.reason ?? payload.id),
+      ["1", "malformed", "3"],
+    );
+    await faultOf((await open(rows)).readPart({ payload: parts[1].payload }), "malformed", /does not fit/);
+  });
+
+  it("validates cells as the types that they spell, and leaves them text", async () => {
+    const checked = { schemas: ["order.schema.json"] };
+    assert.deepEqual(await table("id,total,day\n007,,\n", checked), [{ id: "007", total: "", day: "" }]);
+    await faultOf(table("id,total\n1,2\n2,-1\n", checked), "invalid", /^Line 3: .*\/total must be >= 0/);
+    await faultOf(table("id,total\n,2\n", checked), "invalid", /required property 'id'/);
+  });
+
+  it("validates the table as a whole against a schema for a list", async () => {
+    const checked = { schemas: ["pair.schema.json"] };
+    assert.equal((await table("id\n1\n2\n", checked)).length, 2);
+    await faultOf(table("id\n1\n2\n3\n", checked), "invalid", /more than 2 items/);
+    await faultOf(table("id\n1\nx\n", checked), "invalid", /\/1\/id must be integer/);
+  });
+
+  it("reads a large table in order", async () => {
+    const ids = Array.from({ length: 20_000 }, (_, id) => String(id));
+    assert.deepEqual(
+      (await table(`id,t\n${ids.map((id) => `${id},Zoë\n`).join("")}`)).map(({ id }) => id),
+      ids,
+    );
+  });
+
+  it("names a wrong setting", async () => {
+    await refuses(open({ format: "csv", encoding: "klingon" }), "encoding", /windows-1252/);
+    await refuses(open({ format: "csv", delimiter: '"' }), "delimiter", /quote/);
+  });
+});

@@ -1,0 +1,71 @@
+const assert = require("node:assert/strict");
+const { execFileSync } = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+const { needProgram, needSamples } = require("../support/needs.js");
+const { closeAll, faultOf, map, open, read, refuses, split, transform } = require("./support.js");
+
+describe("public sample documents", () => {
+  let samples;
+  const at = (...names) => path.join(samples, ...names);
+  const filesIn = (folder, ending) =>
+    fs
+      .readdirSync(at(folder))
+      .filter((name) => name.endsWith(ending))
+      .map((name) => at(folder, name));
+
+  before(function () {
+    samples = needSamples(this);
+  });
+  afterEach(closeAll);
+
+  for (const [folder, schemaFolder, required, name] of [
+    ["ubl", "ubl/xsd/maindoc", /<cbc:ID>[^<]*<\/cbc:ID>/, "ID"],
+    ["iso20022", "iso20022", /<MsgId>[^<]*<\/MsgId>/, "MsgId"],
+  ]) {
+    it(`validates each of ${folder}, and gives the line and element when a required one is removed`, async () => {
+      const pipeline = await open({ format: "xml", schemas: filesIn(schemaFolder, ".xsd") });
+      const files = filesIn(folder, ".xml");
+      assert.ok(files.length >= 2);
+      for (const file of files) {
+        const { payload, type } = await pipeline.read({ payload: fs.readFileSync(file) });
+        const next = payload.indexOf("<", payload.search(required) + required.exec(payload)[0].length);
+        const line = payload.slice(0, next).split("\n").length;
+        const expected = new RegExp(`at line ${line}: element \\w+ is not expected.*\\b${name}\\b`);
+        assert.equal(
+          (await faultOf(pipeline.read({ payload: payload.replace(required, "") }), "invalid", expected)).type,
+          type,
+        );
+      }
+    });
+  }
+
+  for (const name of ["link-by-name", "muenchian-grouping", "nillable"]) {
+    it(`maps ${name} as xsltproc does`, async function () {
+      const xsltproc = needProgram(this, "xsltproc", "xsltproc");
+      const { XmlDocument } = await import("libxml2-wasm");
+      const canonical = (bytes) => {
+        const document = XmlDocument.fromBuffer(bytes);
+        const text = document.canonicalizeToString();
+        document.dispose();
+        return text;
+      };
+      const [file, input] = [at("maps", `${name}.xsl`), at("maps", `${name}.input.xml`)];
+      const { payload } = await map({ kind: "xslt", file }, fs.readFileSync(input));
+      assert.equal(canonical(Buffer.from(payload)), canonical(execFileSync(xsltproc, [file, input])));
+    });
+  }
+
+  it("refuses the map with C# by name", () =>
+    refuses(transform({ kind: "xslt", file: at("maps/script-remove-duplicates.xsl") }), "file", /msxsl:script \(C#\)/));
+
+  it("splits the envelope and reads the product table", async () => {
+    const parts = await split({ format: "xml", split: "/*/*" }, fs.readFileSync(at("envelope/Envelope.xml")));
+    assert.deepEqual(
+      parts.map(({ type }) => type),
+      ["nested"],
+    );
+    const { payload } = await read({ format: "csv" }, fs.readFileSync(at("csv/northwind-products.csv")));
+    assert.deepEqual([payload.length, payload[0].unitPrice], [77, "18.00"]);
+  });
+});
