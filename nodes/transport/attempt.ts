@@ -1,0 +1,34 @@
+import { faultOf, type Fault } from "../model/failure.js";
+import type { DeliveryOutcome } from "../model/transport.js";
+
+/** The system's or a library's code for an error, such as ECONNREFUSED. It never holds content. */
+export function codeOf(error: unknown): string {
+  const hasCode = typeof error === "object" && error !== null && "code" in error;
+  return hasCode ? String(error.code) : "unknown error";
+}
+
+/**
+ * Turns `work` into an outcome that never rejects and that comes as soon as `signal` aborts, even if the work is
+ * stuck in a connection or on a dead share. `late` is asked for the outcome at that moment.
+ */
+export function attempt(
+  signal: AbortSignal,
+  failing: string,
+  work: () => Promise<DeliveryOutcome>,
+  late: () => DeliveryOutcome,
+): Promise<DeliveryOutcome> {
+  if (signal.aborted) return Promise.resolve(late());
+  return new Promise((resolve) => {
+    const abort = () => resolve(late());
+    signal.addEventListener("abort", abort, { once: true });
+    void work()
+      .catch((error: unknown) => {
+        const otherwise: Fault = { reason: "transport", description: `${failing} (${codeOf(error)}).` };
+        return { fault: faultOf(error, otherwise) };
+      })
+      .then((outcome) => {
+        signal.removeEventListener("abort", abort);
+        resolve(outcome);
+      });
+  });
+}

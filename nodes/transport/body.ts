@@ -1,0 +1,49 @@
+import { randomUUID } from "node:crypto";
+import { types } from "node:util";
+import { FaultError, messageOf } from "../model/failure.js";
+
+/** A payload as it leaves: text and bytes as they are, anything else as JSON. */
+export function bytesOf(payload: unknown): Buffer {
+  if (typeof payload === "string") return Buffer.from(payload);
+  if (types.isUint8Array(payload)) return Buffer.from(payload.buffer, payload.byteOffset, payload.byteLength);
+  if (types.isAnyArrayBuffer(payload)) return Buffer.from(payload);
+  if (payload === undefined) return Buffer.alloc(0);
+  try {
+    return Buffer.from(toJson(payload));
+  } catch (error) {
+    const description = "The payload cannot be written as JSON.";
+    throw new FaultError({ reason: "transport", description, detail: messageOf(error), final: true });
+  }
+}
+
+/** The Content-Type of those bytes. A map may have made something else of a document, so a type alone is not XML. */
+export function mediaTypeOf(payload: unknown, hasType: boolean): string {
+  const isText = typeof payload === "string";
+  if (!isText && !types.isUint8Array(payload) && !types.isAnyArrayBuffer(payload)) return "application/json";
+  const start = isText ? payload.slice(0, 256) : bytesOf(payload).toString("utf8", 0, 256);
+  const isXml = start.trimStart().startsWith(hasType ? "<" : "<?xml");
+  if (isText) return `${isXml ? "application/xml" : "text/plain"}; charset=utf-8`;
+  return isXml ? "application/xml" : "application/octet-stream";
+}
+
+function toJson(payload: unknown): string {
+  // JSON.stringify cannot write bare digits, so a BigInt travels as marked text. No content can guess the mark.
+  let mark: string | undefined;
+  const json = JSON.stringify(payload, (_key, value: unknown) => {
+    if (typeof value === "bigint") return `${(mark ??= randomUUID())}${value}`;
+    return typeof value === "object" && value !== null ? plain(value) : value;
+  });
+  return mark ? json.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1") : json;
+}
+
+/** Stands in for the objects that JSON.stringify would write as `{}`. */
+function plain(value: object): unknown {
+  if (types.isAnyArrayBuffer(value)) return Buffer.from(value).toJSON();
+  if (types.isSet(value)) return [...value];
+  if (types.isMap(value)) {
+    const entries = [...value];
+    return entries.every(([key]) => typeof key === "string") ? Object.fromEntries(entries) : entries;
+  }
+  if (types.isNativeError(value)) return { ...value, name: value.name, message: value.message };
+  return types.isRegExp(value) ? String(value) : value;
+}

@@ -1,0 +1,64 @@
+import type { Delivery } from "../../model/transport.js";
+import { SettingError } from "../../settings/fields.js";
+import { fixedText, percentEncode, PLACEHOLDER, propertyText, unsendable } from "../template.js";
+
+const MAX_NAME_BYTES = 255;
+const ILLEGAL = /[<>:"/\\|?*\p{Cc}]/gu;
+/** A percent sign that would read as one of those, encoded. Others stay, since names such as `a%20b` are common. */
+const LOOKS_ENCODED = /%(?=[01][\dA-F]|2[25AF]|3[ACEF]|5C|7[CF]|C2%[89][\dA-F])/gi;
+const DEVICE = /^(con|prn|aux|nul|conin\$|conout\$|com[\d¹²³]|lpt[\d¹²³]) *(\.|$)/i;
+const MACRO = /%([a-z_.]+)%/gi;
+const FIELD = new RegExp(`${PLACEHOLDER.source}|${MACRO.source}`, "gi");
+
+/** 1997-07-12T103508 */
+const stamp = ({ createdAt }: Delivery) => new Date(createdAt).toISOString().slice(0, 19).replaceAll(":", "");
+
+function sourceParty({ party }: Delivery): string {
+  if (party === undefined) throw unsendable("The file name needs %SourceParty%, but the message has no party.");
+  return party;
+}
+
+const MACROS: Record<string, (delivery: Delivery) => string> = {
+  MessageID: ({ id }) => id,
+  SourceFileName: ({ properties }) => propertyText(properties, "SourceFileName", "file name"),
+  SourceParty: sourceParty,
+  datetime: stamp,
+  date: (delivery) => stamp(delivery).slice(0, 10),
+  time: (delivery) => stamp(delivery).slice(11),
+};
+const macrosByLowerCase = new Map(Object.entries(MACROS).map(([name, macro]) => [name.toLowerCase(), macro]));
+
+function check(template: string): void {
+  if (fixedText(template, "fileName").match(ILLEGAL)) {
+    throw new SettingError("fileName", 'must be a name without a folder and without any of < > : " / \\ | ? *');
+  }
+  for (const [field, , macro] of template.matchAll(FIELD)) {
+    if (macro === undefined || macrosByLowerCase.has(macro.toLowerCase())) continue;
+    const known = Object.keys(MACROS).map((name) => `%${name}%`);
+    throw new SettingError("fileName", `${field} is not one of ${known.join(", ")}`);
+  }
+  if (template.endsWith(".")) throw new SettingError("fileName", "cannot end with a dot");
+}
+
+/**
+ * Gives a delivery's file name: the same on every attempt, and legal on every system. What is not allowed is
+ * percent-encoded rather than replaced, so that different values keep different names.
+ * @throws SettingError
+ */
+export function fileNamer(template: string): (delivery: Delivery) => string {
+  check(template);
+  return (delivery) => {
+    let name = template.replace(FIELD, (_all, property: string | undefined, macro: string) => {
+      const fromMacro = property === undefined && macrosByLowerCase.get(macro.toLowerCase());
+      const value = fromMacro ? fromMacro(delivery) : propertyText(delivery.properties, property ?? "", "file name");
+      return value.replace(LOOKS_ENCODED, "%25").replace(ILLEGAL, percentEncode);
+    });
+    const hiddenByContent = name.startsWith(".") && !template.startsWith(".");
+    if (hiddenByContent || DEVICE.test(name)) name = name.replace(/^./, percentEncode);
+    name = name.replace(/[. ]$/, percentEncode);
+    if (name === "") throw unsendable("The file name is empty for this message.");
+    if (Buffer.byteLength(name) > MAX_NAME_BYTES)
+      throw unsendable(`The file name is longer than ${MAX_NAME_BYTES} bytes.`);
+    return name;
+  };
+}

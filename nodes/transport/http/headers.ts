@@ -1,0 +1,76 @@
+import type { Delivery } from "../../model/transport.js";
+import { SettingError } from "../../settings/fields.js";
+import type { SendPortSettings } from "../../settings/send-port.js";
+import { mediaTypeOf } from "../body.js";
+import { fixedText, percentEncode, PLACEHOLDER, propertyText } from "../template.js";
+
+type Headers = Record<string, string>;
+
+export interface Credentials {
+  user?: string;
+  password?: string;
+  token?: string;
+}
+
+export const HTTP_TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+const NOT_HEADER_TEXT = /[^\t -~\u00a0-\u00ff]/;
+const OF_THE_CONNECTION =
+  /^(connection|content-length|expect|keep-alive|proxy-authorization|transfer-encoding|upgrade)$/;
+
+function authorization({ user = "", password = "", token = "" }: Credentials): string | undefined {
+  if (token !== "") {
+    if (NOT_HEADER_TEXT.test(token.trim())) throw new SettingError("token", "has a character that HTTP does not allow");
+    return `Bearer ${token.trim().replace(/^Bearer +/i, "")}`;
+  }
+  if (user.includes(":")) throw new SettingError("user", "cannot contain a colon");
+  return user || password ? `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` : undefined;
+}
+
+function parseTemplates(headers: SendPortSettings["headers"]): Map<string, string> {
+  const templates = new Map<string, string>();
+  for (const [index, header] of headers.entries()) {
+    const setting = `headers[${index + 1}]`;
+    const name = header.name.toLowerCase();
+    if (!HTTP_TOKEN.test(name)) throw new SettingError(`${setting}.name`, "is not a valid header name");
+    if (OF_THE_CONNECTION.test(name)) throw new SettingError(`${setting}.name`, `${header.name} cannot be set here`);
+    const fixed = fixedText(header.value, `${setting}.value`);
+    if (NOT_HEADER_TEXT.test(fixed))
+      throw new SettingError(`${setting}.value`, "has a character that HTTP does not allow");
+    if (name === "host" && fixed !== header.value) {
+      throw new SettingError(`${setting}.value`, "cannot have {{name}}: a message never chooses the host");
+    }
+    const earlier = templates.get(name);
+    const separator = name === "cookie" ? "; " : ", ";
+    templates.set(name, earlier === undefined ? header.value : earlier + separator + header.value);
+  }
+  return templates;
+}
+
+/** Gives each request's headers, by lower-case name. The port's own headers win. @throws SettingError */
+export function headerWriter(
+  configured: SendPortSettings["headers"],
+  credentials: Credentials,
+): (delivery: Delivery, body: Buffer | undefined) => Headers {
+  const templates = parseTemplates(configured);
+  const login = authorization(credentials);
+  return (delivery, body) => {
+    const headers: Headers = { "idempotency-key": delivery.id, "user-agent": "node-red-esb" };
+    if (body && delivery.payload !== undefined)
+      headers["content-type"] = mediaTypeOf(delivery.payload, Boolean(delivery.type));
+    if (login) headers.authorization = login;
+    for (const [name, template] of templates) {
+      headers[name] = template.replace(PLACEHOLDER, (_all, property: string) =>
+        propertyText(delivery.properties, property, `header ${name}`).replace(/[^ -~]+/g, percentEncode),
+      );
+    }
+    return headers;
+  };
+}
+
+/** Any other header may be a key under a name that we cannot know. */
+export const withoutCredentials = (headers: Headers): Headers =>
+  Object.fromEntries(
+    Object.entries(headers).filter(([name]) =>
+      /^(accept(-\w+)?|content-(type|encoding|language)|idempotency-key|soapaction|user-agent)$/.test(name),
+    ),
+  );

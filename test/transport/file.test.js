@@ -1,0 +1,212 @@
+const assert = require("node:assert/strict");
+const { execFileSync, spawnSync } = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+const { mock } = require("node:test");
+const { openFileTransport } = require("../../dist/transport/file");
+const { needProgram } = require("../support/needs");
+const { scratchFolder } = require("../support/scratch");
+const { until } = require("../support/wait");
+const { delivery, withPost, systemError } = require("./delivery");
+
+describe("the file transport", () => {
+  let userDir, out;
+  beforeEach(() => {
+    userDir = scratchFolder();
+    out = path.join(userDir, "a", "out");
+  });
+  afterEach(() => mock.restoreAll());
+
+  const settingsWith = (settings) => ({ folder: "a/out", fileName: "%MessageID%", copyMode: "create", ...settings });
+  const open = async (settings) => withPost(await openFileTransport(settingsWith(settings), { userDir }));
+  const files = () =>
+    Object.fromEntries(fs.readdirSync(out).map((name) => [name, fs.readFileSync(path.join(out, name), "utf8")]));
+
+  /** Node's arguments for a process that runs `code` with `post`. */
+  const program = (settings, code) => [
+    "-e",
+    `require(${JSON.stringify(require.resolve("../../dist/transport/file"))})
+      .openFileTransport(${JSON.stringify(settingsWith(settings))}, ${JSON.stringify({ userDir })})
+      .then(require(${JSON.stringify(require.resolve("./delivery"))}).withPost)
+      .then(async ({ post }) => { ${code} })`,
+  ];
+
+  describe("names", () => {
+    it("makes the folder, and fills macros from the time of storing", async () => {
+      const transport = await open({
+        fileName: "%SourceParty%_%datetime%_%date%_%time%_{{n}}_%MessageID%_%SourceFileName%",
+      });
+      const properties = { n: 7, SourceFileName: "%date%{{n}}.xml" };
+      assert.deepEqual(await transport.post({ big: 1n }, { id: "m", party: "acme", properties }), {});
+      assert.deepEqual(files(), { "acme_1997-07-12T103508_1997-07-12_103508_7_m_%date%{{n}}.xml": '{"big":1}' });
+    });
+
+    it("keeps any content inside the folder, visible, and legal on Windows", async () => {
+      const transport = await open({ fileName: "{{n}}" });
+      const names = {
+        "%2E.%2Fx": "../x",
+        "%2E%2E": "..",
+        "%2E": ".",
+        "C%3A%5Cx": "C:\\x",
+        "%6Eul.txt": "nul.txt",
+        "%43OM1": "COM1",
+        "a%00%0A%3F%20": "a\0\n? ",
+        "Zoë 1.xml": "Zoë 1.xml",
+      };
+      for (const n of Object.values(names)) await transport.post(n, { properties: { n } });
+      assert.deepEqual(files(), names);
+    });
+
+    it("fails for good when the message gives no usable name", async () => {
+      for (const [fileName, properties, cause] of [
+        ["{{n}}", {}, /"n"/],
+        ["{{n}}", { n: "" }, /empty/],
+        ["{{n}}", { n: "é".repeat(128) }, /255 bytes/],
+        ["%SourceFileName%", {}, /SourceFileName/],
+        ["%SourceParty%", {}, /no party/],
+      ]) {
+        const { fault } = await (await open({ fileName })).post("", { properties });
+        assert.equal(fault.final, true);
+        assert.match(fault.description, cause);
+      }
+    });
+
+    it("names the wrong setting", async () => {
+      await assert.rejects(open({ folder: "out/{{n}}" }), { setting: "folder" });
+      for (const fileName of ["a/b", "a\\b", "a:b", "..", "%Nope%", "{{n"])
+        await assert.rejects(open({ fileName }), { setting: "fileName" });
+    });
+  });
+
+  for (const hardLinks of [true, false]) {
+    describe(`creating, ${hardLinks ? "with" : "without"} hard links`, () => {
+      beforeEach(() => hardLinks || mock.method(fs.promises, "link", () => Promise.reject(systemError("EPERM"))));
+
+      it("lets one of many take a name, and the next once it is free", async () => {
+        const transport = await open({ fileName: "x" });
+        const outcomes = await Promise.all(["0", "1", "2"].map((id) => transport.post(id, { id })));
+        assert.deepEqual(
+          outcomes.map(({ fault }) => fault && [fault.reason, fault.final]),
+          [undefined, ["transport", false], ["transport", false]],
+        );
+        assert.deepEqual(files(), { x: "0" });
+        fs.rmSync(path.join(out, "x"));
+        assert.deepEqual(await transport.post("1", { id: "1", repeated: true }), {});
+        assert.deepEqual(files(), { x: "1" });
+      });
+
+      it("takes its own earlier write for success, and nothing else", async () => {
+        await (await open({ fileName: "x" })).post("same", { id: "a" });
+        const restarted = await open({ fileName: "x" });
+        assert.deepEqual(await restarted.post("same", { id: "a", repeated: true }), {});
+        assert.ok((await restarted.post("else", { repeated: true })).fault);
+        assert.equal((await restarted.post("same")).fault.final, true);
+        assert.deepEqual(files(), { x: "same" });
+      });
+
+      it("does not take a twin's file for its own when it retries", async () => {
+        const transport = await open({ fileName: "x" });
+        await transport.post("first");
+        assert.ok((await transport.post("twin", { id: "b" })).fault);
+        fs.rmSync(path.join(out, "x"));
+        await transport.post("twin", { id: "c" });
+        assert.ok((await transport.post("twin", { id: "b", repeated: true })).fault);
+      });
+    });
+  }
+
+  it("recovers from a crash before the rename, and sweeps only what crashes left long ago", async () => {
+    const crash = `fs.promises.link = () => Promise.reject({ code: "EPERM" });
+      fs.promises.rename = () => process.kill(process.pid, "SIGKILL");
+      await post("whole", { id: "m" });`;
+    spawnSync(process.execPath, program({}, crash));
+    assert.deepEqual(
+      Object.keys(files()).map((name) => name.startsWith(".esb-")),
+      [true, true],
+    );
+    mock.method(fs.promises, "link", () => Promise.reject(systemError("EPERM")));
+    assert.deepEqual(await (await open()).post("whole", { id: "m", repeated: true }), {});
+
+    const young = `.esb-${"0".repeat(32)}.tmp`;
+    fs.writeFileSync(path.join(out, ".mine.tmp"), "");
+    for (const name of fs.readdirSync(out)) fs.utimesSync(path.join(out, name), 1, 1);
+    fs.writeFileSync(path.join(out, young), "");
+    await (await open()).post("next", { id: "n" });
+    await until(() => fs.readdirSync(out).length <= 4);
+    assert.deepEqual(files(), { m: "whole", n: "next", ".mine.tmp": "", [young]: "" });
+  });
+
+  it("syncs each file before it has its name and the folder after, sharing folder syncs", function () {
+    const strace = needProgram(this, "strace", "strace");
+    const trace = path.join(userDir, "trace");
+    const code = "await Promise.all(Array.from({ length: 50 }, () => post('x')))";
+    execFileSync(strace, ["-fy", "-o", trace, "-e", "trace=/sync$|^link", process.execPath, ...program({}, code)]);
+    const calls = fs.readFileSync(trace, "utf8").split("\n");
+    const links = calls.filter((call) => /link(at)?\(/.test(call));
+    assert.equal(links.length, 50);
+    for (const link of links) {
+      const [temporary] = /\.esb-\w+/.exec(link);
+      assert.match(
+        calls.find((call) => call.includes(temporary)),
+        /fdatasync/,
+      );
+    }
+    const isFolderSync = (call) => call.includes("fsync(") && call.includes("/a/out>");
+    assert.ok(calls.findLastIndex(isFolderSync) > calls.indexOf(links.at(-1)));
+    assert.ok(calls.filter(isFolderSync).length < 50);
+  });
+
+  it("overwrites in the order of sending", async () => {
+    const transport = await open({ fileName: "x", copyMode: "overwrite" });
+    await Promise.all([transport.post("large".repeat(1e6)), transport.post("last")]);
+    assert.deepEqual(files(), { x: "last" });
+  });
+
+  it("publishes nothing once the signal has aborted", async () => {
+    const transport = await open({ fileName: "x" });
+    const stop = new AbortController();
+    const outcome = transport.send(delivery("late"), stop.signal);
+    stop.abort();
+    assert.equal((await outcome).fault.reason, "timeout");
+    await transport.post("next");
+    assert.deepEqual(files(), { x: "next" });
+  });
+
+  it("retries while the folder cannot be made", async () => {
+    fs.writeFileSync(path.join(userDir, "a"), "");
+    const { fault } = await (await open()).post("x");
+    assert.deepEqual([fault.final, fault.description], [undefined, `Cannot write to ${out} (ENOTDIR).`]);
+  });
+
+  describe("appending", () => {
+    const settings = { fileName: "log", copyMode: "append" };
+
+    it("writes whole lines in order, from several ports", async () => {
+      const ports = [await open(settings), await open(settings)];
+      const lines = Array.from({ length: 200 }, (_, n) => `line ${n}`);
+      await Promise.all(lines.map((line, n) => ports[n % 2].post(n % 3 ? line : `${line}\n`)));
+      assert.deepEqual(files(), { log: `${lines.join("\n")}\n` });
+    });
+
+    it("starts a new line after an unfinished one", async () => {
+      fs.mkdirSync(out, { recursive: true });
+      fs.writeFileSync(path.join(out, "log"), "torn");
+      await (await open(settings)).post("whole");
+      assert.deepEqual(files(), { log: "torn\nwhole\n" });
+    });
+  });
+
+  it("leaves no torn line and no temporary file when a write fails halfway", function () {
+    const prlimit = needProgram(this, "prlimit", "util-linux");
+    const code = "await post('a'); console.log((await post('b'.repeat(5000))).fault.description)";
+    for (const copyMode of ["append", "overwrite"]) {
+      const said = execFileSync(prlimit, [
+        "--fsize=1000",
+        process.execPath,
+        ...program({ fileName: copyMode, copyMode }, code),
+      ]);
+      assert.match(String(said), /EFBIG/);
+    }
+    assert.deepEqual(files(), { append: "a\n", overwrite: "a" });
+  });
+});

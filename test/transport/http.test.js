@@ -1,0 +1,308 @@
+const assert = require("node:assert/strict");
+const net = require("node:net");
+const { pipeline } = require("node:stream");
+const vm = require("node:vm");
+const { openHttpTransport } = require("../../dist/transport/http");
+const { startHttpServer } = require("../support/http-server");
+const { freePort } = require("../support/scratch");
+const { until } = require("../support/wait");
+const { makeCertificate } = require("./certificate");
+const { delivery, withPost } = require("./delivery");
+
+const PROXY_VARIABLES = ["http_proxy", "https_proxy", "no_proxy"].flatMap((name) => [name, name.toUpperCase()]);
+
+describe("the HTTP transport", () => {
+  const opened = [];
+  const environment = { ...process.env };
+  beforeEach(() => PROXY_VARIABLES.forEach((name) => delete process.env[name]));
+  afterEach(async () => {
+    for (const name of PROXY_VARIABLES) delete process.env[name];
+    Object.assign(process.env, environment);
+    await Promise.all(opened.splice(0).map((thing) => thing.close()));
+  });
+
+  async function serve(answer, options) {
+    opened.push(await startHttpServer(answer, options));
+    return opened.at(-1);
+  }
+
+  async function open(url, settings, host) {
+    const transport = await openHttpTransport(
+      { url, method: "POST", headers: [], concurrency: 8, ...settings },
+      { maxReplyBytes: 4096, ...host },
+    );
+    opened.push(transport);
+    return withPost(transport);
+  }
+
+  it("keeps the euro sign of a reply in windows-1252", async () => {
+    const headers = { "content-type": "text/plain; charset=windows-1252" };
+    const server = await serve(() => ({ headers, body: Buffer.from("Zoë \x80", "latin1") }));
+    assert.equal((await (await open(server.url)).post("")).reply.payload, "Zoë €");
+  });
+
+  describe("requests", () => {
+    it("sends each kind of payload with a fitting type, and the id as the idempotency key", async () => {
+      const server = await serve();
+      const transport = await open(server.url);
+      const collections = vm.runInNewContext("({m: new Map([['a', new Set([1n])]]), k: new Map([[1, 2]])})");
+      for (const [payload, type, contentType, body] of [
+        ["Zoë", undefined, "text/plain; charset=utf-8", "Zoë"],
+        ["\n<o/>", "urn:x#o", "application/xml; charset=utf-8", "\n<o/>"],
+        ["a,b", "urn:x#o", "text/plain; charset=utf-8", "a,b"],
+        [{ o: 1 }, "urn:x#o", "application/json", '{"o":1}'],
+        [Buffer.from([0, 255]), undefined, "application/octet-stream", [0, 255]],
+        [new Uint8Array([1, 2, 3]).subarray(1), undefined, "application/octet-stream", [2, 3]],
+        [Uint8Array.of(4, 5).buffer, undefined, "application/octet-stream", [4, 5]],
+        [[Uint8Array.of(6).buffer], undefined, "application/json", '[{"type":"Buffer","data":[6]}]'],
+        [[-(10n ** 25n), null], undefined, "application/json", "[-10000000000000000000000000,null]"],
+        [collections, undefined, "application/json", '{"m":{"a":[1]},"k":[[1,2]]}'],
+        [new TypeError("no"), undefined, "application/json", '{"name":"TypeError","message":"no"}'],
+        [undefined, undefined, undefined, ""],
+      ]) {
+        assert.equal((await transport.post(payload, { type, id: "m1" })).fault, undefined);
+        const { headers, body: got } = server.requests.at(-1);
+        assert.deepEqual(
+          [headers["content-type"], headers["idempotency-key"], got],
+          [contentType, "m1", Buffer.from(body)],
+        );
+      }
+    });
+
+    it("fails a circular payload for good", async () => {
+      const payload = {};
+      payload.self = payload;
+      const { fault } = await (await open((await serve()).url)).post(payload);
+      assert.deepEqual([fault.final, fault.description], [true, "The payload cannot be written as JSON."]);
+    });
+
+    it("lets the port's headers win, and escapes what a message puts in them", async () => {
+      const server = await serve();
+      const headers = [
+        { name: "Content-Type", value: "text/xml" },
+        { name: "X-Order", value: "n={{ n }} {{text}}" },
+      ];
+      await (
+        await open(server.url, { headers, method: "put" })
+      ).post("x", { properties: { n: 7, text: "é\r\nX-Evil: $&" } });
+      const [{ method, headers: got }] = server.requests;
+      assert.deepEqual(
+        [method, got["content-type"], got["x-order"]],
+        ["PUT", "text/xml", "n=7 %C3%A9%0D%0AX-Evil: $&"],
+      );
+    });
+
+    it("sends basic and bearer credentials, and keeps them out of its location", async () => {
+      const server = await serve();
+      await (await open(server.url, {}, { user: "zoë", password: "p:w" })).post("");
+      await (await open(server.url, {}, { token: "t0k\n" })).post("");
+      const inUrl = await open(`${server.url.replace("//", "//a:b%40@")}/in/{{n}}?key=secret`);
+      await inUrl.post("", { properties: { n: 1 } });
+      const basic = (login) => `Basic ${Buffer.from(login).toString("base64")}`;
+      assert.deepEqual(
+        server.requests.map(({ headers }) => headers.authorization),
+        [basic("zoë:p:w"), "Bearer t0k", basic("a:b@")],
+      );
+      assert.equal(inUrl.location, `${server.url}/in/{{n}}`);
+    });
+
+    it("escapes properties in the path and query, and sends nothing that would change the path", async () => {
+      const server = await serve();
+      const transport = await open(`${server.url}/orders/{{id}}/lines?q={{id}}`);
+      await transport.post("", { properties: { id: "a/b?c#d&e=é %2e" } });
+      const escaped = "a%2Fb%3Fc%23d%26e%3D%C3%A9%20%252e";
+      for (const id of [".", "..", "", "../admin", "x\\..\\y", "..;"]) {
+        assert.equal((await transport.post("", { properties: { id } })).fault.final, true, id);
+      }
+      assert.deepEqual(
+        server.requests.map(({ url }) => url),
+        [`/orders/${escaped}/lines?q=${escaped}`],
+      );
+    });
+
+    it("fails for good on a missing property, and names it", async () => {
+      const { fault } = await (await open(`${(await serve()).url}/{{constructor}}`)).post("");
+      assert.equal(fault.final, true);
+      assert.match(fault.description, /"constructor"/);
+    });
+
+    it("keeps connections alive, and opens no more than its concurrency", async () => {
+      const server = await serve();
+      const transport = await open(server.url, { concurrency: 3 });
+      await Promise.all(Array.from({ length: 30 }, () => transport.post("x")));
+      assert.equal(server.requests.length, 30);
+      assert.ok(new Set(server.requests.map(({ socket }) => socket)).size <= 3);
+    });
+
+    it("names the wrong setting", async () => {
+      const url = "http://127.0.0.1/";
+      const header = (name, value) => ({ headers: [{ name, value }] });
+      const urls = [
+        "",
+        "127.0.0.1/a",
+        "ftp://127.0.0.1/",
+        "{{s}}://127.0.0.1/",
+        "http://{{h}}/",
+        "http://127.0.0.1:{{p}}/",
+      ];
+      for (const [setting, ...wrong] of [
+        ...[...urls, "http://localhost{{p}}", "http://{{u}}@127.0.0.1/", `${url}{{a}`].map((bad) => ["url", bad]),
+        ["method", url, { method: "PO ST" }],
+        ["headers[1].name", url, header("a b", "")],
+        ["headers[1].name", url, header("Content-Length", "1")],
+        ["headers[1].value", url, header("a", "x\ny")],
+        ["headers[1].value", url, header("Host", "{{h}}")],
+        ["tls", url, {}, { tls: { key: "no key", cert: "no certificate" } }],
+      ]) {
+        await assert.rejects(open(...wrong), { name: "Setting", setting }, JSON.stringify(wrong));
+      }
+    });
+  });
+
+  describe("answers", () => {
+    it("retries what may pass, fails the rest at once, and keeps the far text out of the description", async () => {
+      const server = await serve(({ text }) => ({
+        status: Number(text),
+        headers: { "retry-after": "7" },
+        body: "why ".repeat(500),
+      }));
+      const transport = await open(server.url);
+      for (const status of [400, 401, 404, 408, 425, 429, 500, 503]) {
+        const { fault, reply } = await transport.post(String(status));
+        const isFinal = status === 400 || status === 404;
+        assert.deepEqual([fault.final, fault.retryAfter], isFinal ? [true, undefined] : [undefined, 7]);
+        assert.deepEqual([reply.statusCode, fault.detail], [status, "why ".repeat(256)]);
+        assert.doesNotMatch(fault.description, /why/);
+      }
+    });
+
+    it("gives text for textual types and bytes otherwise", async () => {
+      for (const [contentType, body, payload] of [
+        ["application/problem+json", '"é"', '"é"'],
+        ['text/xml; charset="ISO-8859-1"', Buffer.from("é", "latin1"), "é"],
+        ["text/plain", Buffer.from([255]), Buffer.from([255])],
+        ["application/pdf", "abc", Buffer.from("abc")],
+      ]) {
+        const server = await serve(() => ({ headers: { "content-type": contentType }, body }));
+        assert.deepEqual(await (await open(server.url)).post(""), { reply: { statusCode: 200, contentType, payload } });
+      }
+    });
+
+    it("counts a success as delivered when its reply is too large or cut off", async () => {
+      const endless = await serve((_request, res) => void res.write(Buffer.alloc(5000)));
+      const cut = await serve((_request, res) => void res.write("part", () => res.socket.end()));
+      for (const server of [endless, cut]) assert.deepEqual(await (await open(server.url)).post(""), {});
+    });
+
+    it("retries a refused or broken connection", async () => {
+      const broken = await serve(({ socket }) => void socket.destroy());
+      for (const [url, cause] of [
+        [`http://127.0.0.1:${await freePort()}`, /ECONNREFUSED/],
+        [broken.url, /UND_ERR_SOCKET/],
+      ]) {
+        const { fault } = await (await open(url)).post("");
+        assert.deepEqual([fault.reason, fault.final], ["transport", undefined]);
+        assert.match(fault.description, cause);
+      }
+    });
+
+    it("times out when the signal aborts, and drops the connection", async () => {
+      const stop = new AbortController();
+      const server = await serve(() => stop.abort());
+      assert.equal((await (await open(server.url)).send(delivery(""), stop.signal)).fault.reason, "timeout");
+      await until(() => server.requests[0].socket.destroyed);
+    });
+  });
+
+  describe("redirects", () => {
+    const redirect = (status, location) => ({ status, headers: { location } });
+
+    it("repeats the request, with credentials only at the first origin", async () => {
+      const other = await serve(({ url }) => (url === "/c" ? redirect(307, "/d") : 201));
+      const first = await serve(({ url }) => redirect(308, url === "/a" ? "/b" : `${other.url}/c`));
+      const transport = await open(`${first.url}/a`, { headers: [{ name: "X-Key", value: "k" }] }, { token: "t" });
+      assert.equal((await transport.post("order")).reply.statusCode, 201);
+      const seen = ({ method, text, headers }) => [method, text, headers.authorization, headers["x-key"]];
+      assert.deepEqual(first.requests.map(seen), Array(2).fill(["POST", "order", "Bearer t", "k"]));
+      assert.deepEqual(other.requests.map(seen), Array(2).fill(["POST", "order", undefined, undefined]));
+    });
+
+    it("never turns a POST into a GET", async () => {
+      const server = await serve(({ text }) => redirect(Number(text), "/login"));
+      const transport = await open(server.url);
+      for (const status of ["301", "302", "303"]) {
+        const { fault } = await transport.post(status);
+        assert.deepEqual([fault.final, fault.detail], [true, "Location: /login"]);
+      }
+      assert.equal(server.requests.length, 3);
+    });
+
+    it("ends a loop", async () => {
+      const { fault } = await (await open((await serve(() => redirect(307, "/"))).url)).post("");
+      assert.match(fault.description, /more than 5 times/);
+    });
+
+    it("neither leaves TLS nor shows the client certificate to another origin", async function () {
+      const { key, cert } = makeCertificate(this);
+      const tls = { key, cert, ca: cert, requestCert: true, rejectUnauthorized: false };
+      const plain = await serve();
+      const other = await serve(() => 200, { tls });
+      const first = await serve(({ text }) => redirect(307, text), { tls });
+      const transport = await open(first.url, {}, { tls: { key, cert, ca: cert } });
+      assert.equal((await transport.post(plain.url)).fault.final, true);
+      assert.equal((await transport.post(other.url)).fault, undefined);
+      assert.deepEqual(
+        [plain.requests, first.requests[0].socket.authorized, other.requests[0].socket.authorized],
+        [[], true, false],
+      );
+    });
+  });
+
+  describe("connections", () => {
+    it("verifies the server unless it is told not to", async function () {
+      const { key, cert } = makeCertificate(this);
+      const { url } = await serve(() => 200, { tls: { key, cert } });
+      const faultWith = async (tls) => (await (await open(url, {}, { tls })).post("")).fault?.description;
+      assert.match(await faultWith(undefined), /SELF_SIGNED/);
+      assert.match(await faultWith({ rejectUnauthorized: undefined }), /SELF_SIGNED/);
+      assert.match(await faultWith({ ca: cert, servername: "other.test" }), /ALTNAME/);
+      assert.equal(await faultWith({ ca: cert }), undefined);
+      assert.equal(await faultWith({ rejectUnauthorized: false }), undefined);
+    });
+
+    it("goes through HTTP_PROXY, with its login, except to NO_PROXY", async () => {
+      const [proxy, server] = [await serve(), await serve()];
+      process.env.HTTP_PROXY = proxy.url.replace("//", "//u:p@");
+      await (await open(`${server.url}/a`)).post("");
+      process.env.NO_PROXY = "127.0.0.1";
+      await (await open(`${server.url}/b`)).post("");
+      assert.deepEqual(
+        [...proxy.requests, ...server.requests].map(({ url }) => url),
+        [`${server.url}/a`, "/b"],
+      );
+      assert.equal(proxy.requests[0].headers["proxy-authorization"], "Basic dTpw");
+    });
+
+    it("has as many requests in flight through a proxy as without", async () => {
+      const proxy = await serve(() => until(() => proxy.requests.length === 4 && 200));
+      process.env.HTTP_PROXY = proxy.url;
+      const transport = await open((await serve()).url);
+      for (const { fault } of await Promise.all([1, 2, 3, 4].map((n) => transport.post(n))))
+        assert.equal(fault, undefined);
+    });
+
+    it("tunnels TLS through HTTPS_PROXY", async function () {
+      const { key, cert } = makeCertificate(this);
+      const [proxy, server] = [await serve(), await serve(() => 200, { tls: { key, cert } })];
+      const tunnels = [];
+      proxy.server.on("connect", ({ url }, near) => {
+        tunnels.push(url);
+        const far = net.connect(server.port, "127.0.0.1", () => near.write("HTTP/1.1 200 OK\r\n\r\n"));
+        pipeline(near, far, near, () => {});
+      });
+      process.env.HTTPS_PROXY = proxy.url;
+      assert.equal((await (await open(server.url, {}, { tls: { ca: cert } })).post("")).fault, undefined);
+      assert.deepEqual(tunnels, [`127.0.0.1:${server.port}`]);
+    });
+  });
+});
