@@ -1,0 +1,231 @@
+import { EventEmitter } from "node:events";
+import { Alarm, type Clock } from "../model/clock.js";
+import { messageOf } from "../model/failure.js";
+import { MIB } from "../model/message.js";
+import { BUILT_IN_RETRY_RULES, type BrokerSettings, type RetryRule } from "../settings/broker.js";
+import { SettingError } from "../settings/fields.js";
+import type { Driver, Neighbours } from "../store/driver.js";
+import { Store } from "../store/store.js";
+import { CALLER_TOPIC, callers } from "./callers.js";
+import { assignQueues, Catalogue, CATALOGUE_TOPIC, type PortKind, type Wanted } from "./catalogue.js";
+import { DeadLetters } from "./failure/dead-letters.js";
+import { Notices } from "./failure/notices.js";
+import { Monitor } from "./monitor.js";
+import type { Port } from "./port.js";
+import { quarantine } from "./quarantine.js";
+import { Retention } from "./retention.js";
+
+export interface BrokerHost {
+  connect(neighbours: Neighbours): Driver;
+  clock: Clock;
+  log(text: string): void;
+  error(text: string): void;
+}
+
+export interface BrokerEvents {
+  /** A unit with this signal was committed, here or on another instance. */
+  signal: [topic: string, data: Uint8Array];
+  /** A transaction took this long. */
+  commit: [seconds: number];
+  /** A send port's attempt took this long. */
+  attempt: [port: string, seconds: number];
+  /** The ports have their queues, after a deploy or after the store came back. */
+  bound: [];
+}
+
+const REBIND_MS = 1000;
+
+/** Ports of these kinds share one set of names. */
+const NAMED_PORTS: PortKind[] = ["receive", "send", "service"];
+const identityOf = ({ kind, name, host }: Port): Wanted => ({ kind, name, nodeId: host.nodeId });
+
+/** One store and the ports that use it. */
+export class Broker extends EventEmitter<BrokerEvents> {
+  readonly clock: Clock;
+  readonly store: Store;
+  readonly catalogue: Catalogue;
+  readonly ports = new Set<Port>();
+  /** The ports that were last given their queues. Through a deploy they go on taking what fails at other ports. */
+  boundPorts: Port[] = [];
+  /** The result outputs, by the name of their send port. */
+  readonly results = new Map<string, Port>();
+  /** The ids of messages that are in flight behind the head of an ordered batch, and that the store has as queued. */
+  readonly following = new Set<string>();
+  readonly deadLetters = new DeadLetters(this);
+  readonly notices = new Notices(this);
+  readonly maxBytes: number;
+  /** False from the start of a deploy until the flows have started. Nothing is claimed meanwhile. */
+  running = false;
+  /** The size of the messages from outside that are on their way to the store. */
+  bytesWaiting = 0;
+
+  private readonly rules: Map<string, RetryRule>;
+  private readonly monitor: Monitor;
+  private readonly retention: Retention;
+  private readonly rebind: Alarm;
+  /** A port stays here after it has stopped, to put back what was being claimed for it. */
+  private readonly byQueue = new Map<number, Port>();
+  private binding = Promise.resolve();
+  private onBound: (() => void)[] = [];
+  private bindProblem?: string;
+  private closing?: Promise<void>;
+
+  constructor(
+    readonly settings: BrokerSettings,
+    readonly host: BrokerHost,
+  ) {
+    super();
+    this.clock = host.clock;
+    this.maxBytes = settings.maxMessageSize * MIB;
+    this.rules = new Map([...BUILT_IN_RETRY_RULES, ...settings.retryRules].map((rule) => [rule.name, rule]));
+    this.store = new Store(
+      host.connect,
+      {
+        demand: (queue) => (this.running ? this.byQueue.get(queue)?.demand() : undefined),
+        supply: (supply) => this.byQueue.get(supply.queue)?.supply(supply),
+        signal: (topic, data) => this.hear(topic, data),
+        changed: (seconds) => {
+          this.refreshSoon();
+          this.retention.touch();
+          if (seconds !== undefined) this.emit("commit", seconds);
+        },
+      },
+      this.clock,
+    );
+    this.catalogue = new Catalogue(this.store);
+    this.monitor = new Monitor(this);
+    this.retention = new Retention(this);
+    this.rebind = new Alarm(this.clock, () => this.bind());
+    quarantine.brokers.add(this);
+  }
+
+  /** Why the store cannot be used. */
+  get problem(): string | undefined {
+    return this.store.problem ?? this.bindProblem;
+  }
+
+  get stopped(): boolean {
+    return this.closing !== undefined;
+  }
+
+  retryRule(name: string): RetryRule | undefined {
+    return this.rules.get(name);
+  }
+
+  port(name: string, kinds: PortKind[] = NAMED_PORTS): Port | undefined {
+    for (const port of this.ports) if (port.name === name && kinds.includes(port.kind)) return port;
+    return undefined;
+  }
+
+  /** @throws SettingError if the name is taken */
+  attach(port: Port): void {
+    const first = this.port(port.name, NAMED_PORTS.includes(port.kind) ? NAMED_PORTS : [port.kind]);
+    if (first) {
+      const nodes = `node ${first.host.nodeId} keeps it, so give node ${port.host.nodeId} another`;
+      throw new SettingError("name", `"${port.name}" is used twice in this broker: ${nodes}`);
+    }
+    this.ports.add(port);
+  }
+
+  async detach(port: Port): Promise<void> {
+    await port.stop();
+    this.ports.delete(port);
+  }
+
+  /** The flows have started. */
+  start(): void {
+    this.running = true;
+    for (const port of this.ports) port.flowProblem = port.check();
+    this.bind();
+    this.notices.resume();
+  }
+
+  /** The flows are stopping. */
+  hold(): void {
+    this.running = false;
+    this.notices.flush();
+  }
+
+  /** Resolves after the next try at giving each port its queue. */
+  bound(): Promise<void> {
+    if (this.closing) return Promise.resolve();
+    if (this.running && this.onBound.length === 0) this.bind();
+    return new Promise((resolve) => this.onBound.push(resolve));
+  }
+
+  wake(queue: number): void {
+    this.store.wake(queue);
+  }
+
+  wakeAll(): void {
+    for (const port of this.ports) port.wake();
+  }
+
+  /** Has the ports' counts read again, and their nodes told. */
+  refreshSoon(): void {
+    this.monitor.touch();
+  }
+
+  /** @throws if the store is away */
+  async setPaused(queues: number[], paused: boolean): Promise<void> {
+    await this.catalogue.update((all) =>
+      all.map((queue) => (queues.includes(queue.id) ? { ...queue, paused } : queue)),
+    );
+    this.adoptQueues();
+  }
+
+  close(): Promise<void> {
+    return (this.closing ??= this.shutDown());
+  }
+
+  private async shutDown(): Promise<void> {
+    this.hold();
+    for (const part of [this.rebind, this.monitor, this.retention]) part.close();
+    await Promise.all([...this.ports].map((port) => this.detach(port)));
+    await this.binding;
+    for (const resolve of this.onBound.splice(0)) resolve();
+    await this.store.close();
+    this.notices.flush();
+    quarantine.brokers.delete(this);
+  }
+
+  private hear(topic: string, data: Uint8Array): void {
+    if (topic === CALLER_TOPIC) callers.hear(data);
+    else if (topic === CATALOGUE_TOPIC) this.bind();
+    else this.emit("signal", topic, data);
+  }
+
+  private bind(): void {
+    this.binding = this.binding.then(async () => {
+      if (this.closing || !this.running) return;
+      try {
+        // A port that has its queue asks for nothing, so that two instances never rename a queue back and forth.
+        const ports = [...this.ports];
+        const unbound = ports.some(({ queue }) => queue === undefined);
+        await this.catalogue.update((queues) => (unbound ? assignQueues(queues, ports.map(identityOf)) : queues));
+        this.bindProblem = undefined;
+        for (const port of ports) port.queue ??= this.catalogue.find(identityOf(port));
+        this.boundPorts = ports;
+        for (const port of ports) if (port.kind === "result") this.results.set(port.name, port);
+        this.adoptQueues();
+        this.retention.touch();
+        this.emit("bound");
+      } catch (error) {
+        this.bindProblem = messageOf(error);
+        this.rebind.after(REBIND_MS);
+        this.refreshSoon();
+      }
+      const waits = this.bindProblem === undefined && [...this.ports].some(({ queue }) => queue === undefined);
+      if (!waits) for (const resolve of this.onBound.splice(0)) resolve();
+    });
+  }
+
+  private adoptQueues(): void {
+    for (const port of this.ports) {
+      port.queue = this.catalogue.byId(port.queue?.id);
+      if (port.queue) this.byQueue.set(port.queue.id, port);
+    }
+    this.wakeAll();
+    this.refreshSoon();
+  }
+}

@@ -1,0 +1,89 @@
+// Messages that their dialog has no more use for.
+import type { Failure } from "../../model/failure.js";
+import type { Query, StoredMessage } from "../../store/driver.js";
+import type { Update } from "../../store/operations.js";
+import type { Broker } from "../broker.js";
+import { failureOf } from "../failure/write-off.js";
+import type { Job } from "../job.js";
+import { decodeMeta, termOf, type Meta } from "../meta.js";
+import type { Port } from "../port.js";
+import type { Dialogs } from "./dialogs.js";
+import { handleOf, type Side } from "./side.js";
+
+const PAGE = 1000;
+
+export const UNREAD = "Its side of the dialog ended before it was read.";
+
+export const dialogFailure = (port: string, description: string, detail?: string): Failure =>
+  failureOf({ reason: "dialog-error", description, detail }, port, 0);
+
+/** Suspends a message outside its lane, where it holds back no other. With no failure, terminates it. */
+export function setAside(guard: Update, failure: Failure | undefined, at: number): Update {
+  if (!failure)
+    return { ...guard, state: "terminated", history: { at, event: "terminated", note: "its dialog ended" } };
+  const history = { at, event: "suspended", failure };
+  return { ...guard, state: "suspended", failure, history, move: { queue: guard.queue, lane: undefined } };
+}
+
+export function reportSuspended(port: Port, { id, message, meta }: Job, failure: Failure): void {
+  port.totals.failed++;
+  port.broker.notices.failed(port, { id, trace: message.trace, meta, body: message.body }, failure, true);
+}
+
+async function unfinished({ store }: Broker, side: Side, queues: number[]): Promise<StoredMessage[]> {
+  const search = termOf(handleOf(side.id, side.role));
+  const query: Query = { queues, search, states: ["queued", "retrying", "suspended"], oldestFirst: true, limit: PAGE };
+  const found: StoredMessage[] = [];
+  for (;;) {
+    const page = await store.read.list({ ...query, after: found.at(-1)?.position });
+    found.push(...page);
+    if (page.length < PAGE) return found;
+  }
+}
+
+/** Whether some of a service's messages may be a long time in being claimed. */
+async function isHeldUp({ broker }: Dialogs, { service, queue }: Side): Promise<boolean> {
+  const port = broker.port(service, ["service"]);
+  if (!port || port.problem !== undefined || port.queue?.paused) return true;
+  const counts = await broker.store.read.counts();
+  return counts.some(
+    (each) =>
+      each.queue === queue &&
+      (each.state === "retrying" || (each.state === "suspended" && each.reason !== "dialog-error")),
+  );
+}
+
+export interface Sweep {
+  updates: Update[];
+  committed(): void;
+}
+
+/**
+ * What a side that is ending leaves behind. A service sets aside whatever it claims for such a side, so the search,
+ * which is costly, is made only where that would not be soon.
+ */
+export async function sweep(dialogs: Dialogs, side: Side, cleanup: boolean): Promise<Sweep> {
+  const { broker, transmitter } = dialogs;
+  const queues = cleanup ? [side.queue, transmitter.queueId] : [side.queue];
+  const found = cleanup || (await isHeldUp(dialogs, side)) ? await unfinished(broker, side, queues) : [];
+  const failure = dialogFailure(side.service, UNREAD);
+  const suspended: [StoredMessage, Meta][] = [];
+  const updates = found.flatMap((message) => {
+    const { id, queue, state } = message;
+    if (!cleanup && state === "suspended") return [];
+    const meta = decodeMeta(message.meta);
+    if (!cleanup && meta.yielded) return [];
+    const keep = !cleanup && !meta.dialog?.system;
+    if (keep) suspended.push([message, meta]);
+    const guard: Update = { op: "update", id, queue, states: [state], state, optional: true };
+    return setAside(guard, keep ? failure : undefined, broker.clock.now());
+  });
+  const committed = (): void => {
+    const port = broker.port(side.service, ["service"]);
+    if (!port) return;
+    for (const [{ id, trace }, meta] of suspended) {
+      broker.notices.failed(port, { id, trace, meta, body: new Uint8Array(0) }, failure, true);
+    }
+  };
+  return { updates, committed };
+}

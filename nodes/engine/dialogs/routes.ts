@@ -1,0 +1,100 @@
+// Where a message for a service goes.
+import type { ServiceRoute } from "../../settings/route-table.js";
+
+export type Scope = "outgoing" | "incoming";
+
+export interface Route extends Omit<ServiceRoute, "lifetime"> {
+  expiresAt?: number;
+}
+
+export const AUTO_CREATED_LOCAL: Route = {
+  name: "AutoCreatedLocal",
+  service: "",
+  brokerInstance: "",
+  address: "LOCAL",
+  mirrorAddress: "",
+};
+
+export interface Question {
+  scope: Scope;
+  service: string;
+  /** The broker instance that the dialog names. */
+  instance?: string;
+  ownInstance: string;
+  /** Whether this broker has a service of that name. */
+  hasService: boolean;
+  forwarding: boolean;
+  now: number;
+  /** A whole number that decides among equals. It is the same for all of a dialog's messages. */
+  pick: number;
+}
+
+export type Choice = { route?: string; why: string } & (
+  | { outcome: "local" | "delayed" | "dropped" }
+  | { outcome: "network"; address: string; mirrorAddress?: string; instance?: string }
+);
+
+/** The address with which a service's name starts. */
+export const addressIn = (service: string): string | undefined => /^tcp:\/\/[^\s/]+\//i.exec(service)?.[0];
+
+export const isNetwork = (address: string): boolean => address !== "LOCAL" && address !== "TRANSPORT";
+
+const oneOf = <T>(options: T[], pick: number): T | undefined => options[pick % options.length];
+
+/** The routes of the first step that finds any, and what they have in common. */
+function match(routes: Route[], { service, instance, pick }: Question): [Route[], string] {
+  const named = routes.filter((route) => route.service === service);
+  const exact = named.filter(({ brokerInstance }) => brokerInstance === instance);
+  if (exact.length > 0) return [exact, "names the service and the broker instance"];
+  const anyInstance = named.filter(({ brokerInstance }) => brokerInstance === "");
+  if (anyInstance.length > 0) return [anyInstance, "names the service"];
+  if (instance === undefined && named.length > 0) {
+    const picked = oneOf([...new Set(named.map(({ brokerInstance }) => brokerInstance))], pick);
+    const why = `names the service and the instance "${picked}", which was picked at random`;
+    return [named.filter(({ brokerInstance }) => brokerInstance === picked), why];
+  }
+  return [routes.filter((route) => route.service === "" && route.brokerInstance === ""), "takes any service"];
+}
+
+export function chooseRoute(table: Route[], question: Question): Choice {
+  const { scope, service, ownInstance, hasService, now, pick } = question;
+  const [matched, reason] = match(
+    table.filter(({ expiresAt = Infinity }) => expiresAt > now),
+    question,
+  );
+  const instance = question.instance ?? (matched[0]?.brokerInstance || undefined);
+  const isHere = hasService && (instance ?? ownInstance) === ownInstance;
+  const nowhere = scope === "outgoing" ? "delayed" : "dropped";
+  const wanted = `service "${service}"${instance === undefined ? "" : ` of instance "${instance}"`}`;
+
+  if (matched.length === 0) {
+    if (isHere && instance !== undefined) return { outcome: "local", why: "The dialog names this broker instance." };
+    return { outcome: nowhere, why: `No ${scope} route matches ${wanted}.` };
+  }
+  const inName = scope === "outgoing" ? addressIn(service) : undefined;
+  const preferences = [
+    matched.filter(({ mirrorAddress }) => mirrorAddress !== ""),
+    matched.filter(({ address }) => address === "LOCAL" && isHere),
+    matched.filter(({ address }) => isNetwork(address)),
+    matched.filter(({ address }) => address === "TRANSPORT" && inName !== undefined),
+  ];
+  const chosen = oneOf(preferences.find(({ length }) => length > 0) ?? [], pick);
+  if (!chosen)
+    return { outcome: nowhere, why: `The ${wanted} is not in this broker, and no ${scope} route leads to it.` };
+
+  const route = chosen.name;
+  const why = `Route "${route}" ${reason}`;
+  if (chosen.address === "LOCAL") return { outcome: "local", route, why: `${why}, and the service is here.` };
+  if (scope === "incoming" && !question.forwarding) {
+    return { outcome: "dropped", route, why: `${why} and leads to another broker, but forwarding is off.` };
+  }
+  const address = chosen.address === "TRANSPORT" ? (inName as string) : chosen.address;
+  return {
+    outcome: "network",
+    route,
+    why: `${why}.`,
+    address,
+    mirrorAddress: chosen.mirrorAddress || undefined,
+    instance,
+  };
+}

@@ -1,0 +1,99 @@
+import { SettingError } from "../../settings/fields.js";
+import type { ServiceRoute } from "../../settings/route-table.js";
+import type { Broker } from "../broker.js";
+import type { Notice } from "../failure/notices.js";
+import { derivedId } from "../ids.js";
+import { AUTO_CREATED_LOCAL, chooseRoute, type Choice, type Route, type Scope } from "./routes.js";
+
+export type TableNotice = Omit<Notice, "topic"> & { topic: "delayed" | "dropped" };
+
+/** A route table node. */
+export interface Table {
+  nodeId: string;
+  routes: ServiceRoute[];
+  /** A wrong setting. Nothing is routed until it is put right, since a route that is left out could mislead. */
+  problem?: string;
+  notify(notice: TableNotice): void;
+}
+
+const LIFETIMES = "route lifetimes";
+
+/** A broker's outgoing and incoming tables. */
+export class Tables {
+  private readonly tables = new Map<Scope, Table>();
+  /** A table's routes, once the ends of their lifetimes are known. */
+  private readonly dated = new WeakMap<Table, Route[]>();
+
+  constructor(private readonly broker: Broker) {}
+
+  /** Gives a function that takes the table away again. @throws SettingError */
+  define(scope: Scope, table: Table): () => void {
+    const first = this.tables.get(scope);
+    if (first) throw new SettingError("scope", `node ${first.nodeId} already is this broker's ${scope} table`);
+    this.tables.set(scope, table);
+    return () => this.tables.delete(scope);
+  }
+
+  routes(scope: Scope): Route[] | undefined {
+    const table = this.tables.get(scope);
+    return table ? this.dated.get(table) : [AUTO_CREATED_LOCAL];
+  }
+
+  choose(scope: Scope, service: string, instance: string | undefined, ownInstance: string, pick: number): Choice {
+    const { broker } = this;
+    const routes = this.routes(scope);
+    const problem = this.tables.get(scope)?.problem;
+    if (!routes || problem !== undefined) {
+      const why = `The ${scope} table ${problem === undefined ? "is starting." : `has a wrong setting. ${problem}`}`;
+      return { outcome: scope === "outgoing" ? "delayed" : "dropped", why };
+    }
+    const hasService = broker.port(service, ["service"])?.queue !== undefined;
+    const { forwarding } = broker.settings;
+    return chooseRoute(routes, {
+      scope,
+      service,
+      instance,
+      ownInstance,
+      hasService,
+      forwarding,
+      now: broker.clock.now(),
+      pick,
+    });
+  }
+
+  /** Tells the log and the table's output, and of a drop also the dead-letter nodes. */
+  report(topic: TableNotice["topic"], why: string, ids: string[]): void {
+    const { notices, host } = this.broker;
+    for (const id of ids) {
+      notices.gather(topic, id, why, (description, count, ids) => {
+        const payload = { reason: "no-route", description, count, ids } as const;
+        const what = topic === "dropped" ? "dropped, and left with the sender" : "delayed";
+        host.log(`${count === 1 ? "A message was" : `${count} messages were`} ${what}: ${description}`);
+        if (topic === "dropped") notices.raise({ topic, payload });
+        this.tables.get(topic === "dropped" ? "incoming" : "outgoing")?.notify({ topic, payload });
+      });
+    }
+  }
+
+  /** A lifetime counts from when its route was first deployed, through restarts. @throws if the store is away */
+  async date(): Promise<void> {
+    const { store, clock } = this.broker;
+    for (const [scope, table] of this.tables) {
+      while (!this.dated.has(table)) {
+        const stored = (await store.read.record(LIFETIMES, scope, 0)) ?? null;
+        const known = JSON.parse(stored ?? "{}") as Record<string, number>;
+        const ends: Record<string, number> = {};
+        const routes = table.routes.map(({ lifetime, ...route }): Route => {
+          if (lifetime === undefined) return route;
+          const key = derivedId(route.name, route.service, route.brokerInstance, route.address, lifetime);
+          return { ...route, expiresAt: (ends[key] = known[key] ?? clock.now() + lifetime * 1000) };
+        });
+        const value = Object.keys(ends).length > 0 ? JSON.stringify(ends) : null;
+        const put = { op: "put", space: LIFETIMES, key: scope, value, expect: stored } as const;
+        const refusal = value === stored || table.problem ? undefined : await store.commit({ operations: [put] });
+        if (refusal?.kind === "error") throw new Error(refusal.message);
+        if (!refusal) this.dated.set(table, routes);
+      }
+    }
+  }
+}

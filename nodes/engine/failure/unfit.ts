@@ -1,0 +1,28 @@
+import type { Clock } from "../../model/clock.js";
+import type { Fault } from "../../model/failure.js";
+import type { Job } from "../job.js";
+import { replyDeadlineOf } from "../meta.js";
+import { POISON_AFTER } from "../quarantine.js";
+
+const MAX_HOPS = 100;
+
+/** Why a message must fail without being run or sent. */
+export function faultBeforeRunning({ meta, message }: Job, clock: Clock): Fault | undefined {
+  if (meta.damaged) return { reason: "poison", description: "The store's record of this message is damaged." };
+  if (message.crashes >= POISON_AFTER) {
+    const description = `The process died ${message.crashes} times while this message was in flight.`;
+    return { reason: "poison", description };
+  }
+  if (meta.hops > MAX_HOPS) {
+    return { reason: "poison", description: `The message has passed through ${MAX_HOPS} ports: they form a loop.` };
+  }
+  const deadline = replyDeadlineOf(meta);
+  if (deadline !== undefined && deadline <= clock.now()) {
+    return {
+      reason: "timeout",
+      description: "The caller's timeout passed before the request was delivered.",
+      final: true,
+    };
+  }
+  return undefined;
+}

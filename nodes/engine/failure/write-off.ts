@@ -1,0 +1,126 @@
+import { FAILURE_CODES, type Failure, type Fault } from "../../model/failure.js";
+import type { RetryRule } from "../../settings/broker.js";
+import type { Operation, State } from "../../store/operations.js";
+import { tellCaller } from "../callers.js";
+import type { DeadLetter } from "../dead-letter.js";
+import { insertOf, type Entry } from "../handover.js";
+import { newId } from "../ids.js";
+import type { Job } from "../job.js";
+import { replyDeadlineOf, type Meta } from "../meta.js";
+import type { Port } from "../port.js";
+import { errorMessageOf, routingReportOf } from "./error-message.js";
+import { nextStep } from "./next-step.js";
+
+const LONGEST_TEXT = 2000;
+
+export function failureOf({ reason, description, detail }: Fault, port: string, attempts: number): Failure {
+  const failure: Failure = {
+    reason,
+    code: FAILURE_CODES[reason],
+    description: description.slice(0, LONGEST_TEXT),
+    port,
+    attempts,
+  };
+  if (detail) failure.detail = detail.slice(0, LONGEST_TEXT);
+  return failure;
+}
+
+export interface WriteOff {
+  operations: Operation[];
+  committed(): void;
+}
+
+/** Who gets the error message. A failure in handling a failure goes one level up, and no further. */
+function deadLettersFor(port: Port, meta: Meta, fault: Fault): DeadLetter[] {
+  const { deadLetters } = port.broker;
+  if (meta.level === undefined)
+    return port.settings.routeFailures ? deadLetters.covering("dead-letter", port.name) : [];
+  const isSealedOff = meta.sealedFor !== undefined && fault.reason === "unauthorized";
+  return meta.level === "error" || isSealedOff ? [] : deadLetters.covering("error", port.name, meta.failedAt);
+}
+
+export function ruleFor(port: Port, meta: Meta): RetryRule {
+  const { broker, settings } = port;
+  const rule = broker.retryRule(meta.retryRule ?? settings.retryRule) ?? broker.retryRule(settings.retryRule);
+  return rule ?? (broker.retryRule("none") as RetryRule);
+}
+
+/** Publishes the error messages, if anyone takes them, and gives the state in which the original stays. */
+export function publish(failed: Entry, port: Port, fault: Fault, failure: Failure, takers: DeadLetter[]) {
+  const operations: Operation[] = takers.map((taker) => errorMessageOf(failed, port, fault, failure, taker));
+  const state: State = takers.length === 0 || takers.some(({ keepOriginal }) => keepOriginal) ? "suspended" : "failed";
+  const committed = (): void => {
+    port.totals.failed++;
+    port.broker.notices.failed(port, failed, failure, state === "suspended");
+  };
+  return { operations, state, committed };
+}
+
+function handToBackup(port: Port, backup: Port, failed: Entry): Operation {
+  const { meta } = failed;
+  const primaries = [...(meta.primaries ?? []), port.name];
+  const copy: Meta = { ...meta, primaries, retryRule: undefined, batch: undefined };
+  return insertOf(backup.queueId, {
+    id: newId(),
+    trace: failed.trace,
+    parent: failed.id,
+    meta: copy,
+    body: failed.body,
+  });
+}
+
+/** The members of a batch share one, so that their retries are due together. */
+export interface Moment {
+  now: number;
+  /** Spreads the wait for a retry. */
+  chance: number;
+}
+
+export const momentAt = ({ broker }: Port): Moment => ({ now: broker.clock.now(), chance: Math.random() });
+
+/** Turns the next step for a failed job into what must be written. */
+export function writeOff(port: Port, job: Job, fault: Fault, failure: Failure, { now, chance }: Moment): WriteOff {
+  const { meta, message } = job;
+  const { ordered, onFailure } = port.settings;
+  const takers = deadLettersFor(port, meta, fault);
+  const backup = port.broker.boundPorts.find(({ kind, name }) => kind === "send" && name === port.backupName);
+  const step = nextStep(fault, {
+    now,
+    chance,
+    attempts: failure.attempts,
+    rule: ruleFor(port, meta),
+    deadline: replyDeadlineOf(meta),
+    hasBackup: backup?.queue !== undefined,
+    stopsLane: ordered && onFailure === "stop",
+    hasDeadLetter: takers.length > 0,
+  });
+  if (fault.type !== undefined) job.change({ type: fault.type });
+  const failed: Entry = { id: job.id, trace: message.trace, meta, body: message.body };
+  const settle = (state: State) => ({
+    ...job.update(state),
+    attempts: failure.attempts,
+    crashes: 0,
+    failure,
+    history: { at: now, event: state, attempt: failure.attempts, failure },
+  });
+
+  if (step.kind === "retry") {
+    return { operations: [{ ...settle("retrying"), due: step.due, notBefore: step.notBefore }], committed() {} };
+  }
+  if (step.kind === "backup" && backup) {
+    const committed = (): void => void port.totals.failed++;
+    return { operations: [settle("failed"), handToBackup(port, backup, failed)], committed };
+  }
+
+  const others = port.afterFailure(job, failure);
+  if (meta.caller) others.push(tellCaller(meta.caller, { failure, ownDocument: port.kind === "receive" }));
+  if (fault.reason === "no-route") {
+    failure.reportId = newId();
+    others.push(routingReportOf(failed, fault, failure, failure.reportId));
+  }
+  const leavesLane = ordered && onFailure === "continue";
+  if (leavesLane) job.change({ notResumable: true });
+  const { operations, state, committed } = publish(failed, port, fault, failure, step.kind === "route" ? takers : []);
+  const move = leavesLane ? { queue: job.queue, lane: undefined } : undefined;
+  return { operations: [{ ...settle(state), move }, ...others, ...operations], committed };
+}

@@ -1,0 +1,115 @@
+import { FaultError } from "../model/failure.js";
+import type { Esb, Msg } from "../model/message.js";
+import { decode } from "../store/codec.js";
+import type { Insert, Operation } from "../store/operations.js";
+import { encodeBody, encodeStorable } from "./body.js";
+import type { Broker } from "./broker.js";
+import { derivedId, newId } from "./ids.js";
+import { carriedBy, dialogOf, lineageOf, termsOf, type Lineage, type Meta } from "./meta.js";
+import type { Port } from "./port.js";
+import type { Run, Staged } from "./run.js";
+
+/** Where a message that reaches an end comes from. */
+export interface Source {
+  /** Absent outside any run. */
+  run?: Run;
+  /** The stored message that it came of, even if that one's run is over. */
+  parent?: { id: string; trace: string };
+  lineage: Lineage;
+  /** The route that it took. */
+  route?: { name: string; retryRule: string };
+}
+
+export const OUTSIDE: Source = { lineage: { hops: 0 } };
+
+/** A new message, ready to be written. */
+export interface Entry {
+  id: string;
+  trace: string;
+  parent?: string;
+  meta: Meta;
+  body: Uint8Array;
+  lane?: string;
+}
+
+export function insertOf(queue: number, entry: Entry, state: Insert["state"] = "queued"): Insert {
+  const { id, trace, parent, lane, meta, body } = entry;
+  return {
+    op: "insert",
+    id,
+    queue,
+    trace,
+    parent,
+    state,
+    lane: lane ?? meta.turn?.lane,
+    lock: meta.turn?.lock,
+    meta: encodeStorable(meta),
+    body,
+    parentsBodyLength: undefined,
+    terms: termsOf(meta),
+  };
+}
+
+/**
+ * Two stores cannot commit together. The far one goes first, under an id that a repeat of the run arrives at again,
+ * so that the message still enters it only once.
+ */
+function idFor(port: Port, run: Run | undefined): string {
+  if (!run || run.port.broker === port.broker) return newId();
+  const earlier = run.staged.filter((staged) => staged instanceof Handover && staged.port === port).length;
+  return derivedId(run.job.id, port.kind, port.name, earlier);
+}
+
+/** Wrapped as it is on a message, so that the path of a value that cannot be stored is one that the user knows. */
+function snapshotOf(context: Record<string, unknown>): Record<string, unknown> {
+  return decode<{ esb: Esb }>(encodeStorable({ esb: { context } })).esb.context;
+}
+
+/** A snapshot of a message as it reaches a port. @throws FaultError if it cannot be stored */
+export function entryOf(port: Port, msg: Msg, { run, parent, lineage, route }: Source): Entry {
+  const id = idFor(port, run);
+  const { type, properties, context } = carriedBy(msg.esb);
+  const meta = lineageOf(lineage) as Meta;
+  meta.hops++;
+  meta.type = type;
+  meta.properties = properties;
+  meta.context = context && snapshotOf(context);
+  meta.cause = run?.job.meta.cause;
+  if (msg.esb?.dialog) meta.dialog = dialogOf(msg.esb);
+  if (meta.party === undefined) delete properties.Party;
+  else properties.Party = meta.party;
+  if (route) {
+    meta.route = route.name;
+    if (port.kind === "send" && route.retryRule !== "") meta.retryRule = route.retryRule;
+  }
+  return { id, trace: parent?.trace ?? id, parent: parent?.id, meta, body: encodeBody(msg, port.broker.maxBytes) };
+}
+
+/** A message on its way into a port. */
+export class Handover implements Staged {
+  readonly broker: Broker;
+  readonly ordered: boolean;
+  readonly prepare?: () => Promise<void>;
+  committed?: () => void;
+
+  constructor(
+    readonly port: Port,
+    readonly entry: Entry,
+  ) {
+    this.broker = port.broker;
+    this.ordered = port.keepsOrder;
+    if (port.queue === undefined) this.prepare = () => requireQueue(port);
+  }
+
+  operations(): Operation[] {
+    return [insertOf(this.port.queueId, this.entry)];
+  }
+}
+
+/** Waits for a new port to be given its queue. @throws FaultError if the store is away */
+export async function requireQueue(port: Port): Promise<void> {
+  if (port.queue === undefined) await port.broker.bound();
+  if (port.queue !== undefined) return;
+  const description = `${port.label} cannot store messages: ${port.broker.problem ?? "it has stopped"}.`;
+  throw new FaultError({ reason: "flow-error", description });
+}

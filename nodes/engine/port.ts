@@ -1,0 +1,258 @@
+import { faultOf, type Failure, type Fault } from "../model/failure.js";
+import { MIB, type Msg } from "../model/message.js";
+import { Roster } from "../model/roster.js";
+import { Trickle } from "../model/trickle.js";
+import type { PortSettings } from "../settings/port.js";
+import type { Demand, Supply } from "../store/driver.js";
+import type { Operation, State } from "../store/operations.js";
+import type { Broker } from "./broker.js";
+import { KIND_NAMES, type PortKind, type Queue } from "./catalogue.js";
+import { faultBeforeRunning } from "./failure/unfit.js";
+import { Job } from "./job.js";
+import { keyOf } from "./ids.js";
+import { newLine, Ticket, type Line } from "./line.js";
+import { POISON_AFTER, quarantine, SUSPECT_AFTER } from "./quarantine.js";
+import type { Outlet, Run } from "./run.js";
+import { fail, requeue } from "./settle.js";
+
+/** What a port needs from the node that stands for it. */
+export interface PortHost {
+  nodeId: string;
+  outlet: Outlet;
+  /** The value at a `msg` path, or undefined. */
+  property(msg: Msg, path: string): unknown;
+  warn(text: string): void;
+  /** Its counts or its condition may have changed. */
+  changed(): void;
+}
+
+const BEGUN_AT_ONCE = 8;
+const MAX_BYTES_IN_FLIGHT = 32 * MIB;
+
+/** A durable queue and its dispatcher: it claims messages as it has room, and hands each to `work`. */
+export abstract class Port<S extends PortSettings = PortSettings> {
+  /** Set once the broker has found or made it in the store. */
+  queue?: Queue;
+  /** A wrong setting, found when the node was made. The port holds its messages until it is put right. */
+  settingProblem?: string;
+  /** The same, for what depends on other nodes and is checked after each deploy. */
+  flowProblem?: string;
+  counts: Partial<Record<State, number>> = {};
+  /** Since the port was deployed. */
+  readonly totals = { accepted: 0, delivered: 0, failed: 0, unrouted: 0, discarded: 0 };
+  /** Attempts that have timed out and may still be answered. */
+  readonly overdue = new Set<Run>();
+  /** Released messages that are not yet back in the queue. Nothing is claimed meanwhile, so they keep their place. */
+  rewinding = 0;
+
+  protected readonly jobs = new Roster<Job>();
+  /** Whether what `work` needs has been loaded. */
+  protected prepared = true;
+  protected stopped = false;
+  /** How many jobs have been claimed and not yet handed to `work`. */
+  protected unbegun = 0;
+
+  private readonly runs = newLine();
+  private readonly toBegin = new Trickle<Job>(
+    BEGUN_AT_ONCE,
+    (job) => {
+      this.unbegun--;
+      this.begin(job);
+    },
+    () => this.allBegun(this.drained),
+  );
+  private drained = false;
+  private bytesInFlight = 0;
+  /** The next message is a suspect, and has to wait for this one. */
+  private behindSuspect?: Job;
+  private onLeave: (() => void)[] = [];
+
+  constructor(
+    readonly broker: Broker,
+    readonly kind: PortKind,
+    readonly settings: S,
+    readonly host: PortHost,
+  ) {}
+
+  get name(): string {
+    return this.settings.name;
+  }
+
+  get label(): string {
+    return `${KIND_NAMES[this.kind]} "${this.name}"`;
+  }
+
+  get outlet(): Outlet {
+    return this.host.outlet;
+  }
+
+  get queueId(): number {
+    if (!this.queue) throw new Error(`${this.label} has no queue yet`);
+    return this.queue.id;
+  }
+
+  get problem(): string | undefined {
+    return this.settingProblem ?? this.flowProblem;
+  }
+
+  /** Whether its messages wait in lanes. */
+  get keepsOrder(): boolean {
+    return this.settings.ordered;
+  }
+
+  /** Whether a run that reaches no end is finished instead of failed. */
+  get finishesUnrouted(): boolean {
+    return false;
+  }
+
+  /** The source or transport, and where it is, for error messages. */
+  get adapter(): { name: string; location?: string } {
+    return { name: this.kind };
+  }
+
+  /** The port that takes over when the retries are spent. */
+  get backupName(): string | undefined {
+    return undefined;
+  }
+
+  /** Ends with `succeed`, `fail` or `requeue`, or throws, which fails the job. */
+  protected abstract work(job: Job): Promise<void> | void;
+
+  /** What else to write when a message fails for good at this port. */
+  afterFailure(_job: Job, _failure: Failure): Operation[] {
+    return [];
+  }
+
+  /** The fingerprint of the key that a body needs which failed for this reason, before it was decrypted. */
+  sealOn(_fault: Fault): string | undefined {
+    return undefined;
+  }
+
+  /** What is wrong with the port among the flow's other nodes. */
+  check(): string | undefined {
+    const { retryRule } = this.settings;
+    return this.broker.retryRule(retryRule) ? undefined : `retryRule: the broker has no rule named "${retryRule}"`;
+  }
+
+  laneOf(msg: Msg): string | undefined {
+    const { orderKey } = this.settings;
+    return this.keepsOrder ? keyOf(orderKey === "" ? undefined : this.host.property(msg, orderKey)) : undefined;
+  }
+
+  /** It was stored before the port's `ordered` changed, before its key was known, or at another port. */
+  protected isInWrongLane({ message }: Job): boolean {
+    return this.keepsOrder !== (message.lane !== undefined);
+  }
+
+  wake(): void {
+    if (this.queue) this.broker.store.wake(this.queue.id);
+  }
+
+  /** The destination is known to be back, so the retries that are waiting need not. */
+  readonly retryNow = (): void => this.hastenRetries();
+
+  protected hastenRetries(): void {
+    if (this.queue) void this.broker.store.commit({ operations: [{ op: "hasten", queue: this.queue.id, since: 0 }] });
+  }
+
+  demand(): Demand | undefined {
+    const held = this.stopped || !this.prepared || this.problem !== undefined || this.queue?.paused;
+    const waits = this.rewinding > 0 || quarantine.hushed || this.behindSuspect?.over === false;
+    const bytes = MAX_BYTES_IN_FLIGHT - this.bytesInFlight;
+    if (held || waits || bytes <= 0) return undefined;
+    const demand = this.shape({ queue: this.queueId, limit: this.settings.concurrency - this.jobs.size, bytes });
+    return demand.limit > 0 ? demand : undefined;
+  }
+
+  /** Lets a kind of port have its say on how much to claim. */
+  protected shape(demand: Demand): Demand {
+    return demand;
+  }
+
+  protected lineFor(_job: Job): Line {
+    return this.runs;
+  }
+
+  supply({ queue, messages, drained }: Supply): void {
+    let refusing = this.stopped || !this.broker.running;
+    const jobs = messages.map((message) => this.enter(new Job(queue, message)));
+    for (const job of jobs) {
+      const { crashes } = job.message;
+      if (refusing) requeue(this, job);
+      else if (crashes < SUSPECT_AFTER || crashes >= POISON_AFTER) {
+        this.unbegun++;
+        this.toBegin.add(job);
+      } else {
+        refusing = true;
+        this.behindSuspect = quarantine.suspect;
+        if (this.behindSuspect) requeue(this, job);
+        else void this.beginAlone(job);
+      }
+    }
+    this.drained = drained;
+    this.toBegin.start();
+  }
+
+  /** All that was claimed has been handed to `work`. `drained`: the queue had no more. */
+  protected allBegun(_drained: boolean): void {}
+
+  /** Frees the job's slot. Called once its outcome is on its way to the store. */
+  leave(job: Job, requeued: boolean): void {
+    const { place, ticket } = job;
+    job.end();
+    if (!place) return;
+    this.jobs.remove(place);
+    this.bytesInFlight -= job.message.body.length;
+    ticket?.leave(requeued);
+    if (quarantine.suspect === job) quarantine.release();
+    if (this.onLeave.length > 0) for (const notify of this.onLeave.splice(0)) notify();
+  }
+
+  /** Resolves when the port has no job but `except`. */
+  async whenAlone(except?: Job): Promise<void> {
+    while (this.jobs.all().some((job) => job !== except))
+      await new Promise<void>((resolve) => this.onLeave.push(resolve));
+  }
+
+  /** Puts all unfinished work back, with no attempt spent. */
+  abandonAll(): void {
+    for (const run of this.overdue) run.abandon();
+    for (const job of this.jobs.all().toReversed()) {
+      job.work?.abandon();
+      requeue(this, job);
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    this.abandonAll();
+  }
+
+  private enter(job: Job): Job {
+    job.place = this.jobs.add(job);
+    this.bytesInFlight += job.message.body.length;
+    job.ticket = new Ticket(this.lineFor(job), this.rewinding > 0);
+    return job;
+  }
+
+  private async beginAlone(job: Job): Promise<void> {
+    job.alone = true;
+    await quarantine.isolate(job, this.broker);
+    this.begin(job);
+  }
+
+  private begin(job: Job): void {
+    if (job.over || this.stopped || !this.broker.running) return requeue(this, job);
+    const fault = faultBeforeRunning(job, this.broker.clock);
+    if (fault) return fail(this, job, fault, job.message.attempts);
+    try {
+      this.work(job)?.catch((error: unknown) => this.failUnexpectedly(job, error));
+    } catch (error) {
+      this.failUnexpectedly(job, error);
+    }
+  }
+
+  protected failUnexpectedly(job: Job, error: unknown): void {
+    fail(this, job, faultOf(error, { reason: "flow-error", description: `${this.label} could not run the message.` }));
+  }
+}

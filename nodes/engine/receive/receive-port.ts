@@ -1,0 +1,165 @@
+import { FaultError, type Fault } from "../../model/failure.js";
+import type { Msg } from "../../model/message.js";
+import type { Document, Pipeline } from "../../model/pipeline.js";
+import type { ReceivePortSettings } from "../../settings/receive-port.js";
+import type { Demand } from "../../store/driver.js";
+import type { Operation } from "../../store/operations.js";
+import type { Broker } from "../broker.js";
+import { tellCaller } from "../callers.js";
+import { FlowPort } from "../flow-port.js";
+import type { Job } from "../job.js";
+import { newLine, type Line } from "../line.js";
+import type { PortHost } from "../port.js";
+import { changeLane, requeue } from "../settle.js";
+import { succeed } from "../succeed.js";
+import { dedupeKeyOf, free, holderOf, take } from "./duplicates.js";
+import type { PartyKeys } from "./party.js";
+import { Reception } from "./reception.js";
+import { findingsOf, split } from "./split.js";
+
+/** Stores what arrives, then puts each message through the pipeline and runs it. */
+export class ReceivePort extends FlowPort<ReceivePortSettings> {
+  readonly reception = new Reception(this);
+  /** A message's lane is known only once the pipeline has run. */
+  readonly sortsLate: boolean;
+
+  private pipeline?: Pipeline;
+  /** Messages that are to be split or put into a lane keep their order among themselves, and wait for no run. */
+  private readonly sorting = newLine();
+
+  constructor(
+    broker: Broker,
+    settings: ReceivePortSettings,
+    host: PortHost,
+    readonly partyKeys?: PartyKeys,
+  ) {
+    super(broker, settings.source === "service" ? "service" : "receive", settings, host);
+    const { ordered, orderKey, split } = settings;
+    this.sortsLate = ordered && orderKey !== "" && (split !== "" || this.isKnownLate(orderKey));
+    this.prepared = false;
+  }
+
+  usePipeline(pipeline: Pipeline): void {
+    this.pipeline = pipeline;
+    this.prepared = true;
+    this.wake();
+  }
+
+  /** Whether the value at a `msg` path is one that the pipeline makes. */
+  isKnownLate(path: string): boolean {
+    return /^esb\b/.test(path) || (/^payload\b/.test(path) && this.settings.format !== "none");
+  }
+
+  override get finishesUnrouted(): boolean {
+    return this.settings.unrouted === "finish";
+  }
+
+  override get adapter(): { name: string } {
+    return { name: this.settings.source };
+  }
+
+  override sealOn({ reason }: Fault): string | undefined {
+    return reason === "decrypt" || reason === "unauthorized" ? this.pipeline?.keyId : undefined;
+  }
+
+  override afterFailure(job: Job): Operation[] {
+    const operations: Operation[] = [];
+    const { dedupeKey, unauthenticated } = job.meta;
+    if (this.isInterchange(job)) operations.push({ op: "discard", queue: job.queue, parent: job.id });
+    if (dedupeKey) operations.push(free(this, dedupeKey, job.id));
+    // To resume a stranger's message is to let it in.
+    if (dedupeKey || unauthenticated) job.change({ dedupeKey: undefined, unauthenticated: undefined });
+    return operations;
+  }
+
+  protected override shape(demand: Demand): Demand {
+    super.shape(demand).exclusive ||= this.sortsLate;
+    return demand;
+  }
+
+  protected override lineFor(job: Job): Line {
+    return this.isInterchange(job) || this.isInWrongLane(job) ? this.sorting : super.lineFor(job);
+  }
+
+  protected override work(job: Job): Promise<void> | void {
+    const pipeline = this.pipeline as Pipeline;
+    const { meta } = job;
+    if (meta.unauthenticated) {
+      throw new FaultError({
+        reason: "unauthorized",
+        description: `${this.label} could not tell which party sent it.`,
+      });
+    }
+    const msg = job.body();
+    if (this.isInterchange(job)) return this.splitUnlessDuplicate(job, msg, pipeline);
+    if (meta.stage !== undefined && meta.stage !== "part") return this.sortAndRun(job, msg);
+
+    if (meta.promoted) job.change({ promoted: undefined });
+    const reading = meta.stage === "part" ? pipeline.readPart(msg, meta.place) : pipeline.read(msg);
+    if (reading instanceof Promise) return reading.then((document) => this.takeDocument(job, msg, document));
+    return this.takeDocument(job, msg, reading);
+  }
+
+  private async splitUnlessDuplicate(job: Job, msg: Msg, pipeline: Pipeline): Promise<void> {
+    const checksWhole = this.checksDuplicates(job) && !this.isKnownLate(this.settings.dedupeKey);
+    if (!checksWhole || !(await this.isDuplicate(job, msg))) await split(this, pipeline, job, msg);
+  }
+
+  private takeDocument(job: Job, msg: Msg, document: Document): Promise<void> | void {
+    if (job.over) return;
+    if (document.payload !== undefined) msg.payload = document.payload;
+    if (document.type !== undefined || Object.keys(document.properties).length > 0) job.change(findingsOf(document));
+    return this.sortAndRun(job, msg);
+  }
+
+  private sortAndRun(job: Job, msg: Msg): Promise<void> | void {
+    job.present(msg, this.name);
+    if (this.isInWrongLane(job)) return changeLane(this, job, this.laneOf(msg));
+    if (!this.checksDuplicates(job)) return this.run(job, msg);
+    return this.isDuplicate(job, msg).then((duplicate) => (duplicate ? undefined : this.run(job, msg)));
+  }
+
+  private isInterchange(job: Job): boolean {
+    return this.settings.split !== "" && job.meta.stage === undefined;
+  }
+
+  private checksDuplicates({ meta }: Job): boolean {
+    return this.settings.dedupeKey !== "" && meta.dedupeKey === undefined && meta.stage !== "past";
+  }
+
+  /** Takes the message's key. If another message holds it, finishes this one and gives true; also if the job has ended. */
+  private async isDuplicate(job: Job, msg: Msg): Promise<boolean> {
+    const { store, clock } = this.broker;
+    const key = dedupeKeyOf(this.host.property(msg, this.settings.dedupeKey), job.meta.party);
+    if (key === undefined) return false;
+    let holder: string | undefined;
+    try {
+      while (holder === undefined && !job.over) {
+        const expires = clock.now() + Math.ceil(this.settings.dedupeWindow * 1000);
+        const refusal = await store.insist({ operations: [take(this, { key, expires }, job.id)] });
+        holder = refusal === undefined ? job.id : await holderOf(this, key);
+      }
+    } catch {
+      // The store went away, which is no fault of the message's.
+      requeue(this, job);
+    }
+    if (job.over) return true;
+    if (holder === job.id) {
+      job.change({ dedupeKey: key });
+      return false;
+    }
+    const history = { at: clock.now(), event: "duplicate", note: holder };
+    const { caller } = job.meta;
+    await succeed(
+      this,
+      [job],
+      [{ ...job.done(), history }, ...(caller ? [tellCaller(caller, { duplicateOf: holder })] : [])],
+    );
+    return true;
+  }
+
+  override async stop(): Promise<void> {
+    await super.stop();
+    await this.pipeline?.close();
+  }
+}

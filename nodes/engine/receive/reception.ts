@@ -1,0 +1,159 @@
+import { FaultError, messageOf } from "../../model/failure.js";
+import { isRecord, type Msg, type Properties } from "../../model/message.js";
+import { TooLargeError } from "../body.js";
+import { accepted, callers, type Receipt } from "../callers.js";
+import { entryOf, Handover, insertOf, OUTSIDE, type Entry, type Source } from "../handover.js";
+import { RefusedError, storeIncoming } from "../intake.js";
+import type { Caller } from "../meta.js";
+import { dedupeKeyOf, expire, holderOf, take, type Hold } from "./duplicates.js";
+import type { ReceivePort } from "./receive-port.js";
+
+/** How long a file's key outlives the file, for other instances that had already read it. */
+const FILE_KEY_AFTERLIFE_MS = 600_000;
+
+export interface Acceptance {
+  /** At once for `stored`; otherwise when the message has been routed, answered or has failed. */
+  receipt: Receipt | Promise<Receipt>;
+}
+
+export function refusedReceipt(error: unknown): Receipt {
+  const statusCode = error instanceof RefusedError ? error.statusCode : error instanceof TooLargeError ? 413 : 422;
+  const reason = error instanceof FaultError && error.code === "unauthorized" ? { reason: error.code } : {};
+  // What is wrong with the store, and where it is, are for the log and not for the sender.
+  const description =
+    statusCode === 503 ? "The message cannot be stored at the moment. Send it again later." : messageOf(error);
+  return { statusCode, payload: { status: "refused", ...reason, description } };
+}
+
+const noEarlier = (): undefined => undefined;
+
+function locationOf({ req }: Msg): string | undefined {
+  const url = isRecord(req) ? (req.originalUrl ?? req.url) : undefined;
+  return typeof url === "string" ? url.split("?", 1)[0] : undefined;
+}
+
+/** The way into a receive port: resolve the party, then store. */
+export class Reception {
+  constructor(private readonly port: ReceivePort) {}
+
+  /** Stages a message from inside a run. `committed` gets its receipt. @throws FaultError */
+  stage(msg: Msg, source: Source, committed: (receipt: Receipt) => void): void {
+    const handover = new Handover(this.port, this.entryOf(msg, source, {}));
+    handover.committed = () => {
+      this.port.totals.accepted++;
+      committed(accepted(handover.entry.id, "stored"));
+    };
+    source.run?.stage(handover);
+  }
+
+  /** Resolves once a message from outside any run is on disk. @throws FaultError if it is refused */
+  accept(msg: Msg, source: Source): Promise<Acceptance> {
+    try {
+      const entry = this.entryOf(msg, source, {});
+      const holds = this.holdsOf(entry, msg);
+      const { receipt } = this.port.settings;
+      if (receipt !== "stored") return this.storeForCaller(entry, holds, receipt);
+      const { id } = entry;
+      return this.store(entry, holds).then((first) => ({
+        receipt: accepted(first ?? id, first ? "duplicate" : "stored"),
+      }));
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  private async storeForCaller(entry: Entry, holds: Hold[], wants: Caller["wants"]): Promise<Acceptance> {
+    const { settings, broker } = this.port;
+    const deadline = broker.clock.now() + settings.timeout * 1000;
+    entry.meta.caller = { id: entry.id, wants, deadline };
+    const receipt = callers.wait(entry.meta.caller, broker.clock);
+    try {
+      const first = await this.store(entry, holds);
+      if (first !== undefined) callers.finish(entry.id, accepted(first, "duplicate"));
+      return { receipt };
+    } catch (error) {
+      callers.finish(entry.id, refusedReceipt(error));
+      throw error;
+    }
+  }
+
+  /** Stores a file, unless the one with this `key` has been stored before. @throws FaultError */
+  async acceptFile(file: { name: string; path: string; bytes: Buffer; key: string }): Promise<Receipt> {
+    const msg = { payload: file.bytes, filename: file.path };
+    const entry = this.entryOf(msg, OUTSIDE, { SourceFileName: file.name, InboundTransportLocation: file.path });
+    const first = await this.store(entry, [{ key: `file ${file.key}` }, ...this.holdsOf(entry, msg)]);
+    return first === undefined ? accepted(entry.id, "stored") : accepted(first, "duplicate");
+  }
+
+  /** The file has been removed, so its key is no longer needed. */
+  async forgetFile(fileKey: string): Promise<void> {
+    const { port } = this;
+    const key = `file ${fileKey}`;
+    const holder = await holderOf(port, key);
+    if (holder === undefined) return;
+    const expires = port.broker.clock.now() + FILE_KEY_AFTERLIFE_MS;
+    await port.broker.store.commit({ operations: [expire(port, key, holder, expires)] });
+  }
+
+  private entryOf(msg: Msg, source: Source, known: Properties): Entry {
+    const { port } = this;
+    const { partySource, unauthenticated } = port.settings;
+    const party = partySource === "none" ? source.lineage.party : this.partyOf(msg);
+    const isStranger = partySource !== "none" && party === undefined;
+    if (isStranger && unauthenticated === "refuse") {
+      throw new RefusedError(401, `${port.label} takes messages from known parties only.`, "unauthorized");
+    }
+    const entry = entryOf(
+      port,
+      msg,
+      party === source.lineage.party ? source : { ...source, lineage: { ...source.lineage, party } },
+    );
+    const { meta } = entry;
+    const location = locationOf(msg);
+    if (location !== undefined) meta.properties.InboundTransportLocation = location;
+    meta.properties.ReceivePortName = port.name;
+    Object.assign(meta.properties, known);
+    if (isStranger && unauthenticated === "suspend") meta.unauthenticated = true;
+    if (!port.sortsLate) entry.lane = port.laneOf(msg);
+    return entry;
+  }
+
+  private partyOf(msg: Msg): string | undefined {
+    const { settings, host, partyKeys } = this.port;
+    if (settings.partySource === "http") return partyKeys?.partyOf(msg);
+    const name = settings.partySource === "fixed" ? settings.partyValue : host.property(msg, settings.partyValue);
+    return (typeof name === "string" && name !== "") || typeof name === "number" ? String(name) : undefined;
+  }
+
+  /** A key that the message shows on arrival is checked as it is stored. Any other waits for the pipeline. */
+  private holdsOf({ meta }: Entry, msg: Msg): Hold[] {
+    const { settings, host, broker } = this.port;
+    if (settings.dedupeKey === "" || meta.unauthenticated || this.port.isKnownLate(settings.dedupeKey)) return [];
+    meta.dedupeKey = dedupeKeyOf(host.property(msg, settings.dedupeKey), meta.party);
+    if (meta.dedupeKey === undefined) return [];
+    return [{ key: meta.dedupeKey, expires: broker.clock.now() + Math.ceil(settings.dedupeWindow * 1000) }];
+  }
+
+  /** Gives the id of an earlier message that holds one of the keys, in which case nothing is stored. */
+  private store(entry: Entry, holds: Hold[]): Promise<string | undefined> {
+    const { port } = this;
+    if (holds.length > 0) return this.storeOnce(entry, holds);
+    return storeIncoming(port, () => [insertOf(port.queueId, entry)]).then(noEarlier);
+  }
+
+  private async storeOnce(entry: Entry, holds: Hold[]): Promise<string | undefined> {
+    const { port } = this;
+    const operations = () => [...holds.map((hold) => take(port, hold, entry.id)), insertOf(port.queueId, entry)];
+    while (!(await storeIncoming(port, operations))) {
+      try {
+        for (const { key } of holds) {
+          const holder = await holderOf(port, key);
+          if (holder !== undefined) return holder;
+        }
+      } catch (error) {
+        throw new RefusedError(503, `${port.label} cannot store the message: ${messageOf(error)}.`);
+      }
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,61 @@
+import { isRecord, type Msg } from "../../model/message.js";
+import type { Document, Part, Pipeline } from "../../model/pipeline.js";
+import type { Insert, Operation } from "../../store/operations.js";
+import { encodeBody } from "../body.js";
+import { tellCaller } from "../callers.js";
+import { insertOf } from "../handover.js";
+import { newId } from "../ids.js";
+import type { Job } from "../job.js";
+import { propertiesOf, type Meta } from "../meta.js";
+import { awaitTurn, requeue } from "../settle.js";
+import { succeed } from "../succeed.js";
+import type { ReceivePort } from "./receive-port.js";
+
+/** What the pipeline found out about a document, as it is kept. */
+export function findingsOf({ type, properties }: Document): Pick<Meta, "type" | "promoted"> {
+  return type === undefined ? { promoted: properties } : { type, promoted: { MessageType: type, ...properties } };
+}
+
+function stagedPart(port: ReceivePort, job: Job, shared: Msg, part: Part): Insert {
+  const meta: Meta = {
+    ...job.meta,
+    ...findingsOf(part),
+    // A bad part meets its fault again on its own run, and so fails as any message does.
+    stage: part.fault ? "part" : "valid-part",
+    dedupeKey: job.meta.dedupeKey === undefined ? undefined : "",
+  };
+  if (part.place !== undefined) meta.place = part.place;
+  const msg = { ...shared, payload: part.payload };
+  const lane = port.laneOf({ ...msg, esb: { properties: propertiesOf(meta), party: meta.party, type: meta.type } });
+  const body = encodeBody(msg, Infinity);
+  const entry = { id: newId(), trace: job.message.trace, parent: job.id, meta, body, lane };
+  // In a lane, the parts take the place of their interchange, ahead of those that came after it.
+  return { ...insertOf(job.queue, entry, "staged"), priority: port.sortsLate ? 0 : 1 };
+}
+
+/** Stores an interchange's documents a chunk at a time, out of sight, and then releases them together. */
+export async function split(port: ReceivePort, pipeline: Pipeline, job: Job, msg: Msg): Promise<void> {
+  if (!(await awaitTurn(port, job))) return;
+  const children = { queue: job.queue, parent: job.id };
+  // An uploaded file is the interchange itself.
+  const shared = isRecord(msg.req) ? { ...msg, req: { ...msg.req, files: undefined } } : msg;
+
+  // What an earlier run left behind goes with the first write.
+  let pending: Operation[] = job.message.claim > 1 ? [{ op: "discard", ...children }] : [];
+  let count = 0;
+  for await (const parts of pipeline.split(msg)) {
+    if (job.over) return;
+    if (count > 0) {
+      const refusal = await port.broker.store.insist({ operations: [job.update("active"), ...pending] });
+      if (refusal?.kind === "error") throw new Error(refusal.message);
+      if (refusal) return requeue(port, job);
+      pending = [];
+    }
+    for (const part of parts) pending.push(stagedPart(port, job, shared, part));
+    count += parts.length;
+  }
+  if (job.over) return;
+  const own: Operation[] = [job.done(), ...pending, { op: "release", ...children }];
+  if (job.meta.caller) own.push(tellCaller(job.meta.caller, { parts: count }));
+  await succeed(port, [job], own);
+}

@@ -1,0 +1,75 @@
+import { Alarm, type Clock } from "../../model/clock.js";
+import type { SendPortSettings } from "../../settings/send-port.js";
+import type { Job } from "../job.js";
+
+/** Gathers an unordered port's claimed messages into batches. One that is being retried is put together as it was. */
+export class Batcher {
+  /** By the id of the batch that they belong to; those that have never been in one are under "". */
+  private readonly groups = new Map<string, Job[]>();
+  private readonly alarm: Alarm;
+  private sending = 0;
+  private drained = false;
+  private throttled = false;
+
+  constructor(
+    private readonly settings: Pick<SendPortSettings, "batchSize" | "batchWait" | "concurrency">,
+    private readonly clock: Clock,
+    private readonly send: (jobs: Job[]) => Promise<void>,
+  ) {
+    this.alarm = new Alarm(clock, () => this.dispatch());
+  }
+
+  /** How many more messages it can use. */
+  get room(): number {
+    let waiting = 0;
+    for (const jobs of this.groups.values()) waiting += jobs.filter(({ over }) => !over).length;
+    return (this.settings.concurrency - this.sending) * this.settings.batchSize - waiting;
+  }
+
+  add(job: Job): void {
+    const key = job.meta.batch?.id ?? "";
+    if (this.groups.get(key)?.push(job) === undefined) this.groups.set(key, [job]);
+  }
+
+  /** Claimed messages are added a few at a time. Until the next `dispatch`, no batch goes that is not full. */
+  expectMore(): void {
+    this.drained = false;
+  }
+
+  /**
+   * Sends the batches that are ready. `drained`: no more messages can be had now. `throttled`: that is only because of
+   * the port's rate, so the rest of a batch that is being retried is still to come.
+   */
+  dispatch(drained = this.drained, throttled = this.throttled): void {
+    this.drained = drained;
+    this.throttled = throttled;
+    for (const [key, all] of this.groups) {
+      const jobs = all.filter(({ over }) => !over);
+      this.groups.set(key, jobs);
+      while (jobs[0] && this.sending < this.settings.concurrency && this.isReady(jobs, jobs[0])) {
+        this.sending++;
+        void this.send(jobs.splice(0, this.sizeFor(jobs[0]))).finally(() => {
+          this.sending--;
+          this.dispatch();
+        });
+      }
+      if (jobs.length === 0) this.groups.delete(key);
+    }
+  }
+
+  close(): void {
+    this.alarm.close();
+  }
+
+  private sizeFor({ meta }: Job): number {
+    return Math.min(meta.batch?.size ?? Infinity, this.settings.batchSize);
+  }
+
+  private isReady(jobs: Job[], first: Job): boolean {
+    if (jobs.length >= this.sizeFor(first) || (this.sending === 0 && this.room <= 0)) return true;
+    if (!this.drained || (this.throttled && first.meta.batch)) return false;
+    const due = first.meta.batch ? 0 : first.message.createdAt + this.settings.batchWait * 1000;
+    if (due > this.clock.now()) this.alarm.at(due);
+    return due <= this.clock.now();
+  }
+}

@@ -1,0 +1,78 @@
+import { Alarm } from "../../model/clock.js";
+import type { Fault } from "../../model/failure.js";
+import type { Job } from "../job.js";
+import type { Port } from "../port.js";
+
+/** A port that flaps gets this many `down` notices at once, and then one a minute. */
+const NOTICE_BURST = 3;
+const NOTICE_GAP_MS = 60_000;
+
+/** Whether a send port's destination is failing: the source of its `down` and `up` notices, and its breaker. */
+export class Health {
+  /** Since when it has been failing. */
+  downSince?: number;
+  private cause?: { fault: Fault; id: string };
+  private failuresInARow = 0;
+  private lastSuccess = -Infinity;
+  private announcedDown = false;
+  private noticeCredit = -Infinity;
+  private readonly alarm: Alarm;
+
+  constructor(
+    private readonly port: Port,
+    private readonly breaker: number,
+  ) {
+    this.alarm = new Alarm(port.broker.clock, () => this.announce());
+  }
+
+  get breakerOpen(): boolean {
+    return this.breaker > 0 && this.failuresInARow >= this.breaker;
+  }
+
+  /** An attempt failed in a way that another might not. */
+  failed({ id, message, meta }: Job, fault: Fault): void {
+    this.failuresInARow++;
+    // One message that keeps failing while others get through says nothing about the destination.
+    const isNews = message.attempts === 0 || this.lastSuccess < message.changedAt || this.breakerOpen;
+    if (!isNews) return;
+    this.downSince ??= this.port.broker.clock.now();
+    if (!meta.fromNotice) this.cause ??= { fault, id };
+    this.announce();
+  }
+
+  /** If this ends an outage, gives the time from which retries were scheduled because of it. */
+  succeeded(began: number): number | undefined {
+    const { downSince } = this;
+    const wasOpen = this.breakerOpen;
+    this.failuresInARow = 0;
+    if (downSince !== undefined && began < downSince && !wasOpen) return undefined;
+    // An outage may have begun before the port was started.
+    const since = this.lastSuccess === -Infinity ? 0 : downSince;
+    this.lastSuccess = this.port.broker.clock.now();
+    this.downSince = this.cause = undefined;
+    if (this.announcedDown) this.announce();
+    return since;
+  }
+
+  close(): void {
+    this.alarm.close();
+  }
+
+  private announce(): void {
+    const { port, cause } = this;
+    if ((cause !== undefined) === this.announcedDown) return;
+    if (cause) {
+      const now = port.broker.clock.now();
+      const credit = Math.max(this.noticeCredit, now - (NOTICE_BURST - 1) * NOTICE_GAP_MS);
+      if (credit > now) return this.alarm.at(credit);
+      this.noticeCredit = credit + NOTICE_GAP_MS;
+    }
+    this.announcedDown = cause !== undefined;
+    const description = cause?.fault.description ?? "Deliveries succeed again.";
+    port.host.warn(cause ? `Deliveries are failing: ${description}` : description);
+    port.broker.notices.raise({
+      topic: cause ? "down" : "up",
+      payload: { port: port.name, reason: cause?.fault.reason, description, count: 1, ids: cause ? [cause.id] : [] },
+    });
+  }
+}

@@ -1,0 +1,61 @@
+import { messageOf, type Failure } from "../../model/failure.js";
+import type { Reply } from "../../model/message.js";
+import type { PortSettings } from "../../settings/port.js";
+import type { Operation } from "../../store/operations.js";
+import { encode } from "../../store/codec.js";
+import type { Broker } from "../broker.js";
+import { FlowPort } from "../flow-port.js";
+import { insertOf } from "../handover.js";
+import { newId } from "../ids.js";
+import type { Job } from "../job.js";
+import { inheritedDialog, lineageOf, propertiesOf, type Meta } from "../meta.js";
+import type { PortHost } from "../port.js";
+
+/** The queue behind a send port's result output. */
+export class ResultPort extends FlowPort {
+  constructor(broker: Broker, { name, routeFailures, timeout }: PortSettings, host: PortHost) {
+    const own = { retryRule: "none", concurrency: 64, ordered: false, orderKey: "", onFailure: "stop" } as const;
+    super(broker, "result", { name, routeFailures, timeout, ...own }, host);
+  }
+
+  override get finishesUnrouted(): boolean {
+    return true;
+  }
+}
+
+export type Outcome = { reply: Reply | undefined } | { failure: Failure };
+
+/** A reply that cannot be stored does not undo its delivery. The result goes without it, and says why. */
+function contentOf(job: Job, outcome: Outcome): { body: Uint8Array; context?: Meta["context"] } {
+  if (!("reply" in outcome) || !outcome.reply) return { body: job.message.body };
+  const { payload, statusCode } = outcome.reply;
+  try {
+    return { body: encode({ ...job.body(), payload, statusCode }) };
+  } catch (error) {
+    return {
+      body: encode({ ...job.body(), payload: undefined, statusCode }),
+      context: { ReplyNotStored: messageOf(error) },
+    };
+  }
+}
+
+/** The ACK or NACK of a delivery, for its port and for those whose backup that port is. None for an unwired output. */
+export function resultsOf(broker: Broker, portName: string, job: Job, outcome: Outcome): Operation[] {
+  const results: Operation[] = [];
+  for (const name of job.meta.primaries ? [...job.meta.primaries, portName] : [portName]) {
+    const port = broker.results.get(name);
+    if (!port?.queue || !port.outlet.reach().wired) continue;
+    const { body, context } = contentOf(job, outcome);
+    const meta: Meta = {
+      ...lineageOf(job.meta),
+      type: "reply" in outcome && outcome.reply ? undefined : job.meta.type,
+      dialog: inheritedDialog(job.meta),
+      properties: propertiesOf(job.meta),
+      context: { ...job.meta.context, ...context, DeliveryID: job.id },
+      ...("failure" in outcome ? { outcome: "nack", cause: outcome.failure } : { outcome: "ack" }),
+    };
+    const entry = { id: newId(), trace: job.message.trace, parent: job.id, meta, body };
+    results.push(insertOf(port.queue.id, entry));
+  }
+  return results;
+}

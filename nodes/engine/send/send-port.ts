@@ -1,0 +1,203 @@
+import { Alarm } from "../../model/clock.js";
+import { FaultError, faultOf, type Failure, type Fault } from "../../model/failure.js";
+import { MIB, type Msg } from "../../model/message.js";
+import type { Transport } from "../../model/transport.js";
+import type { SendPortSettings } from "../../settings/send-port.js";
+import type { Demand, Supply } from "../../store/driver.js";
+import type { Operation } from "../../store/operations.js";
+import type { Broker } from "../broker.js";
+import { isRetryable } from "../failure/next-step.js";
+import { entryOf, Handover, insertOf, type Source } from "../handover.js";
+import { storeIncoming } from "../intake.js";
+import type { Job } from "../job.js";
+import type { Lineage } from "../meta.js";
+import { Port, type PortHost } from "../port.js";
+import { admits } from "../routing.js";
+import { isAnswerToCaller } from "../run.js";
+import { changeLane, postpone, requeue } from "../settle.js";
+import { outgoing, tryTransport, tryWire, type Jobs, type Tried } from "./attempt.js";
+import { checkBackup } from "./backup.js";
+import { Batcher } from "./batcher.js";
+import { followersOf } from "./followers.js";
+import { Gate } from "./gate.js";
+import { Health } from "./health.js";
+import { delivered, deliveredLate, undelivered } from "./outcome.js";
+import { resultsOf } from "./result.js";
+
+/** How long a deploy waits for deliveries in flight, which would otherwise be sent again. */
+const GRACE_MS = 2000;
+const MAX_BATCH_BYTES = 32 * MIB;
+
+/** Stores what is to be delivered, then tries under a retry rule. */
+export class SendPort extends Port<SendPortSettings> {
+  readonly health: Health;
+  readonly gate: Gate;
+  /** The fingerprint of the decryption key that it holds. */
+  keyId?: string;
+
+  private transport?: Transport;
+  private readonly batcher?: Batcher;
+
+  constructor(broker: Broker, settings: SendPortSettings, host: PortHost) {
+    super(broker, "send", settings, host);
+    this.health = new Health(this, settings.breaker);
+    this.gate = new Gate(this);
+    if (settings.batchSize > 1 && !this.keepsOrder) {
+      this.batcher = new Batcher(settings, broker.clock, (jobs) =>
+        this.attempt(jobs as Jobs).finally(() => this.wake()),
+      );
+    }
+    this.prepared = false;
+  }
+
+  /** Starts delivering: through the transport, or with none on the wires. */
+  use(transport: Transport | undefined): void {
+    this.transport = transport;
+    this.prepared = true;
+    this.wake();
+  }
+
+  override get adapter(): { name: string; location: string } {
+    return { name: this.settings.transport, location: this.transport?.location ?? this.name };
+  }
+
+  override get backupName(): string {
+    return this.settings.backup;
+  }
+
+  override check(): string | undefined {
+    const { acknowledge, port } = this.outlet.reach();
+    if (this.settings.transport === "wire" && !acknowledge && !port) {
+      return "transport: its first output leads to no acknowledge node, so no delivery could be confirmed. Add one";
+    }
+    return super.check() ?? checkBackup(this);
+  }
+
+  /** Stages a message from a run, or stores one from outside and resolves once it is on disk. @throws FaultError */
+  take(msg: Msg, source: Source): Promise<unknown> | undefined {
+    const { run } = source;
+    const refusal = run && this.prepared ? this.refusalOf(source.lineage) : undefined;
+    if (refusal) return void run?.turnAway(refusal);
+    const entry = entryOf(this, msg, source);
+    entry.lane = this.laneOf(msg);
+    if (!run) return storeIncoming(this, () => [insertOf(this.queueId, entry)]);
+    const handover = new Handover(this, entry);
+    handover.committed = this.countAccepted;
+    return void run.stage(handover);
+  }
+
+  protected override hastenRetries(): void {
+    this.gate.probeNow();
+    super.hastenRetries();
+  }
+
+  override afterFailure(job: Job, failure: Failure): Operation[] {
+    return resultsOf(this.broker, this.name, job, { failure });
+  }
+
+  override supply(supply: Supply): void {
+    this.gate.spend(supply.messages.length);
+    this.batcher?.expectMore();
+    super.supply(supply);
+  }
+
+  protected override allBegun(drained: boolean): void {
+    this.batcher?.dispatch(drained || this.demand() === undefined, !drained && this.gate.throttled);
+  }
+
+  override async stop(): Promise<void> {
+    this.stopped = true;
+    for (const part of [this.health, this.gate, this.batcher]) part?.close();
+    if (this.transport) {
+      let grace: Alarm | undefined;
+      await Promise.race([
+        this.whenAlone(),
+        new Promise<void>((end) => (grace = new Alarm(this.broker.clock, end)).after(GRACE_MS)),
+      ]);
+      grace?.close();
+    }
+    await super.stop();
+    await this.transport?.close();
+  }
+
+  protected override shape(demand: Demand): Demand {
+    if (this.batcher) demand.limit = this.batcher.room - this.unbegun;
+    return this.gate.narrow(demand, this.jobs.size);
+  }
+
+  protected work(job: Job): Promise<void> | void {
+    const refusal = this.refusalOf(job.meta);
+    if (refusal) throw new FaultError(refusal);
+    if (this.isInWrongLane(job)) return changeLane(this, job, this.laneOf(job.present(job.body(), this.name)));
+    if (this.mostAtOnce === 1 || job.alone || this.health.breakerOpen) return this.attempt([job]);
+    return this.batcher ? this.batcher.add(job) : this.attemptWithFollowers(job);
+  }
+
+  private async attemptWithFollowers(job: Job): Promise<void> {
+    const followers = await followersOf(this, job);
+    if (job.over) return;
+    for (const { id } of followers) this.broker.following.add(id);
+    await this.attempt([job, ...followers]);
+    for (const { id } of followers) this.broker.following.delete(id);
+  }
+
+  /** How many messages one attempt may take. */
+  get mostAtOnce(): number {
+    return this.settings.batchSize;
+  }
+
+  get mostBytesAtOnce(): number {
+    return MAX_BATCH_BYTES;
+  }
+
+  /** Gives nothing if the attempt was abandoned. It may shorten `jobs` to those that the outcome is about. */
+  protected tryOnce(jobs: Jobs): Promise<Tried | undefined> {
+    const msg = outgoing(this, jobs, this.settings.batchSize > 1);
+    return this.transport
+      ? tryTransport(this, this.transport, jobs, msg)
+      : tryWire(this, jobs, msg, (late) => deliveredLate(this, jobs, late));
+  }
+
+  private readonly countAccepted = (): void => void this.totals.accepted++;
+
+  /** Why the port may not take a message of this lineage. */
+  refusalOf({ party, sealedFor }: Lineage): Fault | undefined {
+    if (sealedFor !== undefined && sealedFor !== this.keyId) {
+      const description = `${this.label} does not hold the decryption key, so it may not take a message that was never decrypted.`;
+      return { reason: "unauthorized", description };
+    }
+    if (admits(this.settings.parties, party)) return undefined;
+    return { reason: "unauthorized", description: `${this.label} does not take messages from this party.` };
+  }
+
+  private async attempt(jobs: Jobs): Promise<void> {
+    const [first] = jobs;
+    if (first.over) return;
+    const { clock } = this.broker;
+    const began = clock.now();
+    const isProbe = this.health.breakerOpen;
+    try {
+      const tried = await this.tryOnce(jobs);
+      if (!tried || first.over) return jobs.forEach((job) => requeue(this, job));
+      this.broker.emit("attempt", this.name, (clock.now() - began) / 1000);
+      if (!tried.fault || isAnswerToCaller(first, tried.fault, tried.reply))
+        return void delivered(this, jobs, tried, began);
+      this.failed(jobs, tried.fault, isProbe);
+    } catch (error) {
+      undelivered(
+        this,
+        jobs,
+        faultOf(error, { reason: "flow-error", description: `${this.label} could not send the message.` }),
+      );
+    }
+  }
+
+  private failed(jobs: Jobs, fault: Fault, isProbe: boolean): void {
+    if (!isRetryable(fault)) return undelivered(this, jobs, fault);
+    this.health.failed(jobs[0], fault);
+    const nextProbe = this.gate.probeLater();
+    // A try while the breaker is open spends no attempt. The message goes to the back, so that another has the next.
+    if (isProbe) for (const job of jobs) postpone(this, job, fault, nextProbe);
+    else undelivered(this, jobs, fault);
+  }
+}

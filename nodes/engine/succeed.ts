@@ -1,0 +1,121 @@
+// How a job ends well: its completion is written together with all that its run staged.
+import { faultOf, type Fault } from "../model/failure.js";
+import type { Operation, Refusal } from "../store/operations.js";
+import { momentAt } from "./failure/write-off.js";
+import type { Job } from "./job.js";
+import type { Port } from "./port.js";
+import type { Staged } from "./run.js";
+import { awaitTurn, requeue, writeFailure } from "./settle.js";
+import { sharingBodies } from "./shared-bodies.js";
+
+/** Work for another broker's store goes first; its ids make a repeat harmless. */
+async function commitElsewhere(staged: Staged): Promise<void> {
+  await staged.prepare?.();
+  const refusal = await staged.broker.store.insist({ operations: staged.operations() });
+  if (refusal?.kind === "error") throw new Error(refusal.message);
+}
+
+const UNWRITTEN: Fault = { reason: "flow-error", description: "What the run handed on could not be stored." };
+
+/**
+ * Commits `own`, the operations that finish the jobs, together with what their run staged.
+ * Resolves with whether that was written.
+ */
+export function succeed(port: Port, jobs: Job[], own: Operation[], staged: Staged[] = []): Promise<boolean> {
+  const completion = new Completion(port, jobs, own, staged);
+  const waits = staged.some((each) => each.ordered || each.prepare || each.broker !== port.broker);
+  return waits ? completion.writeWhenReady() : completion.write();
+}
+
+const NOTHING: Staged[] = [];
+const committedOf = ({ committed }: Staged) => committed;
+const prepareOf = ({ prepare }: Staged) => prepare;
+const mayBeRewritten = (staged: Staged) => staged.mayBeRewritten;
+
+class Completion {
+  /** A late answer completes jobs that have already ended. */
+  private readonly isLate: boolean;
+  private hasLeft = false;
+  private callbacks?: Staged["committed"][];
+
+  constructor(
+    private readonly port: Port,
+    private readonly jobs: Job[],
+    private readonly own: Operation[],
+    private staged: Staged[],
+  ) {
+    this.isLate = jobs[0]?.over === true;
+  }
+
+  async writeWhenReady(): Promise<boolean> {
+    const { port, staged } = this;
+    const takesTurns = !this.isLate && !this.hasLeft && port.kind !== "send" && staged.some(({ ordered }) => ordered);
+    try {
+      if (takesTurns && !(await awaitTurn(port, this.jobs[0] as Job))) return false;
+      for (const each of staged) if (each.broker !== port.broker) await commitElsewhere(each);
+      for (const each of staged) if (each.broker === port.broker && each.prepare) await each.prepare();
+    } catch (error) {
+      return this.failed(error);
+    }
+    if (this.isAbandoned) return false;
+    return takesTurns && staged.some(mayBeRewritten) ? this.writeKeepingTurn() : this.write();
+  }
+
+  /** The job gives up its slot as usual, but its place in the line only once it is written. */
+  private writeKeepingTurn(): Promise<boolean> {
+    const job = this.jobs[0] as Job;
+    const { ticket } = job;
+    job.ticket = undefined;
+    return this.write().finally(() => ticket?.leave(false));
+  }
+
+  write(): Promise<boolean> {
+    const { port, staged } = this;
+    const operations = this.own.slice();
+    try {
+      for (const each of staged)
+        if (each.broker === port.broker) for (const one of each.operations()) operations.push(one);
+    } catch (error) {
+      return Promise.resolve(this.failed(error));
+    }
+    this.leave();
+    sharingBodies(operations, this.jobs[0] as Job);
+    // Unless a guard may have them prepared again, only their callbacks need to wait for the sync.
+    this.callbacks = staged.map(committedOf);
+    if (!staged.some(prepareOf)) this.staged = NOTHING;
+    return port.broker.store.insist({ operations }).then((refusal) => this.answered(refusal));
+  }
+
+  private get isAbandoned(): boolean {
+    return !this.isLate && !this.hasLeft && this.jobs[0]?.over === true;
+  }
+
+  private leave(): void {
+    this.hasLeft = true;
+    for (const job of this.jobs) this.port.leave(job, false);
+  }
+
+  private answered(refusal: Refusal | undefined): Promise<boolean> | boolean {
+    if (refusal === undefined) {
+      this.port.totals.delivered += this.jobs.length;
+      for (const committed of this.callbacks ?? []) committed?.();
+      return true;
+    }
+    if (refusal.kind === "error") return this.failed(new Error(refusal.message));
+    const isStagedGuard = refusal.kind === "conflict" && refusal.operation >= this.own.length;
+    return isStagedGuard && this.staged.length > 0 ? this.writeWhenReady() : false;
+  }
+
+  private failed(error: unknown): false {
+    const { port, jobs } = this;
+    if (this.isLate || this.isAbandoned) return false;
+    if (!this.hasLeft && this.staged.some((each) => each.broker.stopped)) {
+      for (const job of jobs) requeue(port, job);
+      return false;
+    }
+    this.leave();
+    const moment = momentAt(port);
+    for (const job of jobs) writeFailure(port, job, faultOf(error, UNWRITTEN), job.attempt, moment);
+    return false;
+  }
+}

@@ -1,0 +1,155 @@
+const assert = require("node:assert/strict");
+const fc = require("fast-check");
+const { assignQueues } = require("../../dist/engine/catalogue.js");
+const { nextStep, retryWait } = require("../../dist/engine/failure/next-step.js");
+const { newId } = require("../../dist/engine/ids.js");
+const { explainMisses, matches } = require("../../dist/engine/routing.js");
+const { OpeningHours } = require("../../dist/engine/send/opening-hours.js");
+const { BUILT_IN_RETRY_RULES } = require("../../dist/settings/broker.js");
+
+const [DEFAULT, NONE, FOREVER] = BUILT_IN_RETRY_RULES;
+
+describe("Retry waits", () => {
+  it("double from 5 s to 15 minutes under the default rule, and add up to about a day", () => {
+    const waits = Array.from({ length: DEFAULT.retries }, (_, n) => retryWait(DEFAULT, n + 1, 0));
+    assert.deepEqual(waits.slice(0, 10), [5, 10, 20, 40, 80, 160, 320, 640, 900, 900]);
+    assert.equal(Math.round(waits.reduce((sum, wait) => sum + wait) / 3600), 23);
+  });
+
+  it("get up to a tenth added, and stay finite however many attempts there have been", () => {
+    const property = fc.property(
+      fc.integer({ min: 1, max: 1e6 }),
+      fc.double({ min: 0, max: 1, noNaN: true }),
+      (attempts, chance) => {
+        const plain = retryWait(FOREVER, attempts, 0);
+        const spread = retryWait(FOREVER, attempts, chance);
+        assert.ok(plain >= 5 && plain <= 60 && spread >= plain && spread <= plain * 1.1);
+      },
+    );
+    fc.assert(property, { seed: 1 });
+  });
+});
+
+describe("The next step after a failure", () => {
+  const away = { reason: "transport", description: "" };
+  const step = (fault, situation) => nextStep(fault, { now: 0, chance: 0, attempts: 1, rule: DEFAULT, ...situation });
+
+  it("is a retry, then the backup, then an error message, then a suspension", () => {
+    const all = { hasBackup: true, hasDeadLetter: true };
+    const situations = [all, { ...all, rule: NONE }, { hasDeadLetter: true, rule: NONE }, { rule: NONE }];
+    assert.deepEqual(
+      situations.map((each) => step(away, each).kind),
+      ["retry", "backup", "route", "suspend"],
+    );
+  });
+
+  it("is never a retry or the backup for a fault in the content", () => {
+    for (const reason of ["malformed", "unknown-type", "invalid", "transform", "unauthorized", "decrypt"]) {
+      assert.equal(step({ reason }, { hasBackup: true, hasDeadLetter: true }).kind, "route");
+    }
+  });
+
+  it("waits for the longer of the rule and Retry-After, but not past a caller's timeout", () => {
+    const dues = [step({ ...away, retryAfter: 1 }), step({ ...away, retryAfter: 60 }), step(away, { deadline: 2000 })];
+    assert.deepEqual(
+      dues.map(({ due }) => due),
+      [5000, 60_000, 2000],
+    );
+  });
+});
+
+describe("Filters", () => {
+  const properties = { text: "10", amount: 10, urgent: true, due: new Date("2030-01-02T00:00:00Z") };
+  const routeOf = (...groups) => ({
+    name: "r",
+    filter: groups.map((group) =>
+      group.map((text) => text.split(" ")).map(([property, op, value = ""]) => ({ property, op, value })),
+    ),
+  });
+
+  for (const [condition, expected] of Object.entries({
+    "amount > 9": true,
+    "text > 9": false,
+    "amount == 10.0": true,
+    "text == 10.0": false,
+    "amount <= 10": true,
+    "amount != ten": false,
+    "amount == ": false,
+    "urgent == true": true,
+    "urgent != 0": true,
+    "due >= 2030-01-02": true,
+    "due < 2030-01-02T00:00:01": true,
+    "due == 2030-01-02T01:00:00+01:00": true,
+    "due > 01/01/2030": false,
+    "amount exists": true,
+    "absent exists": false,
+    "absent != 1": false,
+    "toString exists": false,
+  })) {
+    it(`find ${condition} ${expected}`, () => assert.equal(matches(routeOf([condition]), properties), expected));
+  }
+
+  it("join a group's conditions by AND and the groups by OR, and say why none held", () => {
+    assert.equal(matches(routeOf(["amount > 9", "text == 1"], ["urgent exists"]), properties), true);
+    const route = routeOf(["amount > 9", "text == 1"], ["absent exists"], ["amount < few"]);
+    assert.equal(matches(route, properties), false);
+    const why =
+      'text is "10", which is not == 1; absent is not promoted; amount is the number 10, and "few" is not one';
+    assert.deepEqual(explainMisses([route], properties), [{ route: "r", why }]);
+  });
+});
+
+describe("A service window", () => {
+  /** When a port that looks again whenever it is told to first finds the window open. */
+  function opens(settings, from) {
+    const window = new OpeningHours({ timeZone: "Europe/Berlin", ...settings });
+    let now = Date.parse(from);
+    for (let next; (next = window.closedUntil(now)) !== undefined;) now = next;
+    return new Date(now).toISOString().slice(0, 16);
+  }
+  const night = { from: "22:00", to: "06:00" };
+
+  it("runs over midnight", () => {
+    assert.equal(opens(night, "2030-01-10T02:00Z"), "2030-01-10T02:00");
+    assert.equal(opens(night, "2030-01-10T05:00Z"), "2030-01-10T21:00");
+  });
+
+  it("opens by the wall clock on the days when that changes", () => {
+    const morning = { from: "06:00", to: "07:00" };
+    assert.equal(opens(morning, "2030-03-30T12:00Z"), "2030-03-31T04:00");
+    assert.equal(opens(morning, "2030-10-26T12:00Z"), "2030-10-27T05:00");
+  });
+
+  it("opens when the clock jumps into it", () => {
+    assert.equal(opens({ from: "02:30", to: "04:00" }, "2030-03-30T12:00Z"), "2030-03-31T01:00");
+  });
+});
+
+describe("Finding a port's queue", () => {
+  it("goes by name before node, so that a new port may take a renamed one's name and messages", () => {
+    const existing = [{ id: 1, kind: "send", name: "a", nodeId: "n1", paused: false }];
+    const ports = [
+      { kind: "send", name: "b", nodeId: "n1" },
+      { kind: "send", name: "a", nodeId: "n2" },
+    ];
+    assert.deepEqual(
+      assignQueues(existing, ports).map(({ id, name }) => [id, name]),
+      [
+        [1, "a"],
+        [2, "b"],
+      ],
+    );
+  });
+});
+
+describe("Message ids", () => {
+  it("differ in their last twelve digits, also within one millisecond", () => {
+    assert.equal(new Set(Array.from({ length: 1000 }, () => newId().slice(-12))).size, 1000);
+  });
+
+  it("are UUIDs that grow", () => {
+    const ids = Array.from({ length: 20_000 }, newId);
+    assert.deepEqual(ids, [...new Set(ids)].toSorted());
+    assert.match(ids[0], /^[\da-f]{8}-[\da-f]{4}-7[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/);
+  });
+});
