@@ -1,0 +1,61 @@
+import { actOn, actOnAll, resume, terminate, type Action } from "../engine/operator.js";
+import { REPORT_QUEUE, type State } from "../store/operations.js";
+import type { Progress } from "./answers.js";
+import { fieldsOf, FILTERS, queryOf, targetOf, wholeNumber, type Values } from "./query.js";
+import { HttpError, type Call, type Route } from "./route.js";
+
+const MOST_IDS = 10_000;
+const FIELDS = ["ids", "where", "limit", "after"];
+
+async function actOnIds({ broker, audit }: Call, ids: unknown, action: Action): Promise<Progress> {
+  if (!Array.isArray(ids) || ids.length > MOST_IDS || !ids.every((id) => typeof id === "string")) {
+    throw new HttpError(400, `ids must be a list of at most ${MOST_IDS} message ids.`);
+  }
+  audit({ ids });
+  return actOn(broker, await Promise.all([...new Set(ids)].map((id) => broker.store.read.message(id))), action);
+}
+
+async function actOnMatches({ broker, audit }: Call, body: Values, action: Action, states: State[]): Promise<Progress> {
+  const where = fieldsOf(body.where, "where", FILTERS);
+  // A script's unset variable must not come to mean every port.
+  const blank = FILTERS.find((name) => where[name] === "");
+  if (blank) throw new HttpError(400, `where.${blank} is empty. Leave it out to match everything.`);
+  const query = queryOf(broker, where);
+  const limit = wholeNumber(body, "limit");
+  audit({ where: { ...where, q: where.q === undefined ? undefined : "…" } });
+
+  const queues = query.queues.filter((queue) => queue !== REPORT_QUEUE || query.reason === "routing-report");
+  const matches = { ...query, queues, states: query.states ?? states, after: wholeNumber(body, "after") };
+  const { next, ...progress } = await actOnAll(broker, matches, action, limit);
+  return limit === undefined ? progress : { ...progress, next: next === undefined ? null : String(next) };
+}
+
+/** `states` are those that a `where` without a state takes. */
+async function act(call: Call, body: Values, action: Action, states: State[]): Promise<Progress> {
+  if ("ids" in body === "where" in body) throw new HttpError(400, "Send JSON with either ids or where.");
+  const progress = await ("ids" in body ? actOnIds(call, body.ids, action) : actOnMatches(call, body, action, states));
+  call.audit({ count: progress.count });
+  return progress;
+}
+
+function resumeMessages(call: Call): Promise<Progress> {
+  const body = fieldsOf(call.request.body ?? {}, "The body", [...FIELDS, "to"]);
+  const to = targetOf(call.broker, body);
+  call.audit({ to: to?.name });
+  return act(call, body, resume(call.user, to), to ? ["suspended", "retrying", "queued"] : ["suspended", "retrying"]);
+}
+
+function terminateMessages(call: Call): Promise<Progress> {
+  return act(call, fieldsOf(call.request.body ?? {}, "The body", FIELDS), terminate(call.user), ["suspended"]);
+}
+
+export const actionRoutes: Route[] = [
+  { method: "POST", path: "messages/resume", event: "messages.resume", needsWrite: true, handle: resumeMessages },
+  {
+    method: "POST",
+    path: "messages/terminate",
+    event: "messages.terminate",
+    needsWrite: true,
+    handle: terminateMessages,
+  },
+];

@@ -1,0 +1,113 @@
+// What the admin API answers with. The sidebar reads these types too, so nothing here may need Node.
+import type { Failure, Reason, RouteMiss } from "../model/failure.js";
+import type { Interval } from "../model/interval.js";
+import type { HistoryEntry, State } from "../store/operations.js";
+
+/** ISO 8601. */
+export type Time = string;
+
+export interface PortSummary {
+  name: string;
+  kind: string;
+  paused: boolean;
+  orphaned: boolean;
+  counts: Record<State, number>;
+}
+
+export interface PortOverview extends PortSummary {
+  nodeId: string;
+  /** The wrong setting for which it holds its messages. */
+  problem?: string;
+  oldestWaitingAt?: Time;
+  /** Messages to a service that wait for a route. They are among the retrying ones. */
+  delayed: number;
+  /** A dead-letter node that covers the port, but gets nothing from it since `routeFailures` is off. */
+  idleDeadLetter?: string;
+  /** Oldest first. */
+  recent: Interval[];
+}
+
+export interface Overview {
+  now: Time;
+  mayWrite: boolean;
+  lowDisk: boolean;
+  intervalSeconds: number;
+  ports: PortOverview[];
+}
+
+export interface FailureGroup {
+  port: string;
+  kind: string;
+  reason: Reason;
+  count: number;
+  suspended: number;
+  failed: number;
+  /** That of the newest message in each state. */
+  descriptions: Partial<Record<"suspended" | "failed", string>>;
+  /** As the filter `changedBy`, it keeps an action to the messages that were counted. */
+  countedAt: Time;
+}
+
+export interface MessageSummary {
+  id: string;
+  trace: string;
+  parent?: string;
+  port?: string;
+  /** That of its queue. A result has the same `port` as its delivery. */
+  kind?: string;
+  state: State;
+  type?: string;
+  attempts: number;
+  resumable: boolean;
+  failure?: Failure;
+  createdAt: Time;
+  changedAt: Time;
+  /** When its next attempt is. */
+  dueAt?: Time;
+}
+
+export interface MessagePage {
+  messages: MessageSummary[];
+  next: string | null;
+}
+
+export interface MessageHistory extends MessageSummary {
+  history: (Omit<HistoryEntry, "at"> & { at: Time })[];
+}
+
+export interface MessageDetails extends MessageHistory {
+  properties: Record<string, unknown>;
+  context: Record<string, unknown>;
+  party?: string;
+  /** The failure that an error message or a NACK is about. */
+  cause?: Failure;
+  routes?: RouteMiss[];
+  resubmittedAs?: string;
+}
+
+export type Role = "message" | "interchange" | "document" | "delivery" | "error" | "result" | "report" | "resubmission";
+
+export interface Trace {
+  /** In order of arrival. */
+  messages: (MessageSummary & { role: Role })[];
+  /** The trace is large, and only the line of descent of the message that was asked for is given. */
+  cut: boolean;
+}
+
+/** A payload as text to read and edit. */
+export interface Content {
+  kind: "text" | "bytes" | "value";
+  format: "xml" | "json" | "text" | "hex";
+  /** In bytes, as it is downloaded. */
+  size: number;
+  text: string;
+  /** `text` is only the start, and cannot be edited. */
+  cut: boolean;
+}
+
+export interface Progress {
+  count: number;
+  skipped: number;
+  /** For an action with a `limit`: the `after` with which to go on. */
+  next?: string | null;
+}

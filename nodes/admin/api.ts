@@ -1,0 +1,109 @@
+import type { NextFunction, Request, RequestHandler, Response } from "express";
+import type { Broker } from "../engine/broker.js";
+import { messageOf } from "../model/failure.js";
+import { brokerOf } from "../palette/broker/runtime.js";
+import { bytesOf } from "../transport/body.js";
+import type { NodeRed } from "../wires/node-red.js";
+import { admit, isFromAnotherSite } from "./access.js";
+import { actionRoutes } from "./actions.js";
+import { failureRoutes } from "./failures.js";
+import { messageRoutes } from "./messages.js";
+import { metricRoutes } from "./metrics.js";
+import { portRoutes } from "./ports.js";
+import { resubmitRoutes } from "./resubmit.js";
+import { HttpError, type Route } from "./route.js";
+import { serviceRoutes } from "./services.js";
+import { traceRoutes } from "./trace.js";
+
+export const ROUTES: Route[] = [
+  ...portRoutes,
+  ...failureRoutes,
+  ...messageRoutes,
+  ...traceRoutes,
+  ...actionRoutes,
+  ...resubmitRoutes,
+  ...serviceRoutes,
+  ...metricRoutes,
+];
+
+function match(route: Route, method: string, segments: string[]): string[] | undefined {
+  const pattern = route.path.split("/");
+  const fits =
+    pattern.length === segments.length && pattern.every((part, at) => part.startsWith(":") || part === segments[at]);
+  return route.method === method && fits ? segments.filter((_, at) => pattern[at]?.startsWith(":")) : undefined;
+}
+
+async function readyBroker(RED: NodeRed, id: string): Promise<Broker> {
+  let broker: Broker;
+  try {
+    ({ broker } = brokerOf(RED, id));
+  } catch (error) {
+    throw RED.nodes.getNode(id)?.type === "esb-broker"
+      ? new HttpError(503, messageOf(error))
+      : new HttpError(404, "No running broker has this id.");
+  }
+  if (broker.catalogue.contents === undefined) await broker.bound();
+  if (broker.catalogue.contents === undefined) throw new HttpError(503, `The store is unavailable: ${broker.problem}`);
+  return broker;
+}
+
+/** Node-RED would read a form into `request.body`, and would pass over other types as if nothing had been sent. */
+function checkContentType(request: Request, { takesBytes }: Route): void {
+  const types = ["application/json", ...(takesBytes ? ["application/octet-stream"] : [])];
+  if (request.headers["content-length"] !== "0" && request.is(types) === false) {
+    throw new HttpError(415, `Send the body with the Content-Type ${types.join(" or ")}.`);
+  }
+}
+
+async function servePreview(RED: NodeRed, request: Request, response: Response, next: NextFunction): Promise<void> {
+  await admit(RED, request, response, "esb.write");
+  const { previewRoutes } = await import("./preview.js");
+  const preview = previewRoutes(RED).find(({ path }) => path === request.path);
+  if (!preview) throw new HttpError(404, "The admin API has no such call.");
+  preview.handler(request, response, next);
+}
+
+async function serve(RED: NodeRed, request: Request, response: Response, next: NextFunction): Promise<void> {
+  const { method } = request;
+  const [brokerId = "", ...segments] = request.path.split("/").slice(1).map(decodeURIComponent);
+  if (method !== "GET" && isFromAnotherSite(request)) throw new HttpError(403, "Another site may not make changes.");
+  if (method === "POST" && brokerId === "preview" && segments.length === 1)
+    return servePreview(RED, request, response, next);
+
+  const route = ROUTES.find((each) => match(each, method, segments));
+  const needsWrite = typeof route?.needsWrite === "function" ? route.needsWrite(request) : route?.needsWrite;
+  const caller = await admit(RED, request, response, needsWrite ? "esb.write" : "esb.read");
+  if (!route) throw new HttpError(404, "The admin API has no such call.");
+  if (method === "POST") checkContentType(request, route);
+  const broker = await readyBroker(RED, brokerId);
+
+  let facts = needsWrite ? {} : undefined;
+  const audit = (more: object): void => void (facts = { ...facts, ...more });
+  const parameters = match(route, method, segments) ?? [];
+  try {
+    const answer = await route.handle({ broker, request, response, parameters, ...caller, audit });
+    // A message's context may hold a BigInt or a Map, which Express cannot write.
+    if (!response.headersSent) response.type("json").send(bytesOf(answer));
+  } catch (error) {
+    if (facts) audit({ error: statusOf(error) });
+    throw error;
+  } finally {
+    if (facts) RED.log.audit({ event: `esb.${route.event}`, broker: brokerId, ...facts }, request);
+  }
+}
+
+/** What is not the caller's fault is the store's. */
+function statusOf(error: unknown): number {
+  if (error instanceof HttpError) return error.status;
+  return error instanceof URIError ? 400 : 503;
+}
+
+/** Every call goes through here, so that none can be left unguarded. */
+export function adminApi(RED: NodeRed): RequestHandler {
+  return (request, response, next) => {
+    response.set({ "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" });
+    serve(RED, request, response, next).catch((error: unknown) => {
+      response.status(statusOf(error)).json({ error: messageOf(error) });
+    });
+  };
+}

@@ -1,0 +1,128 @@
+import type { Request } from "express";
+import type { Broker } from "../engine/broker.js";
+import { propertiesOf } from "../engine/meta.js";
+import { isResumable, metaOf } from "../engine/operator.js";
+import type { Failure } from "../model/failure.js";
+import type { Msg } from "../model/message.js";
+import { decode } from "../store/codec.js";
+import type { Query, StoredMessage } from "../store/driver.js";
+import { bytesOf } from "../transport/body.js";
+import type { Content, MessageDetails, MessageHistory, MessagePage, MessageSummary } from "./answers.js";
+import { contentOf, portEncodingOf } from "./content.js";
+import { isId } from "./id.js";
+import { queryOf, textOf, wholeNumber } from "./query.js";
+import { HttpError, timeOf, type Call, type Route } from "./route.js";
+
+const LONGEST_PAGE = 1000;
+
+const withoutDetail = (failure: Failure | undefined): Failure | undefined =>
+  failure && { ...failure, detail: undefined };
+
+/** Holds no content. */
+export function summaryOf(broker: Broker, message: StoredMessage): MessageSummary {
+  const { id, trace, parent, state, attempts, failure, due } = message;
+  const meta = metaOf(message);
+  const queue = broker.catalogue.byId(message.queue);
+  return {
+    id,
+    trace,
+    parent,
+    port: queue?.name ?? failure?.port,
+    kind: queue?.kind,
+    state,
+    type: meta.type,
+    attempts,
+    resumable: isResumable(message, meta),
+    failure: withoutDetail(failure),
+    createdAt: timeOf(message.createdAt),
+    changedAt: timeOf(message.changedAt),
+    // A message that waits for something other than time has a due time that no date can hold.
+    dueAt: due === undefined ? undefined : (new Date(due).toJSON() ?? undefined),
+  };
+}
+
+const searchesByValue = ({ query: { q } }: Request): boolean => Boolean(q) && !(typeof q === "string" && isId(q));
+
+/** A promoted value may look like an id. For a reader the answer must not depend on any, not even in its paging. */
+async function findByIdAlone(broker: Broker, query: Query): Promise<StoredMessage[]> {
+  const message = await broker.store.read.message(query.search ?? "");
+  if (!message || (query.after ?? Infinity) <= message.position) return [];
+  const found = await broker.store.read.list({ ...query, after: message.position + 1, limit: 1 });
+  return found.filter(({ id }) => id === message.id);
+}
+
+async function listMessages({ broker, request, mayWrite, audit }: Call): Promise<MessagePage> {
+  const values = request.query;
+  const limit = Math.min(wholeNumber(values, "limit") ?? 100, LONGEST_PAGE);
+  const query = { ...queryOf(broker, values), after: wholeNumber(values, "after"), limit: limit + 1 };
+  const searches = textOf(values, "q") !== undefined;
+  const found = await (searches && !mayWrite ? findByIdAlone(broker, query) : broker.store.read.list(query));
+  const messages = found.slice(0, limit).map((message) => summaryOf(broker, message));
+  if (searches && mayWrite) audit({ found: messages.length });
+  return { messages, next: found.length > limit ? String(found[limit - 1]?.position) : null };
+}
+
+const gone = (): HttpError => new HttpError(404, "No message has this id. It may have been pruned.");
+
+export async function findMessage({ broker, parameters: [id = ""] }: Call): Promise<StoredMessage> {
+  const message = await broker.store.read.message(id);
+  if (!message) throw gone();
+  return message;
+}
+
+export async function readBody(broker: Broker, { id }: StoredMessage): Promise<Msg> {
+  const body = await broker.store.read.body(id);
+  if (!body) throw gone();
+  return decode<Msg>(body);
+}
+
+async function historyOf(broker: Broker, { id }: StoredMessage): Promise<MessageHistory["history"]> {
+  return (await broker.store.read.history(id)).map((entry) => ({ ...entry, at: timeOf(entry.at) }));
+}
+
+async function showHistory(call: Call): Promise<MessageHistory> {
+  const message = await findMessage(call);
+  const history = await historyOf(call.broker, message);
+  return {
+    ...summaryOf(call.broker, message),
+    history: history.map((entry) => ({ ...entry, failure: withoutDetail(entry.failure) })),
+  };
+}
+
+async function showMessage(call: Call): Promise<MessageDetails> {
+  const { broker } = call;
+  const message = await findMessage(call);
+  const meta = metaOf(message);
+  const reportId = (message.failure ?? meta.cause)?.reportId;
+  const report = reportId === undefined ? undefined : await broker.store.read.message(reportId);
+  return {
+    ...summaryOf(broker, message),
+    failure: message.failure,
+    properties: propertiesOf(meta),
+    context: meta.context ?? {},
+    party: meta.party,
+    cause: meta.cause,
+    routes: (report ? metaOf(report) : meta).routes,
+    resubmittedAs: meta.resubmittedAs,
+    history: await historyOf(broker, message),
+  };
+}
+
+async function showContent(call: Call): Promise<Content> {
+  const message = await findMessage(call);
+  return contentOf(await readBody(call.broker, message), portEncodingOf(call.broker, message));
+}
+
+async function downloadBody(call: Call): Promise<void> {
+  const message = await findMessage(call);
+  const bytes = bytesOf((await readBody(call.broker, message)).payload);
+  call.response.attachment(message.id).type("application/octet-stream").send(bytes);
+}
+
+export const messageRoutes: Route[] = [
+  { method: "GET", path: "messages", event: "messages.search", needsWrite: searchesByValue, handle: listMessages },
+  { method: "GET", path: "messages/:id", event: "messages.get", needsWrite: true, handle: showMessage },
+  { method: "GET", path: "messages/:id/history", event: "messages.history", needsWrite: false, handle: showHistory },
+  { method: "GET", path: "messages/:id/content", event: "messages.content", needsWrite: true, handle: showContent },
+  { method: "GET", path: "messages/:id/body", event: "messages.body", needsWrite: true, handle: downloadBody },
+];

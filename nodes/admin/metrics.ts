@@ -1,0 +1,29 @@
+import { Gauge, Registry } from "prom-client";
+import { meter } from "../palette/broker/meter.js";
+import { STATES } from "../store/operations.js";
+import { overviewOf } from "./ports.js";
+import type { Call, Route } from "./route.js";
+
+async function showMetrics({ broker, response }: Call): Promise<void> {
+  const [ports, size] = await Promise.all([overviewOf(broker), broker.store.read.size()]);
+  // The gauges are made for each scrape, so that none outlives its port.
+  const registry = Registry.merge([meter(broker).registry]);
+  const gauge = (name: string, help: string, ...labelNames: string[]) =>
+    new Gauge({ name: `esb_${name}`, help, labelNames, registers: [registry] });
+
+  const depth = gauge("messages", "Stored messages.", "port", "kind", "state");
+  const age = gauge("oldest_waiting_seconds", "The age of the oldest message that a port has to do.", "port", "kind");
+  const pauses = gauge("paused", "1 while a port is paused.", "port", "kind");
+  for (const { name: port, kind, counts, paused, oldestWaitingAt } of ports) {
+    for (const state of STATES) depth.set({ port, kind, state }, counts[state]);
+    age.set({ port, kind }, oldestWaitingAt ? (broker.clock.now() - Date.parse(oldestWaitingAt)) / 1000 : 0);
+    pauses.set({ port, kind }, Number(paused));
+  }
+  gauge("store_size_bytes", "The store's size on disk.").set(size);
+  gauge("store_low_disk", "1 while new messages are refused for lack of room.").set(Number(broker.store.lowDisk));
+  response.set("Content-Type", registry.contentType).end(await registry.metrics());
+}
+
+export const metricRoutes: Route[] = [
+  { method: "GET", path: "metrics", event: "metrics.get", needsWrite: false, handle: showMetrics },
+];

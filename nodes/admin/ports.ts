@@ -1,0 +1,91 @@
+import type { Broker } from "../engine/broker.js";
+import type { PortKind, Queue } from "../engine/catalogue.js";
+import { countsByState } from "../engine/monitor.js";
+import type { Port } from "../engine/port.js";
+import { INTERVAL_SECONDS } from "../model/interval.js";
+import { meter } from "../palette/broker/meter.js";
+import type { Count } from "../store/driver.js";
+import { STATES, type State } from "../store/operations.js";
+import type { Overview, PortOverview, PortSummary } from "./answers.js";
+import { portOf, queuesNamed } from "./query.js";
+import { timeOf, type Call, type Route } from "./route.js";
+
+const NO_MESSAGES = Object.fromEntries(STATES.map((state) => [state, 0])) as Record<State, number>;
+const WAITING: State[] = ["queued", "active", "retrying"];
+/** Queues with no node of their own. */
+const UNDRAWN: PortKind[] = ["result", "transmission", "timers"];
+
+/** Those that hold messages, and those of the deployed ports. */
+function shownQueues(broker: Broker, counts: Count[]): Queue[] {
+  return broker.catalogue.queues.filter(
+    (queue) =>
+      (!UNDRAWN.includes(queue.kind) && portOf(broker, queue.id)) || counts.some((count) => count.queue === queue.id),
+  );
+}
+
+function summaryOf(broker: Broker, queue: Queue, counts: Count[]): PortSummary {
+  const { id, name, kind, paused } = queue;
+  const orphaned = portOf(broker, queue.id) === undefined;
+  return { name, kind, paused, orphaned, counts: { ...NO_MESSAGES, ...countsByState(counts, id) } };
+}
+
+async function listPorts({ broker }: Call): Promise<PortSummary[]> {
+  const counts = await broker.store.read.counts();
+  return shownQueues(broker, counts).map((queue) => summaryOf(broker, queue, counts));
+}
+
+function idleDeadLetterOf(port: Port): string | undefined {
+  if (port.settings.routeFailures || !["receive", "send", "service"].includes(port.kind)) return undefined;
+  return port.broker.deadLetters.covering("dead-letter", port.name)[0]?.name;
+}
+
+export async function overviewOf(broker: Broker): Promise<PortOverview[]> {
+  const counts = await broker.store.read.counts();
+  meter(broker).gather();
+  const overview = async (queue: Queue): Promise<PortOverview> => {
+    const port = portOf(broker, queue.id);
+    const waiting = counts.filter((count) => count.queue === queue.id && WAITING.includes(count.state));
+    const query = { queues: [queue.id], states: WAITING, oldestFirst: true, limit: 1 };
+    const [oldest] = waiting.length > 0 ? await broker.store.read.list(query) : [];
+    const delayed = waiting.find(({ state, reason }) => state === "retrying" && reason === "no-route");
+    return {
+      ...summaryOf(broker, queue, counts),
+      nodeId: queue.nodeId,
+      problem: port?.problem,
+      oldestWaitingAt: oldest && timeOf(oldest.createdAt),
+      delayed: queue.kind === "transmission" ? (delayed?.count ?? 0) : 0,
+      idleDeadLetter: port && idleDeadLetterOf(port),
+      recent: meter(broker).recent(queue.id),
+    };
+  };
+  // A timer that is not due is stored like a retry, but is no backlog.
+  return Promise.all(
+    shownQueues(broker, counts)
+      .filter(({ kind }) => kind !== "timers")
+      .map(overview),
+  );
+}
+
+async function showOverview({ broker, mayWrite }: Call): Promise<Overview> {
+  const now = timeOf(broker.clock.now());
+  const ports = await overviewOf(broker);
+  return { now, mayWrite, lowDisk: broker.store.lowDisk, intervalSeconds: INTERVAL_SECONDS, ports };
+}
+
+const setPaused =
+  (paused: boolean) =>
+  async ({ broker, parameters: [name = ""] }: Call): Promise<unknown> => {
+    const queues = queuesNamed(broker, name).filter(({ kind }) => kind !== "result");
+    await broker.setPaused(
+      queues.map(({ id }) => id),
+      paused,
+    );
+    return { name, paused };
+  };
+
+export const portRoutes: Route[] = [
+  { method: "GET", path: "ports", event: "ports.list", needsWrite: false, handle: listPorts },
+  { method: "GET", path: "overview", event: "ports.overview", needsWrite: false, handle: showOverview },
+  { method: "POST", path: "ports/:name/pause", event: "ports.pause", needsWrite: true, handle: setPaused(true) },
+  { method: "POST", path: "ports/:name/start", event: "ports.start", needsWrite: true, handle: setPaused(false) },
+];

@@ -1,0 +1,91 @@
+// Reads what a caller asks for, and turns it into a query of the store.
+import type { Broker } from "../engine/broker.js";
+import type { Queue } from "../engine/catalogue.js";
+import { termOf } from "../engine/meta.js";
+import type { Port } from "../engine/port.js";
+import { FAILURE_CODES, type Reason } from "../model/failure.js";
+import { isRecord } from "../model/message.js";
+import type { Query } from "../store/driver.js";
+import { REPORT_QUEUE, STATES } from "../store/operations.js";
+import { HttpError } from "./route.js";
+
+export const FILTERS = ["port", "kind", "state", "reason", "trace", "q", "from", "to", "changedBy"];
+
+export type Values = Record<string, unknown>;
+
+/** A misspelt name is refused, since to pass over it would widen an action or drop an edit. */
+export function fieldsOf(value: unknown, what: string, names: string[]): Values {
+  if (!isRecord(value)) throw new HttpError(400, `${what} must be a JSON object.`);
+  const unknown = Object.keys(value).find((name) => !names.includes(name));
+  if (unknown !== undefined) throw new HttpError(400, `${what} takes ${names.join(", ")}, and not ${unknown}.`);
+  return value;
+}
+
+export function queuesNamed(broker: Broker, name: string): Queue[] {
+  const queues = broker.catalogue.queues.filter((queue) => queue.name === name);
+  if (queues.length === 0) throw new HttpError(404, `The broker has no port named "${name}".`);
+  return queues;
+}
+
+/** The deployed port that works on a queue. */
+export const portOf = (broker: Broker, queueId: number): Port | undefined =>
+  [...broker.ports].find(({ queue }) => queue?.id === queueId);
+
+/** The port that `to` names. */
+export function targetOf(broker: Broker, values: Values): Queue | undefined {
+  const name = textOf(values, "to");
+  if (name === undefined) return undefined;
+  const queue = broker.port(name, ["receive", "send"])?.queue;
+  if (!queue) throw new HttpError(404, `No receive or send port named "${name}" is deployed.`);
+  return queue;
+}
+
+export function textOf(values: Values, name: string): string | undefined {
+  const value = values[name];
+  if (value === undefined || value === "") return undefined;
+  if (typeof value !== "string" && typeof value !== "number")
+    throw new HttpError(400, `${name} must be one text value.`);
+  return String(value);
+}
+
+export function wholeNumber(values: Values, name: string): number | undefined {
+  const text = textOf(values, name);
+  if (text !== undefined && !/^[1-9]\d{0,14}$/.test(text))
+    throw new HttpError(400, `${name} must be a whole number above 0.`);
+  return text === undefined ? undefined : Number(text);
+}
+
+function oneOf<T extends string>(name: string, value: string, options: readonly T[]): T {
+  const found = options.find((option) => option === value);
+  if (found === undefined) throw new HttpError(400, `${name} must be one of ${options.join(", ")}.`);
+  return found;
+}
+
+function epochOf(values: Values, name: string): number | undefined {
+  const text = textOf(values, name);
+  if (text === undefined) return undefined;
+  const time = /^\d+$/.test(text) ? Number(text) : /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : NaN;
+  if (!Number.isSafeInteger(time)) throw new HttpError(400, `${name} must be an ISO 8601 time or epoch milliseconds.`);
+  return time;
+}
+
+export function queryOf(broker: Broker, values: Values): Omit<Query, "limit"> {
+  const [port, kind, state, reasonText, trace, q] = FILTERS.map((name) => textOf(values, name));
+  const reason =
+    reasonText === undefined ? undefined : oneOf("reason", reasonText, Object.keys(FAILURE_CODES) as Reason[]);
+  const named = port === undefined ? broker.catalogue.queues : queuesNamed(broker, port);
+  const queues = named.filter((queue) => kind === undefined || queue.kind === kind).map(({ id }) => id);
+  // A routing failure report would show every such failure twice, so it is listed only when it is asked for.
+  if ((port ?? kind) === undefined && (reason === "routing-report" || (trace ?? q) !== undefined))
+    queues.push(REPORT_QUEUE);
+  return {
+    queues,
+    states: state?.split(",").map((each) => oneOf("state", each, STATES)),
+    reason,
+    trace,
+    search: q === undefined ? undefined : termOf(q),
+    from: epochOf(values, "from"),
+    to: epochOf(values, "to"),
+    changedBy: epochOf(values, "changedBy"),
+  };
+}

@@ -1,0 +1,42 @@
+import { randomUUID } from "node:crypto";
+import { refOf, stateOf } from "../engine/dialogs/side.js";
+import { dialogsOf } from "../palette/broker/dialogs.js";
+import { textOf, wholeNumber } from "./query.js";
+import { HttpError, timeOf, type Call, type Route } from "./route.js";
+
+const USUAL_LIMIT = 100;
+const HIGHEST_LIMIT = 1000;
+
+async function listDialogs({ broker, request }: Call): Promise<unknown> {
+  const limit = Math.min(wholeNumber(request.query, "limit") ?? USUAL_LIMIT, HIGHEST_LIMIT);
+  const after = textOf(request.query, "after") ?? "";
+  if (!/^[\w.-]*$/.test(after)) throw new HttpError(400, "after must be the next of an earlier answer.");
+  const sides = await dialogsOf(broker).sides.list(after, limit + 1);
+  const dialogs = sides.slice(0, limit).map((side) => ({
+    ...refOf(side),
+    role: side.role,
+    state: stateOf(side, broker.clock.now()),
+    farInstance: side.farInstance,
+    createdAt: timeOf(side.createdAt),
+    expiresAt: side.expiresAt === undefined ? undefined : timeOf(side.expiresAt),
+  }));
+  return { dialogs, next: sides.length > limit ? dialogs.at(-1)?.handle : null };
+}
+
+async function explainRoute({ broker, request: { query } }: Call): Promise<unknown> {
+  const service = textOf(query, "service");
+  const scope = textOf(query, "scope") ?? "outgoing";
+  if (service === undefined) throw new HttpError(400, "service is required.");
+  if (scope !== "outgoing" && scope !== "incoming") throw new HttpError(400, "scope must be outgoing or incoming.");
+  const dialogs = dialogsOf(broker);
+  await dialogs.refreshed();
+  const choice = dialogs.choose(scope, { id: randomUUID(), service, instance: textOf(query, "brokerInstance") });
+  const { outcome, route, why } = choice;
+  if (choice.outcome !== "network") return { outcome, route, address: outcome === "local" ? "LOCAL" : undefined, why };
+  return { outcome, route, address: choice.address, mirrorAddress: choice.mirrorAddress, why };
+}
+
+export const serviceRoutes: Route[] = [
+  { method: "GET", path: "dialogs", event: "dialogs.list", needsWrite: false, handle: listDialogs },
+  { method: "GET", path: "routes/explain", event: "routes.explain", needsWrite: false, handle: explainRoute },
+];

@@ -1,0 +1,32 @@
+import type { Content } from "../answers.js";
+import { h, type Child } from "./dom.js";
+import { say, size } from "./format.js";
+import { button, icon, note, section } from "./parts.js";
+import { hexDump, prettyJson, prettyXml } from "./pretty.js";
+
+const LONGEST_SHOWN = 50_000;
+const LAYOUTS = { xml: prettyXml, json: prettyJson, hex: hexDump, text: String };
+const EXTENSIONS = { xml: "xml", json: "json", hex: "bin", text: "txt" };
+
+/** Lays the body out once, and gives what draws it. */
+export function bodyOf(content: Content, download: (extension: string) => unknown): () => Child {
+  const { format, text } = content;
+  const shown = LAYOUTS[format](text.slice(0, LONGEST_SHOWN));
+  const pre = { tabindex: 0, "data-format": format, "aria-label": say("section.body") };
+  return () =>
+    section(
+      "body",
+      h(
+        "div.esb-block",
+        {},
+        h(
+          "div.esb-buttons",
+          {},
+          h("span.esb-grow.esb-faint", {}, `${say(`body.${content.kind}`)} · ${size(content.size)}`),
+          button([icon("download"), " ", say("body.download")], () => download(EXTENSIONS[format])),
+        ),
+        shown && h("pre.esb-body", pre, shown),
+        (content.cut || text.length > LONGEST_SHOWN) && note("hint", say("body.cut")),
+      ),
+    );
+}

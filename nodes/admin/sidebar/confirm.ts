@@ -1,0 +1,36 @@
+import { h } from "./dom.js";
+import { say } from "./format.js";
+
+/** Asks in one of Node-RED's own dialogs, with the focus on the harmless answer. */
+export function confirm(question: string, consequence: string, yes: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const box = $(h("div.esb-confirm", {}, h("p", {}, h("strong", {}, question)), h("p", {}, consequence)));
+    const answer = (value: boolean) => (): void => {
+      resolve(value);
+      box.dialog("close");
+    };
+    box.dialog({
+      title: say("name"),
+      modal: true,
+      resizable: false,
+      width: 420,
+      classes: { "ui-dialog": "red-ui-editor-dialog", "ui-widget-overlay": "red-ui-editor-dialog" },
+      appendTo: "#red-ui-editor",
+      buttons: [
+        { text: say("action.cancel"), click: answer(false) },
+        { text: yes, class: "primary", click: answer(true) },
+      ],
+      close() {
+        resolve(false);
+        // Node-RED has yet to see the key that closed it, and throws if its target has left the page.
+        setTimeout(() => box.remove());
+      },
+    });
+  });
+}
+
+declare global {
+  interface JQuery {
+    dialog(optionsOrMethod: object | "close"): JQuery;
+  }
+}

@@ -1,0 +1,136 @@
+import type { Content, MessageDetails, MessageHistory, Trace } from "../answers.js";
+import { resume, terminate } from "./actions.js";
+import { bodyOf } from "./body.js";
+import { h, type Child } from "./dom.js";
+import { number, say, time, wordFor } from "./format.js";
+import { historyOf } from "./history.js";
+import { button, facts, failureText, link, note, section, stateBadge, values } from "./parts.js";
+import { editAndResubmit } from "./resubmit.js";
+import type { Screen, Session } from "./session.js";
+import { traceOf } from "./trace.js";
+
+const TERMINABLE = ["queued", "retrying", "suspended", "failed"];
+
+export class MessageView implements Screen {
+  readonly title = say("message.title");
+  /** A read-only user gets no details. */
+  private message?: MessageHistory & Partial<MessageDetails>;
+  private trace?: Trace;
+  private content?: Content;
+  private body?: () => Child;
+
+  constructor(
+    private readonly session: Session,
+    private readonly id: string,
+  ) {}
+
+  /** What is audited is asked for only when the message has changed. */
+  async load(polling: boolean): Promise<void> {
+    const { client, overview } = this.session;
+    const path = `messages/${encodeURIComponent(this.id)}`;
+    const outline = await client.get<MessageHistory>(`${path}/history`);
+    const changed = outline.changedAt !== this.message?.changedAt || outline.state !== this.message.state;
+    if (changed || !polling || !this.trace?.cut) this.trace = await client.get<Trace>(`${path}/trace`);
+    if (!overview.mayWrite) this.message = outline;
+    else if (changed) this.message = await client.get<MessageDetails>(path);
+    if (!overview.mayWrite || this.content || outline.failure?.reason === "routing-report") return;
+    this.content = await client.get<Content>(`${path}/content`);
+    this.body = bodyOf(this.content, (extension) =>
+      this.session.fetch(() => client.download(`${path}/body`, `${this.id}.${extension}`)),
+    );
+  }
+
+  draw(): Child {
+    const { message, trace } = this;
+    if (!message) return undefined;
+    const { routes, properties = {}, context = {}, cause } = message;
+    const listed = (key: string, record: Record<string, unknown>) =>
+      Object.keys(record).length > 0 && section(key, h("div.esb-block", {}, values(record)));
+    return [
+      this.heading(message),
+      cause &&
+        section(
+          "cause",
+          h(
+            "div.esb-block",
+            {},
+            h("strong", {}, `${cause.port} · ${wordFor("reason", cause.reason)}`),
+            failureText(cause),
+          ),
+        ),
+      routes &&
+        routes.length > 0 &&
+        section("routes", h("div.esb-block.esb-stacked", {}, facts(routes.map(({ route, why }) => [route, why])))),
+      this.body?.(),
+      trace && section("trace", traceOf(trace, this.id, this.open)),
+      listed("properties", properties),
+      listed("context", context),
+      section("history", historyOf(message, this.open)),
+      section("facts", h("div.esb-block", {}, this.facts(message))),
+    ];
+  }
+
+  private readonly open = (id: string): void => this.session.open(new MessageView(this.session, id));
+
+  private heading({
+    port,
+    state,
+    failure,
+    resumable,
+    resubmittedAs,
+    dueAt,
+  }: MessageHistory & Partial<MessageDetails>): Child {
+    const { session, content } = this;
+    const target = { ids: [this.id] };
+    const disabled = session.busy;
+    const edit = (body: Content) =>
+      editAndResubmit(session, this.id, port, body, (copy) => {
+        this.open(copy);
+        void session.act(async () => say("done.resubmit"));
+      });
+    const buttons = [
+      resumable &&
+        button(say(state === "retrying" ? "action.retryNow" : "action.resume"), () => resume(session, target), {
+          disabled,
+          "data-key": "resume",
+        }),
+      content &&
+        state !== "active" &&
+        button(say("action.resubmit"), () => edit(content), { disabled, "data-key": "edit" }),
+      TERMINABLE.includes(state) &&
+        button(say("action.terminate"), () => terminate(session, target), { disabled, "data-key": "terminate" }),
+    ];
+    return h(
+      "div.esb-block.esb-heading",
+      {},
+      h(
+        "div.esb-line",
+        {},
+        h("strong.esb-grow", {}, port, failure && ` · ${wordFor("reason", failure.reason)}`),
+        stateBadge(state),
+      ),
+      failure && failureText(failure),
+      dueAt && h("p.esb-faint", {}, say("message.due", { time: time(dueAt) })),
+      resubmittedAs &&
+        note(
+          "hint",
+          say("message.resubmitted"),
+          " ",
+          link(say("message.showCopy"), () => this.open(resubmittedAs)),
+        ),
+      session.overview.mayWrite
+        ? h("div.esb-buttons", { "data-key": "buttons" }, buttons)
+        : note("hint", say("message.readOnly")),
+    );
+  }
+
+  private facts({ id, type, party, attempts, failure }: MessageHistory & Partial<MessageDetails>): Child {
+    return facts([
+      [say("field.id"), h("code", {}, id)],
+      [say("field.type"), type],
+      [say("field.party"), party],
+      [say("field.attempts"), number(attempts)],
+      [say("field.code"), failure && h("code", {}, `${failure.reason} ${failure.code}`)],
+    ]);
+  }
+}

@@ -1,0 +1,71 @@
+// The small pieces that the screens share.
+import { textOf } from "../../editor/dom.js";
+import type { Failure } from "../../model/failure.js";
+import type { MessageSummary, PortOverview } from "../answers.js";
+import { h, type Attributes, type Child } from "./dom.js";
+import { say, wordFor } from "./format.js";
+
+export const icon = (name: string): HTMLElement => h(`i.fa.fa-${name}`, { "aria-hidden": "true" });
+
+export const button = (label: Child, onclick: () => unknown, attributes?: Attributes): HTMLElement =>
+  h("button.red-ui-button.red-ui-button-small", { type: "button", onclick, ...attributes }, label);
+
+export const iconButton = (name: string, label: string, onclick: () => unknown): HTMLElement =>
+  button(icon(name), onclick, { title: label, "aria-label": label });
+
+export const link = (label: Child, onclick: () => unknown, attributes?: Attributes): HTMLElement =>
+  h("button.esb-link", { type: "button", onclick, ...attributes }, label);
+
+export const stateBadge = (state: MessageSummary["state"]): HTMLElement =>
+  h("span.esb-state", { "data-tone": state }, wordFor("state", state));
+
+export const note = (tone: "hint" | "problem", ...content: Child[]): HTMLElement =>
+  h("p.esb-note", { "data-tone": tone, role: tone === "problem" && "alert" }, content);
+
+export const empty = (key: string): HTMLElement =>
+  h("div.esb-empty", {}, h("strong", {}, say(`empty.${key}.title`)), h("p", {}, say(`empty.${key}.text`)));
+
+export const section = (key: string, ...content: Child[]): HTMLElement =>
+  h("section", { "data-key": key, "aria-label": say(`section.${key}`) }, h("h3", {}, say(`section.${key}`)), content);
+
+/** A pair with no value is left out. */
+export function facts(pairs: [name: string, value: Child][]): HTMLElement {
+  const given = pairs.filter(([, value]) => value !== undefined && value !== false);
+  return h(
+    "dl.esb-pairs",
+    {},
+    given.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
+}
+
+export const values = (record: Record<string, unknown>): HTMLElement =>
+  facts(Object.entries(record).map(([name, value]) => [name, textOf(value)]));
+
+export const failureText = ({ description, detail }: Failure): Child => [
+  h("p.esb-description", {}, description),
+  detail && h("pre.esb-detail", {}, detail),
+];
+
+export const options = (pairs: [value: string, label: string][], chosen?: string): Child =>
+  pairs.map(([value, label]) => h("option", { value, selected: value === chosen, "data-key": value }, label));
+
+/** The ports to which a message can be moved or resubmitted. */
+export const targetsAmong = (ports: PortOverview[]): [string, string][] =>
+  ports
+    .filter(({ kind, orphaned }) => !orphaned && (kind === "receive" || kind === "send"))
+    .map(({ name }) => [name, name]);
+
+/** A choice of port, and the button that moves messages there. */
+export function moveForm(ports: PortOverview[], label: string, move: (to: string) => unknown): HTMLElement {
+  const onsubmit = (event: SubmitEvent): void => {
+    event.preventDefault();
+    move(String(new FormData(event.target as HTMLFormElement).get("to")));
+  };
+  const choices = options([["", say("action.choosePort")], ...targetsAmong(ports)]);
+  return h(
+    "form.esb-buttons",
+    { onsubmit },
+    h("select", { name: "to", required: true, "aria-label": say("action.choosePort") }, choices),
+    h("button.red-ui-button.red-ui-button-small", {}, label),
+  );
+}

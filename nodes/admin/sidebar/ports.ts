@@ -1,0 +1,136 @@
+import { t, wordsOf } from "../../editor/words.js";
+import type { PortOverview } from "../answers.js";
+import { resume } from "./actions.js";
+import { chart } from "./chart.js";
+import type { Where } from "./client.js";
+import { DialogList } from "./dialogs.js";
+import { h, type Child } from "./dom.js";
+import { duration, number, say, wordFor } from "./format.js";
+import { MessageList } from "./list.js";
+import { button, empty, icon, iconButton, link, moveForm, note } from "./parts.js";
+import { red } from "./red.js";
+import type { Screen, Session } from "./session.js";
+
+const ICONS: Record<string, string> = {
+  receive: "sign-in",
+  send: "sign-out",
+  service: "comments-o",
+  transmission: "exchange",
+  "dead-letter": "exclamation-triangle",
+  result: "reply",
+};
+const KINDS = Object.keys(ICONS);
+
+const inOrder = (a: PortOverview, b: PortOverview): number =>
+  Number(a.orphaned) - Number(b.orphaned) ||
+  KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) ||
+  a.name.localeCompare(b.name);
+
+/** Inside a subflow, a node's id starts with that of the instance on the canvas. */
+const canvasIdOf = (nodeId: string): string | undefined => [nodeId, nodeId.split("-")[0] ?? ""].find(red.nodes.node);
+
+function deadLetterHints(ports: PortOverview[]): Child {
+  const idle = new Set(ports.flatMap(({ idleDeadLetter }) => idleDeadLetter ?? []));
+  return [...idle].map((name) => {
+    const names = ports.filter(({ idleDeadLetter }) => idleDeadLetter === name).map((port) => port.name);
+    const setting = t(`${wordsOf("receive-port", "routeFailures")}.label`);
+    return note("hint", say("ports.idleDeadLetter", { name, ports: names.sort().join(", "), setting }));
+  });
+}
+
+export class Ports implements Screen {
+  constructor(private readonly session: Session) {}
+
+  /** The sidebar itself keeps the overview up to date. */
+  async load(): Promise<void> {}
+
+  draw(): Child {
+    const { session } = this;
+    const { ports } = session.overview;
+    if (ports.length === 0) return empty("ports");
+    const hasServices = ports.some(({ kind }) => kind === "service" || kind === "transmission");
+    return [
+      h(
+        "ul.esb-items",
+        {},
+        ports.toSorted(inOrder).map((port) => this.row(port)),
+      ),
+      deadLetterHints(ports),
+      hasServices &&
+        h(
+          "div.esb-buttons.esb-block",
+          {},
+          button(say("dialogs.title"), () => session.open(new DialogList(session))),
+        ),
+    ];
+  }
+
+  private row(port: PortOverview): HTMLElement {
+    const { name, kind, oldestWaitingAt } = port;
+    const { now, intervalSeconds } = this.session.overview;
+    const canvasId = canvasIdOf(port.nodeId);
+    const age = oldestWaitingAt && duration((Date.parse(now) - Date.parse(oldestWaitingAt)) / 1000);
+    return h(
+      "li.esb-item",
+      { "data-key": `${kind} ${name}`, "aria-label": name },
+      h(
+        "div.esb-line",
+        {},
+        h("span.esb-kind", { title: wordFor("kind", kind) }, icon(ICONS[kind] ?? "inbox")),
+        h(
+          "strong.esb-grow",
+          {},
+          canvasId ? link(name, () => red.view.reveal(canvasId), { title: say("ports.reveal") }) : name,
+        ),
+        chart(port.recent, intervalSeconds),
+        this.pauseButton(port),
+      ),
+      h(
+        "div.esb-counts",
+        {},
+        port.paused && h("span.esb-state", {}, say("ports.paused")),
+        this.counts(port),
+        age && h("span.esb-faint", {}, say("ports.oldest", { age })),
+      ),
+      port.problem && note("problem", port.problem),
+      port.orphaned && this.orphan(port),
+    );
+  }
+
+  private pauseButton({ name, kind, paused, orphaned }: PortOverview): Child {
+    const { session } = this;
+    if (!session.overview.mayWrite || orphaned || kind === "result") return undefined;
+    const action = paused ? "start" : "pause";
+    return iconButton(paused ? "play" : "pause", say(`ports.${action}`, { name }), () =>
+      session.act(async () => void (await session.client.post(`ports/${encodeURIComponent(name)}/${action}`))),
+    );
+  }
+
+  private counts({ name, kind, counts, delayed }: PortOverview): Child {
+    const { session } = this;
+    const all: [key: string, count: number, where: Where][] = [
+      ["waiting", counts.queued + counts.active, { state: "queued,active" }],
+      ["retrying", counts.retrying - delayed, { state: "retrying" }],
+      ["delayed", delayed, { state: "retrying", reason: "no-route" }],
+      ["suspended", counts.suspended, { state: "suspended" }],
+    ];
+    const shown = all.filter(([, count]) => count > 0);
+    if (shown.length === 0) return h("span.esb-faint", {}, say("ports.idle"));
+    return shown.map(([key, count, where]) => {
+      const open = () => session.open(new MessageList(session, { port: name, kind, ...where }, name));
+      const label = h("span.esb-state", { "data-tone": key }, say(`ports.${key}`, { n: number(count) }));
+      return link(label, open, { "data-key": key });
+    });
+  }
+
+  private orphan({ name, kind, counts }: PortOverview): Child {
+    const { session } = this;
+    const { ports, mayWrite, now } = session.overview;
+    const count = counts.queued + counts.retrying + counts.suspended;
+    const move = (to: string) => resume(session, { where: { port: name, kind, changedBy: now }, count }, to);
+    return [
+      note("hint", say(count > 0 ? "ports.orphaned" : "ports.gone")),
+      mayWrite && count > 0 && moveForm(ports, say("action.moveAll"), move),
+    ];
+  }
+}

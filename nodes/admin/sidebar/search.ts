@@ -1,0 +1,83 @@
+import { STATES } from "../../store/operations.js";
+import { isId } from "../id.js";
+import type { Where } from "./client.js";
+import { h, type Child } from "./dom.js";
+import { say, wordFor } from "./format.js";
+import { MessageList } from "./list.js";
+import { note, options } from "./parts.js";
+import type { Screen, Session } from "./session.js";
+
+const field = (key: string, input: HTMLElement): HTMLElement =>
+  h("label", {}, h("span", {}, say(`field.${key}`)), input);
+
+function filtersOf(entered: Where): Where {
+  const where = Object.fromEntries(Object.entries(entered).filter(([, value]) => value.trim() !== ""));
+  // The inputs give whole minutes in the browser's time zone, and the last of them counts.
+  if (where.from) where.from = String(new Date(where.from).getTime());
+  if (where.to) where.to = String(new Date(where.to).getTime() + 59_999);
+  return where;
+}
+
+export class Search implements Screen {
+  private entered: Where = {};
+  private results: MessageList;
+  private needsId = false;
+
+  constructor(private readonly session: Session) {
+    this.results = new MessageList(session, {});
+  }
+
+  async load(polling: boolean): Promise<void> {
+    await this.results.load(polling);
+  }
+
+  draw(): Child {
+    const { ports, mayWrite } = this.session.overview;
+    const { q, port, state, from, to } = this.entered;
+    const names = [...new Set(ports.map(({ name }) => name))].sort((a, b) => a.localeCompare(b));
+    const select = (name: string, pairs: [string, string][], chosen?: string) =>
+      h("select", { name }, options([["", say("search.any")], ...pairs], chosen));
+    const prompt = say(mayWrite ? "search.prompt" : "search.promptId");
+    return [
+      h(
+        "form.esb-search",
+        { role: "search", onsubmit: this.submit },
+        h(
+          "div.esb-line",
+          {},
+          h("input.esb-grow", { type: "text", name: "q", value: q, placeholder: prompt, "aria-label": prompt }),
+          h("button.red-ui-button", {}, say("search.submit")),
+        ),
+        field(
+          "port",
+          select(
+            "port",
+            names.map((name) => [name, name]),
+            port,
+          ),
+        ),
+        field(
+          "state",
+          select(
+            "state",
+            STATES.map((each) => [each, wordFor("state", each)]),
+            state,
+          ),
+        ),
+        field("from", h("input", { type: "datetime-local", name: "from", value: from })),
+        field("to", h("input", { type: "datetime-local", name: "to", value: to })),
+      ),
+      this.needsId ? note("hint", say("search.needsId")) : this.results.draw(),
+    ];
+  }
+
+  private readonly submit = (event: SubmitEvent): void => {
+    event.preventDefault();
+    const { session } = this;
+    this.entered = Object.fromEntries(new FormData(event.target as HTMLFormElement)) as Where;
+    const where = filtersOf(this.entered);
+    this.needsId = !session.overview.mayWrite && where.q !== undefined && !isId(where.q);
+    if (!this.needsId) this.results = new MessageList(session, where);
+    void session.fetch(() => this.load(false));
+  };
+}

@@ -1,0 +1,28 @@
+import type { Overview } from "../answers.js";
+import type { Client } from "./client.js";
+import type { Child } from "./dom.js";
+
+export interface Screen {
+  /** Shown beside the way back, on a screen that another has opened. */
+  title?: string;
+  /** `polling` is true when only time has passed, and the user has done nothing. */
+  load(polling: boolean): Promise<void>;
+  draw(): Child;
+}
+
+/** What a screen has of the sidebar around it. */
+export interface Session {
+  readonly client: Client;
+  readonly overview: Overview;
+  /** Changes are being made, and no others can start. */
+  readonly busy: boolean;
+  open(screen: Screen): void;
+  redraw(): void;
+  /** Runs `work`, which changes nothing on the server, and shows its result or what it throws. */
+  fetch(work: () => Promise<void>): Promise<void>;
+  /** Runs `work`, shows its progress and what it says or throws, and then loads the screen again. */
+  act(work: (progress: Reporter) => Promise<string | void>): Promise<void>;
+}
+
+/** Gives false once the user has asked to stop. */
+export type Reporter = (done: number, total: number) => boolean;

@@ -1,0 +1,78 @@
+import { brokers, nameOf } from "../../editor/flow.js";
+import { textOf } from "../../editor/dom.js";
+import type { EditorNode } from "../../editor/red.js";
+import { h, patch } from "./dom.js";
+import { say } from "./format.js";
+import { Panel, type PanelHost } from "./panel.js";
+import { empty, options } from "./parts.js";
+
+const POLL_MS = 2000;
+
+const labelOf = (broker: EditorNode): string => nameOf(broker) || textOf(broker.path) || broker.id;
+
+/** The tab's content: a choice of broker and that broker's panel, kept fresh only while it can be seen. */
+export class Sidebar implements PanelHost {
+  readonly element = h("div.esb-sidebar");
+  private readonly panels = new Map<string, Panel>();
+  private chosen?: string;
+  private inView = false;
+  private polling = false;
+  private timer?: number;
+
+  constructor() {
+    new IntersectionObserver((entries) => {
+      this.inView = entries.at(-1)?.isIntersecting === true;
+      void this.poll();
+    }).observe(this.element);
+    document.addEventListener("visibilitychange", () => void this.poll());
+  }
+
+  readonly redraw = (): void => {
+    const { element, panel } = this;
+    const hadFocus = element.contains(document.activeElement);
+    const all = this.brokers.map((broker): [string, string] => [broker.id, labelOf(broker)]);
+    const onchange = ({ target }: Event): void => {
+      this.chosen = (target as HTMLSelectElement).value;
+      this.redraw();
+      void this.panel?.refresh(false);
+    };
+    const id = panel?.client.brokerId;
+    patch(element, [
+      all.length > 1 &&
+        h("label.esb-line.esb-broker", {}, say("broker"), h("select.esb-grow", { onchange }, options(all, id))),
+      h("div.esb-panel", { "data-key": id }, panel ? panel.draw() : empty("broker")),
+    ]);
+    // What had the focus has gone, such as the row that was just resumed.
+    if (hadFocus && !element.querySelector(":focus:not(:disabled)")) this.focus(".esb-screen");
+  };
+
+  arrive(selector: string): void {
+    this.redraw();
+    this.focus(selector);
+  }
+
+  private focus(selector: string): void {
+    this.element.querySelector<HTMLElement>(selector)?.focus();
+  }
+
+  private get brokers(): EditorNode[] {
+    return brokers().filter((broker) => !broker.d);
+  }
+
+  private get panel(): Panel | undefined {
+    const all = this.brokers;
+    const id = (all.find((broker) => broker.id === this.chosen) ?? all[0])?.id;
+    if (id !== undefined && !this.panels.has(id)) this.panels.set(id, new Panel(id, this));
+    return this.panels.get(id ?? "");
+  }
+
+  private async poll(): Promise<void> {
+    clearTimeout(this.timer);
+    if (this.polling || !this.inView || document.hidden) return;
+    this.polling = true;
+    this.redraw();
+    await this.panel?.refresh(true);
+    this.polling = false;
+    this.timer = setTimeout(() => void this.poll(), POLL_MS);
+  }
+}

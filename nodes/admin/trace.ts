@@ -1,0 +1,77 @@
+// All that came of one arrival.
+import type { Broker } from "../engine/broker.js";
+import { metaOf } from "../engine/operator.js";
+import type { StoredMessage } from "../store/driver.js";
+import { REPORT_QUEUE } from "../store/operations.js";
+import type { Role, Trace } from "./answers.js";
+import { findMessage, summaryOf } from "./messages.js";
+import type { Call, Route } from "./route.js";
+
+const MOST_SHOWN = 100;
+/** No index leads from a message to its children, so in a large trace they are looked for a page at a time. */
+const PAGE = 1000;
+const MOST_PAGES = 30;
+
+const ROLES: Record<string, Role> = {
+  send: "delivery",
+  transmission: "delivery",
+  "dead-letter": "error",
+  result: "result",
+};
+
+function pageOf(broker: Broker, trace: string, limit: number, after?: number): Promise<StoredMessage[]> {
+  const queues = [REPORT_QUEUE, ...broker.catalogue.queues.map(({ id }) => id)];
+  return broker.store.read.list({ queues, trace, oldestFirst: true, after, limit });
+}
+
+/** What the message came of, itself, and what came of it. */
+async function descentOf(broker: Broker, message: StoredMessage): Promise<StoredMessage[]> {
+  const line = [message];
+  for (let parent = message.parent; parent !== undefined && line.length < MOST_SHOWN; parent = line[0]?.parent) {
+    const found = await broker.store.read.message(parent);
+    if (!found) break;
+    line.unshift(found);
+  }
+  const family = new Set<string | undefined>([message.id]);
+  let after = message.position;
+  for (let pages = 0; pages < MOST_PAGES && line.length < MOST_SHOWN; pages++) {
+    const page = await pageOf(broker, message.trace, PAGE, after);
+    for (const each of page) {
+      if (!family.has(each.parent) || line.length >= MOST_SHOWN) continue;
+      family.add(each.id);
+      line.push(each);
+    }
+    if (page.length < PAGE) break;
+    after = (page.at(-1) as StoredMessage).position;
+  }
+  return line;
+}
+
+async function copiesAmong(broker: Broker, messages: StoredMessage[]): Promise<Set<string | undefined>> {
+  const originals = messages.filter((message) => metaOf(message).resubmittedAs !== undefined);
+  const entries = (await Promise.all(originals.map(({ id }) => broker.store.read.history(id)))).flat();
+  return new Set(entries.filter(({ event }) => event === "resubmitted").map(({ note }) => note));
+}
+
+async function showTrace(call: Call): Promise<Trace> {
+  const { broker } = call;
+  const message = await findMessage(call);
+  const first = await pageOf(broker, message.trace, MOST_SHOWN + 1);
+  const cut = first.length > MOST_SHOWN;
+  const messages = cut ? await descentOf(broker, message) : first;
+
+  const copies = await copiesAmong(broker, messages);
+  const documents = messages.filter((each) => !copies.has(each.id) && metaOf(each).stage?.endsWith("part"));
+  const roleOf = (each: StoredMessage): Role => {
+    if (each.queue === REPORT_QUEUE) return "report";
+    if (copies.has(each.id)) return "resubmission";
+    if (documents.includes(each)) return "document";
+    if (documents.some(({ parent }) => parent === each.id)) return "interchange";
+    return ROLES[broker.catalogue.byId(each.queue)?.kind ?? ""] ?? "message";
+  };
+  return { messages: messages.map((each) => ({ ...summaryOf(broker, each), role: roleOf(each) })), cut };
+}
+
+export const traceRoutes: Route[] = [
+  { method: "GET", path: "messages/:id/trace", event: "messages.trace", needsWrite: false, handle: showTrace },
+];

@@ -1,0 +1,64 @@
+// Keeps the canvas right as nodes come and go: free names, and the problems that depend on other nodes.
+import { isEnvReference } from "../settings/fields.js";
+import { textOf } from "./dom.js";
+import { nameOf, neighbours, nodesOf, QUEUE_TYPES } from "./flow.js";
+import type { EditorNode } from "./red.js";
+import { t } from "./words.js";
+
+export function watchCanvas(): void {
+  let added: EditorNode[] = [];
+  let due = false;
+
+  // Waits for the end of an import, which only then marks its nodes as changed. Loading a flow marks none.
+  function review() {
+    if (due) return;
+    due = true;
+    queueMicrotask(() => {
+      giveFreeNames(added.filter((node) => node.changed));
+      added = [];
+      due = false;
+      for (const node of nodesOf([...QUEUE_TYPES, "esb-route-table"])) RED.editor.validateNode(node);
+      RED.view.redraw();
+    });
+  }
+
+  RED.events.on("nodes:add", (node) => {
+    if (QUEUE_TYPES.includes(node.type)) added.push(node);
+  });
+  for (const event of ["nodes:add", "nodes:change", "nodes:remove"]) {
+    RED.events.on(event, (node) => {
+      if (node.type.startsWith("esb-")) review();
+    });
+  }
+  RED.events.on("flows:change", review);
+}
+
+function giveFreeNames(arrivals: EditorNode[]): void {
+  const waiting = new Set(arrivals.map(({ id }) => id));
+  for (const node of arrivals) {
+    waiting.delete(node.id);
+    const name = nameOf(node);
+    const others = neighbours(node, QUEUE_TYPES);
+    const clashes = others.some((other) => !waiting.has(other.id) && nameOf(other) === name);
+    if (name !== "" && (!clashes || isEnvReference(name))) continue;
+
+    const free = freeName(name || t(`${node.type.replace("esb-", "")}.label`), new Set(others.map(nameOf)));
+    Object.assign(node, { name: free, dirty: true, resize: true });
+    RED.events.emit("nodes:change", node);
+    if (name === "") continue;
+    for (const other of arrivals) if (other.broker === node.broker) followRename(other, name, free);
+  }
+}
+
+function freeName(wanted: string, taken: Set<string>): string {
+  const stem = wanted.replace(/ \d{1,3}$/, "");
+  let name = wanted;
+  for (let number = 2; taken.has(name); number++) name = `${stem} ${number}`;
+  return name;
+}
+
+/** Nodes that were pasted together keep pointing at each other. */
+function followRename(node: EditorNode, from: string, to: string): void {
+  if (textOf(node.backup).trim() === from) node.backup = to;
+  if (Array.isArray(node.ports)) node.ports = node.ports.map((port: unknown) => (port === from ? to : port));
+}

@@ -1,0 +1,68 @@
+import type { Field } from "../../settings/fields.js";
+import type { EditorNode, Raw } from "../red.js";
+
+/** What a control may ask of the dialog that it is in. */
+export interface Dialog {
+  /** The node as it was when the dialog opened. */
+  readonly node: EditorNode;
+  /** The settings as they are now, without credentials. Not available while controls are being built. */
+  settings(): Raw;
+  widget(setting: string): Widget | undefined;
+}
+
+/** Where a control is built, and for what. */
+export interface Slot {
+  parent: JQuery;
+  /** For the control's main input, which its label points at. */
+  id: string;
+  value: unknown;
+  /** The node or list entry that holds the value. */
+  holder: Raw;
+  field?: Field<unknown>;
+  /** The locale key under which its label, placeholder and options are. */
+  words: string;
+  dialog: Dialog;
+}
+
+/** A built control. It tells of an edit by an `input` or `change` event that bubbles. */
+export interface Widget {
+  read(): unknown;
+  /** Other parts of the same list entry that it edits. */
+  readOthers?(): Raw;
+  /** Called after every edit in the dialog, with the node as it would be saved. */
+  refresh?(node: EditorNode): void;
+  /** A mistake that `read` cannot express. */
+  problem?(): string | undefined;
+  close?(): void;
+  /** Lists only. */
+  add?(entry: unknown): void;
+  /** Lists only: where each entry stood at first; nothing for a new one. */
+  origins?(): (number | undefined)[];
+}
+
+export type Control = (slot: Slot) => Widget;
+
+export const isBlank = (value: unknown): boolean => value === undefined || value === null || value === "";
+
+export const same = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+
+/**
+ * Builds a control. A missing value is shown as its default, and until the user changes what is shown, reading gives
+ * back the very value that came in: `"5"` stays text, and a missing one stays missing.
+ */
+export function mount(control: Control, slot: Slot): Widget {
+  const widget = control({ ...slot, value: isBlank(slot.value) ? slot.field?.initial : slot.value });
+  const shown = widget.read();
+  const othersShown = widget.readOthers?.();
+  return {
+    ...widget,
+    read() {
+      const now = widget.read();
+      return same(now, shown) ? slot.value : now;
+    },
+    readOthers() {
+      const now = widget.readOthers?.() ?? {};
+      return same(now, othersShown) ? {} : now;
+    },
+  };
+}

@@ -1,0 +1,112 @@
+import type { Choice } from "../../settings/fields.js";
+import { add, textOf, uniqueId } from "../dom.js";
+import type { EditorNode } from "../red.js";
+import { optionalText, t } from "../words.js";
+import { isBlank, same, type Control, type Slot } from "./control.js";
+
+export function textBox({ parent, id, value, field, words }: Slot): JQuery {
+  const placeholder = optionalText(`${words}.placeholder`) || textOf(field?.initial);
+  return add(parent, "input").attr({ type: "text", id, placeholder, autocomplete: "off" }).val(textOf(value));
+}
+
+export const textInput: Control = (slot) => {
+  const input = textBox(slot);
+  return { read: () => input.val() };
+};
+
+/** Free text, with what the flow has on offer. */
+export const suggesting =
+  (suggestions: (node: EditorNode) => string[]): Control =>
+  (slot) => {
+    const input = textBox(slot);
+    const offers = add(slot.parent, "datalist").attr("id", uniqueId());
+    let node = slot.dialog.node;
+    input.attr("list", offers.attr("id")!).on("focus", () => {
+      offers.empty();
+      for (const suggestion of new Set(suggestions(node))) add(offers, "option").val(suggestion);
+    });
+    return { read: () => input.val(), refresh: (now) => void (node = now) };
+  };
+
+/** Anything that is not a number stays as it was typed: an environment variable, or a mistake to point out. */
+function numberOrText(typed: string, factor = 1): number | string {
+  const number = Number(typed);
+  return typed.trim() === "" || !Number.isFinite(number) ? typed.trim() : Number((number * factor).toPrecision(15));
+}
+
+export const numberInput: Control = (slot) => {
+  const input = textBox(slot).addClass("esb-number");
+  const unit = optionalText(`${slot.words}.unit`);
+  if (unit) add(slot.parent, "span", "esb-unit", unit);
+  return { read: () => numberOrText(textOf(input.val())) };
+};
+
+/** `units` run from small to large, each with its worth in the unit that is saved. */
+const quantity =
+  (units: Record<string, number>): Control =>
+  (slot) => {
+    const amount = isBlank(slot.value) ? NaN : Number(slot.value);
+    const fits = (factor: number) => amount >= factor && Number.isInteger(numberOrText(String(amount), 1 / factor));
+    const factor = Object.values(units).findLast((worth) => fits(worth) && (worth >= 1 || amount < 1)) ?? 1;
+    const shown = Number.isFinite(amount) ? numberOrText(String(amount), 1 / factor) : slot.value;
+    const input = textBox({ ...slot, value: shown }).addClass("esb-number");
+    const select = add(slot.parent, "select", "esb-unit").attr("aria-label", t("editor.unit"));
+    for (const [name, worth] of Object.entries(units)) add(select, "option", "", t(`editor.units.${name}`)).val(worth);
+    select.val(factor);
+    return {
+      read: () => numberOrText(textOf(input.val()), Number(select.val())),
+      refresh() {
+        const initial = slot.field?.initial;
+        if (typeof initial === "number") input.attr("placeholder", +(initial / Number(select.val())).toPrecision(4));
+      },
+    };
+  };
+
+export const duration = quantity({ milliseconds: 0.001, seconds: 1, minutes: 60, hours: 3600, days: 86_400 });
+export const size = quantity({ kib: 1 / 1024, mib: 1, gib: 1024 });
+
+export const checkbox: Control = ({ parent, id, value, words }) => {
+  const label = add(parent, "label", "esb-check");
+  const input = add(label, "input").attr({ type: "checkbox", id });
+  add(label, "span", "", t(`${words}.label`));
+  const word = textOf(value);
+  input.prop({ checked: word === "true", indeterminate: word !== "true" && word !== "false" });
+  if (input.prop("indeterminate")) {
+    const note = add(label, "code", "", word);
+    input.one("change", () => note.remove());
+  }
+  return { read: () => (input.prop("indeterminate") ? value : input.prop("checked")) };
+};
+
+export type Option = [value: string, label: string];
+
+/** A choice among options that may change while the dialog is open. A value that is not among them stays on offer. */
+export const picker =
+  (optionsFor: (node: EditorNode, words: string) => Option[]): Control =>
+  ({ parent, id, value, words, dialog }) => {
+    const select = add(parent, "select").attr("id", id);
+    let offered: Option[] | undefined;
+    const offer = (node: EditorNode, chosen: string) => {
+      const options = optionsFor(node, words);
+      if (same(options, offered)) return;
+      offered = options;
+      select.empty();
+      if (!options.some(([option]) => option === chosen)) add(select, "option", "", chosen).val(chosen);
+      for (const [option, label] of options) add(select, "option", "", label).val(option);
+      select.val(chosen);
+    };
+    offer(dialog.node, textOf(value));
+    return { read: () => select.val(), refresh: (node) => offer(node, textOf(select.val())) };
+  };
+
+const choiceInput: Control = (slot) => {
+  const { options } = slot.field as Choice<string>;
+  return picker(() => options.map((option) => [option, t(`${slot.words}.options.${option}`)]))(slot);
+};
+
+/** The control that suits a setting's default. */
+export const plainInput: Control = (slot) => {
+  if (slot.field && "options" in slot.field) return choiceInput(slot);
+  if (typeof slot.field?.initial === "boolean") return checkbox(slot);
+  return typeof slot.field?.initial === "number" ? numberInput(slot) : textInput(slot);
+};

@@ -1,0 +1,85 @@
+// Credentials that do not fit a password box. Each edits the hidden input that Node-RED fills and saves.
+import { isRecord } from "../../model/message.js";
+import { text } from "../../settings/fields.js";
+import { add, button, textOf } from "../dom.js";
+import { optionalText, t } from "../words.js";
+import { mount, type Control } from "./control.js";
+import { textBox } from "./inputs.js";
+import { recordList } from "./lists.js";
+
+/** Node-RED's stand-in for a password that the runtime holds and never sends back. */
+const STORED = "__PWRD__";
+
+/** A stored secret goes only by the Remove button, or when something is entered in its place. */
+const replaceable =
+  (editor: Control): Control =>
+  (slot) => {
+    const hidden = slot.parent.children("input[type=hidden]");
+    const stored = hidden.val() === STORED;
+    const box = add(slot.parent, "div", "esb-secret");
+    const note = add(box, "div", "esb-secret-state").attr("role", "status");
+    const actions = add(box, "div", "esb-actions");
+    const parent = add(box, "div", "esb-control");
+    const widget = mount(editor, { ...slot, parent, value: stored ? "" : hidden.val() });
+
+    let state: "stored" | "replacing" | "removed" | "new" = stored ? "stored" : "new";
+    const action = (label: string, next: typeof state) =>
+      button(actions, t(`editor.secret.${label}`), () => {
+        state = next;
+        box.trigger("change");
+        box.find("textarea:visible, button:visible").last().trigger("focus");
+      });
+    const changers = action("replace", "replacing").add(action("remove", "removed"));
+    const keep = action("keep", "stored");
+
+    return {
+      read: () => undefined,
+      problem: () => (state === "replacing" || state === "new" ? widget.problem?.() : undefined),
+      refresh() {
+        note.text(state === "new" ? "" : t(`${slot.words}.${state}`));
+        actions.toggle(stored);
+        changers.toggle(state === "stored");
+        keep.toggle(state !== "stored");
+        parent.toggle(state === "replacing" || state === "new");
+        const entered = textOf(widget.read());
+        hidden.val({ stored: STORED, removed: "", new: entered, replacing: entered.trim() ? entered : STORED }[state]);
+      },
+    };
+  };
+
+export const multilineSecret = replaceable(({ parent, id, value, words }) => {
+  const placeholder = optionalText(`${words}.placeholder`);
+  const area = add(parent, "textarea").attr({ id, placeholder, rows: 4, spellcheck: "false" }).val(textOf(value));
+  return { read: () => area.val() };
+});
+
+const maskedInput: Control = (slot) => {
+  const input = textBox(slot).attr({ type: "password", autocomplete: "new-password" });
+  return { read: () => input.val() };
+};
+
+function keysIn(json: string): { party: string; key: unknown }[] {
+  try {
+    const keys: unknown = JSON.parse(json);
+    return isRecord(keys) ? Object.entries(keys).map(([party, key]) => ({ party, key })) : [];
+  } catch {
+    // Empty, or an environment variable: it is kept for as long as no party is added.
+    return [];
+  }
+}
+
+export const partyKeyList = replaceable((slot) => {
+  const control = recordList({ party: text(), key: text() }, { party: undefined, key: maskedInput });
+  const list = control({ ...slot, value: keysIn(textOf(slot.value)) });
+  const pairs = () =>
+    (list.read() as { party: string; key: unknown }[]).map(({ party, key }) => [party.trim(), textOf(key).trim()]);
+  const complete = () => pairs().filter((pair) => pair.every(Boolean));
+  const repeats = (column: number) => new Set(complete().map((pair) => pair[column])).size < complete().length;
+  return {
+    read: () => (complete().length > 0 ? JSON.stringify(Object.fromEntries(complete())) : ""),
+    problem() {
+      if (complete().length < pairs().length) return t(`${slot.words}.incomplete`);
+      return repeats(0) || repeats(1) ? t(`${slot.words}.repeated`) : undefined;
+    },
+  };
+});

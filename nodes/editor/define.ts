@@ -1,0 +1,86 @@
+import type { Schema } from "../settings/fields.js";
+import { textOf } from "./dom.js";
+import { preferredBroker } from "./flow.js";
+import { Form } from "./form.js";
+import { problemWith } from "./problems.js";
+import type { EditorNode, NodeDefinition, PropertyDefinition } from "./red.js";
+import { inputsOf, outputsOf, settleShape, UNCOUNTED } from "./shape.js";
+import { applies, settingsOf, type NodeSpec } from "./spec.js";
+import { t } from "./words.js";
+
+/** What `RED.nodes.registerType` takes. */
+export function define<S extends Schema>(spec: NodeSpec<S>): NodeDefinition {
+  const { name, canvas } = spec;
+  let form: Form<S> | undefined;
+  const close = () => {
+    form?.close();
+    form = undefined;
+  };
+
+  if (canvas) {
+    RED.events.on("nodes:add", (node) => {
+      if (node.type === `esb-${name}`) settleShape(spec, node);
+    });
+  }
+
+  return {
+    category: canvas ? "service bus" : "config",
+    icon: `esb-${name}.svg`,
+    ...(canvas && {
+      color: canvas.color,
+      align: canvas.align ?? "left",
+      inputs: 1,
+      outputs: canvas.outputsVary ? UNCOUNTED : outputsOf(spec, {}).length,
+    }),
+    defaults: defaultsOf(spec),
+    ...(spec.credentials && { credentials: spec.credentials }),
+    paletteLabel: () => t(`${name}.label`),
+    label() {
+      return textOf(this.name) || spec.label?.(settingsOf(spec, this)) || t(`${name}.label`);
+    },
+    labelStyle() {
+      return this.name ? "node_label_italic" : "";
+    },
+    inputLabels: () => t(`${name}.input`),
+    outputLabels(index) {
+      return outputsOf(spec, this)[index]?.label ?? "";
+    },
+    onadd() {
+      // A pasted node is in the flow already; one from the palette is not yet.
+      const wantsBroker = "broker" in spec.rows && applies(spec, "broker", this) === "yes";
+      if (wantsBroker && !RED.nodes.node(this.id)) this.broker ||= preferredBroker(this.z);
+    },
+    oneditprepare() {
+      close();
+      form = new Form(spec, this);
+    },
+    oneditsave() {
+      form?.save();
+      close();
+      // A new config node is added only if something counts as changed.
+      return !RED.nodes.node(this.id);
+    },
+    oneditcancel: close,
+    oneditdelete: close,
+  };
+}
+
+function defaultsOf<S extends Schema>(spec: NodeSpec<S>): Record<string, PropertyDefinition> {
+  const defaults: Record<string, PropertyDefinition> = {};
+  const configs = Object.keys(spec.rows).filter((setting) => spec.rows[setting]?.config);
+  for (const setting of new Set([...Object.keys(spec.schema), ...configs])) {
+    const type = spec.rows[setting]?.config;
+    defaults[setting] = {
+      value: type ? "" : spec.schema[setting]?.initial,
+      ...(type && { type, ...(!spec.rows[setting]?.required && { required: false }) }),
+      validate(this: EditorNode, value, _options) {
+        const problem = problemWith(spec, setting, { ...this, [setting]: value === "_ADD_" && type ? "" : value });
+        // Some of Node-RED's tooltips read this as HTML and others as text; a zero-width space suits both.
+        return problem?.replaceAll("<", "<\u200b") ?? true;
+      },
+    };
+  }
+  if (spec.canvas?.hasInput) defaults.inputs = { value: inputsOf(spec, {}) };
+  if (spec.canvas?.outputsVary) defaults.outputs = { value: outputsOf(spec, {}).length };
+  return defaults;
+}

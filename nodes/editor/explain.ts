@@ -1,0 +1,62 @@
+import { messageOf } from "../model/failure.js";
+import { text } from "../settings/fields.js";
+import { request } from "./api.js";
+import type { Control } from "./controls/control.js";
+import { suggesting } from "./controls/inputs.js";
+import { recordOf } from "./controls/lists.js";
+import { add, button, facts, textOf } from "./dom.js";
+import { serviceNames } from "./flow.js";
+import type { Raw } from "./red.js";
+import { showError } from "./sample.js";
+import { t } from "./words.js";
+
+interface Explanation {
+  outcome: "local" | "network" | "delayed" | "dropped";
+  route?: string;
+  address?: string;
+  why?: string;
+}
+
+const question = recordOf(
+  { service: text(), brokerInstance: text() },
+  { service: suggesting(serviceNames), brokerInstance: undefined },
+);
+
+/** "Where would this go?", answered by the deployed table. */
+export const explainBox: Control = (slot) => {
+  const { words } = slot;
+  const box = add(slot.parent, "div", "esb-stack");
+  const inputs = question({ ...slot, parent: box });
+  const askButton = button(add(box, "div", "esb-actions"), t(`${words}.ask`), () => void ask());
+  const result = add(box, "div", "esb-result").attr("aria-live", "polite");
+  box.on("keydown", "input", (event) => {
+    if (event.key === "Enter") askButton.trigger("click");
+  });
+  let node = slot.dialog.node;
+
+  async function ask() {
+    const { service, brokerInstance } = inputs.read() as Raw;
+    const query = new URLSearchParams({ service: textOf(service).trim(), scope: textOf(node.scope) || "outgoing" });
+    if (brokerInstance) query.set("brokerInstance", textOf(brokerInstance).trim());
+    try {
+      const path = `${encodeURIComponent(textOf(node.broker))}/routes/explain?${query}`;
+      const answer = await request<Explanation>("GET", path);
+      add(result.empty(), "strong", "", t(`${words}.outcomes.${answer.outcome}`));
+      const parts = (["route", "address", "why"] as const).filter((part) => answer[part]);
+      facts(
+        result,
+        parts.map((part) => [t(`${words}.${part}`), textOf(answer[part])]),
+      );
+    } catch (error) {
+      showError(result.empty(), { description: messageOf(error) });
+    }
+  }
+
+  return {
+    read: () => undefined,
+    refresh(now) {
+      node = now;
+      askButton.prop("disabled", !now.broker || textOf((inputs.read() as Raw).service).trim() === "");
+    },
+  };
+};

@@ -1,0 +1,143 @@
+// An open edit dialog. Its template gives the order: a `data-setting` element for each row, and `data-section` folds.
+import type { Schema } from "../settings/fields.js";
+import { isBlank, mount, same, type Dialog, type Widget } from "./controls/control.js";
+import { plainInput } from "./controls/inputs.js";
+import { add, textOf, uniqueId } from "./dom.js";
+import { describe, problemWith } from "./problems.js";
+import type { EditorNode, Raw } from "./red.js";
+import { reshape } from "./shape.js";
+import { applies, settingsOf, type NodeSpec } from "./spec.js";
+import { optionalText, t, wordsOf } from "./words.js";
+
+interface FormRow {
+  setting: string;
+  element: JQuery;
+  message: JQuery;
+  widget?: Widget;
+  /** The template's own input for a credential or a config node, which Node-RED fills and saves. */
+  native?: { input: JQuery; first: string };
+}
+
+/** "_ADD_" is what a config node's select holds for none. */
+const valueOf = (input: JQuery) => (input.val() === "_ADD_" ? "" : textOf(input.val()));
+
+export class Form<S extends Schema> implements Dialog {
+  private readonly rows: FormRow[] = [];
+  private readonly root: JQuery;
+
+  constructor(
+    private readonly spec: NodeSpec<S>,
+    readonly node: EditorNode,
+  ) {
+    this.root = $(`.esb-form[data-node="${spec.name}"]`).attr("lang", t("language.tag"));
+    for (const section of this.root.find("details[data-section]")) {
+      const summary = add($(section), "summary").prependTo(section);
+      add(summary, "span", "", t(`${wordsOf(spec.name, `sections.${section.dataset.section}`)}.label`));
+      add(summary, "span", "esb-count");
+    }
+    for (const element of this.root.find("[data-setting]")) this.rows.push(this.buildRow($(element)));
+    this.root.on("input change", () => this.refresh());
+    this.refresh();
+  }
+
+  settings(): Raw {
+    const own = this.rows.filter(({ setting }) => setting in this.spec.schema);
+    return Object.fromEntries(own.map((row) => [row.setting, this.read(row)]));
+  }
+
+  widget(setting: string): Widget | undefined {
+    return this.rows.find((row) => row.setting === setting)?.widget;
+  }
+
+  save(): void {
+    this.refresh();
+    for (const { setting, widget, native } of this.rows) {
+      // Node-RED would count an empty input as a change from a missing value, so it is not shown untouched ones.
+      if (native && valueOf(native.input) === native.first) native.input.removeAttr("id");
+      if (!native && setting in this.spec.schema) this.node[setting] = widget?.read();
+    }
+  }
+
+  close(): void {
+    this.root.off("input change");
+    for (const { widget } of this.rows) widget?.close?.();
+  }
+
+  private read({ native, widget }: FormRow): unknown {
+    return native ? valueOf(native.input) : widget?.read();
+  }
+
+  private draft(): EditorNode {
+    return { ...this.node, ...Object.fromEntries(this.rows.map((row) => [row.setting, this.read(row)])) };
+  }
+
+  private buildRow(element: JQuery): FormRow {
+    const setting = element.attr("data-setting")!;
+    const words = wordsOf(this.spec.name, setting);
+    const field = this.spec.schema[setting];
+    const input = element.find("input, select").first();
+    const native = input.length > 0 ? { input, first: valueOf(input) } : undefined;
+    const control = this.spec.rows[setting]?.control ?? (native ? undefined : plainInput);
+    const id = native && !input.is("[type=hidden]") ? input.attr("id")! : uniqueId();
+
+    const content = element.children();
+    const label = add(element.addClass("esb-row"), "label", "", t(`${words}.label`)).attr("for", id);
+    const parent = add(element, "div", "esb-control").append(content);
+    makeFocusable(parent.find("a.red-ui-button"));
+    const slot = { parent, id, words, field, value: this.node[setting], holder: this.node, dialog: this };
+    const widget = control && mount(control, slot);
+    if (typeof field?.initial === "boolean") label.remove();
+
+    const message = add(element, "div", "esb-problem").attr({ id: uniqueId(), role: "alert" });
+    const hint = add(element, "div", "esb-hint", optionalText(`${words}.hint`)).attr("id", uniqueId());
+    parent.find(`#${id}`).attr("aria-describedby", `${message.attr("id")} ${hint.attr("id")}`);
+    return { setting, element, message, widget, native };
+  }
+
+  private refresh(): void {
+    const edited = this.draft();
+    for (const { widget } of this.rows) widget?.refresh?.(edited);
+    // Refreshing can change what a control holds, as when a route table changes its mode.
+    const node = this.draft();
+    const settings: Raw = settingsOf(this.spec, node);
+    for (const row of this.rows) {
+      const { setting, element, message } = row;
+      const problem = this.problemIn(row, node) ?? "";
+      const field = this.spec.schema[setting];
+      const isSet = field ? !same(settings[setting], field.initial) : !isBlank(node[setting]);
+      const value = node[setting];
+      element.data("set", isSet ? (Array.isArray(value) ? value.length : 1) : 0);
+      // A wrong value stops the node even where it does not apply, so it has to be within reach.
+      const hidden = !problem && applies(this.spec, setting, node) === "no" && !element.is(":focus-within");
+      if (problem && !element.hasClass("esb-wrong")) element.closest("details").prop("open", true);
+      element.prop("hidden", hidden).toggleClass("esb-wrong", problem !== "");
+      if (message.text() !== problem) message.text(problem);
+    }
+    for (const section of this.root.find("details[data-section]")) {
+      const shown = $(section).children(".esb-row:not([hidden])");
+      const n = shown.toArray().reduce((sum, row) => sum + Number($(row).data("set")), 0);
+      section.hidden = shown.length === 0;
+      $(section)
+        .find("> summary > .esb-count")
+        .text(n > 0 ? t("editor.set", { n }) : "");
+    }
+    reshape(this.spec, this, node);
+  }
+
+  private problemIn({ setting, widget }: FormRow, node: EditorNode): string | undefined {
+    const own = widget?.problem?.();
+    if (own) return describe(this.spec.name, setting, own);
+    return problemWith(this.spec, setting, node);
+  }
+}
+
+/** Node-RED's edit and add buttons beside a config node are links that the keyboard cannot reach. */
+function makeFocusable(links: JQuery): void {
+  links.attr({ tabindex: 0, role: "button" }).on("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    $(event.currentTarget).trigger("click");
+  });
+  links.first().attr("aria-label", t("editor.config.edit"));
+  links.last().attr("aria-label", t("editor.config.add"));
+}

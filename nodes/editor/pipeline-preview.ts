@@ -1,0 +1,53 @@
+import type { Dialog } from "./controls/control.js";
+import { add, facts, textOf } from "./dom.js";
+import { sampleBox, showError, type PreviewError } from "./sample.js";
+import { t } from "./words.js";
+
+interface Namespace {
+  prefix: string;
+  uri: string;
+}
+
+interface Answer {
+  namespaces?: Namespace[];
+  type?: string;
+  count?: number;
+  documents?: { type?: string; properties?: Record<string, unknown>; text?: string; fault?: PreviewError }[];
+  error?: PreviewError;
+}
+
+function show(into: JQuery, { type, count = 0, documents = [], error }: Answer): void {
+  if (type) facts(into, [[t("editor.sample.type"), type]]);
+  if (error) showError(into, error);
+  else facts(into, [[t("editor.sample.count"), String(count)]]);
+
+  for (const [index, document] of documents.entries()) {
+    const box = add(into, "div", "esb-document");
+    const content = add(box, "details");
+    add(content, "summary", "", t("editor.sample.document", { n: index + 1, total: count }));
+    add(content, "pre", "", document.text);
+    if (document.type && document.type !== type) facts(box, [[t("editor.sample.type"), document.type]]);
+    const promoted = Object.entries(document.properties ?? {});
+    facts(
+      box,
+      promoted.map(([name, value]) => [name, textOf(value)]),
+    );
+    if (document.fault) showError(box, document.fault);
+  }
+}
+
+/** Adds the sample's namespaces that the dialog lacks. Those that it has keep their prefixes. */
+function learn({ namespaces = [] }: Answer, dialog: Dialog): void {
+  if (dialog.settings().format !== "xml") return;
+  for (const { prefix, uri } of namespaces) {
+    const listed = dialog.settings().namespaces;
+    const known = Array.isArray(listed) ? (listed as Namespace[]) : [];
+    if (known.some((namespace) => namespace.uri === uri)) continue;
+    const stem = prefix || "ns";
+    let free = stem;
+    for (let number = 2; known.some((namespace) => namespace.prefix === free); number++) free = stem + number;
+    dialog.widget("namespaces")?.add?.({ prefix: free, uri });
+  }
+}
+
+export const pipelinePreview = sampleBox<Answer>({ path: "preview/pipeline", show, learn });

@@ -1,0 +1,106 @@
+// The part of Node-RED's editor API that this package uses.
+
+/** Settings as a flow file or an open dialog holds them: not yet checked, and possibly missing. */
+export type Raw = Record<string, unknown>;
+
+export interface EditorNode extends Raw {
+  id: string;
+  type: string;
+  /** The tab or subflow that it is on. */
+  z?: string;
+  /** Disabled. */
+  d?: boolean;
+  /** Added or edited since the last deploy. */
+  changed?: boolean;
+  /** Has to be drawn again. */
+  dirty?: boolean;
+  valid?: boolean;
+  inputs: number;
+  outputs: number;
+  wires?: string[][];
+  /** The node behind the proxy that guards a locked tab against edits. */
+  __node__?: EditorNode;
+}
+
+export interface PropertyDefinition {
+  value: unknown;
+  type?: string;
+  required?: boolean;
+  /** Node-RED shows a returned text only if the function declares both parameters. */
+  validate?(this: EditorNode, value: unknown, options: unknown): true | string;
+}
+
+export interface NodeDefinition {
+  category: string;
+  color?: string;
+  icon?: string;
+  align?: "left" | "right";
+  inputs?: number;
+  outputs?: number;
+  defaults: Record<string, PropertyDefinition>;
+  credentials?: Record<string, { type: string }>;
+  paletteLabel(): string;
+  label(this: EditorNode): string;
+  labelStyle(this: EditorNode): string;
+  inputLabels(): string;
+  outputLabels(this: EditorNode, index: number): string;
+  onadd(this: EditorNode): void;
+  oneditprepare(this: EditorNode): void;
+  oneditsave(this: EditorNode): boolean;
+  oneditcancel(this: EditorNode): void;
+  oneditdelete(this: EditorNode): void;
+}
+
+export interface CodeEditor {
+  getValue(): string;
+  getSession(): { setMode(mode: string): void };
+  on(event: "change", listener: () => void): void;
+  resize(): void;
+  destroy(): void;
+}
+
+export type InputType = string | { value: string; label: string; validate?(value: string): boolean };
+
+export interface Editor {
+  _(key: string, values?: Raw): string;
+  nodes: {
+    registerType(type: string, definition: NodeDefinition): void;
+    getType(type: string): { set: { id: string } } | undefined;
+    node(id: string): EditorNode | undefined;
+    workspace(id: string): { disabled?: boolean } | undefined;
+    filterNodes(filter: { type: string }): EditorNode[];
+    eachConfig(visit: (node: EditorNode) => void): void;
+  };
+  editor: {
+    validateNode(node: EditorNode): boolean;
+    createEditor(options: { id: string; mode: string; value: string; [monacoOption: string]: unknown }): CodeEditor;
+  };
+  events: {
+    on(event: string, listener: (node: EditorNode) => void): void;
+    emit(event: string, node: EditorNode): void;
+  };
+  utils: { validatePropertyExpression(path: string): boolean };
+  view: { redraw(): void };
+}
+
+interface EditableListOptions {
+  addButton: false;
+  buttons: { label: string; icon: string; click(): void }[];
+  height: "auto";
+  removable: boolean;
+  sortable: boolean;
+  scrollOnAdd: boolean;
+  addItem(row: JQuery, index: number, data: never): void;
+  sortItems(): void;
+}
+
+declare global {
+  const RED: Editor;
+
+  interface JQuery {
+    typedInput(options: { types: InputType[]; default: string }): JQuery;
+    typedInput(part: "type" | "value"): string;
+    editableList(options: EditableListOptions): JQuery;
+    editableList(action: "addItem", data: object): JQuery;
+  }
+}

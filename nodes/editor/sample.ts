@@ -1,0 +1,112 @@
+// A sample document, tried against the settings of the open dialog. It is never saved.
+import { messageOf } from "../model/failure.js";
+import type { Problem } from "../settings/problems.js";
+import { request } from "./api.js";
+import { same, type Control, type Dialog } from "./controls/control.js";
+import { add, button, textOf } from "./dom.js";
+import { describe } from "./problems.js";
+import type { Raw } from "./red.js";
+import { t } from "./words.js";
+
+export interface PreviewError {
+  setting?: string;
+  translatable?: Problem;
+  reason?: string;
+  description: string;
+  detail?: string;
+}
+
+interface Preview<Answer> {
+  path: string;
+  show(into: JQuery, answer: Answer): void;
+  /** Called once for each new sample. */
+  learn?(answer: Answer, dialog: Dialog): void;
+}
+
+const TYPING_PAUSE_MS = 250;
+
+export function showError(into: JQuery, { setting, translatable, reason, description, detail }: PreviewError): void {
+  if (setting && translatable) {
+    add(into, "div", "esb-error", describe(textOf(into.closest(".esb-form").attr("data-node")), setting, translatable));
+    return;
+  }
+  const cause = reason ?? setting;
+  add(into, "div", "esb-error", cause && !description.startsWith(cause) ? `${cause}: ${description}` : description);
+  if (detail) add(into, "pre", "", detail);
+}
+
+/** The runtime gets the bytes, so that it reads a file's encoding as it would a message's. */
+function base64Of(sample: Blob): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(textOf(reader.result).split(",").at(-1)!);
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(sample);
+  });
+}
+
+export const sampleBox =
+  <Answer>(preview: Preview<Answer>): Control =>
+  ({ parent, id, dialog }) => {
+    const box = add(parent, "div", "esb-stack");
+    const area = add(box, "textarea").attr({ id, rows: 4, spellcheck: "false", placeholder: t("editor.sample.paste") });
+    const actions = add(box, "div", "esb-actions");
+    const chooser = add(actions, "input").attr("type", "file").hide() as JQuery<HTMLInputElement>;
+    button(actions, t("editor.sample.pick"), () => chooser[0]!.click());
+    const fileName = add(actions, "span");
+    const result = add(box, "div", "esb-result").attr("aria-live", "polite");
+
+    let sample: Blob | undefined;
+    let learnt: Blob | undefined;
+    let asked: { sample?: Blob; settings?: Raw } = {};
+    let timer: number | undefined;
+
+    area.on("input", () => {
+      const text = textOf(area.val());
+      sample = text === "" ? undefined : new Blob([text]);
+      fileName.text("");
+    });
+    chooser.on("change", () => {
+      const file = chooser[0]!.files?.[0];
+      if (!file) return;
+      sample = file;
+      fileName.text(file.name);
+      area.val("");
+      chooser.val("");
+    });
+
+    async function ask(question: typeof asked, bytes: Blob) {
+      try {
+        const body = { settings: question.settings, sample: await base64Of(bytes) };
+        const answer = await request<Answer>("POST", preview.path, body);
+        if (question !== asked) return;
+        preview.show(result.empty(), answer);
+        if (learnt === bytes) return;
+        learnt = bytes;
+        preview.learn?.(answer, dialog);
+        box.trigger("change");
+      } catch (error) {
+        if (question === asked) showError(result.empty(), { description: messageOf(error) });
+      }
+    }
+
+    function forget() {
+      window.clearTimeout(timer);
+      asked = {};
+    }
+
+    return {
+      read: () => undefined,
+      refresh() {
+        const settings = dialog.settings();
+        if (sample === asked.sample && same(settings, asked.settings)) return;
+        // Another format can find namespaces that the last one could not.
+        if (settings.format !== asked.settings?.format) learnt = undefined;
+        forget();
+        asked = { sample, settings };
+        if (sample) timer = window.setTimeout(ask, TYPING_PAUSE_MS, asked, sample);
+        else result.empty();
+      },
+      close: forget,
+    };
+  };

@@ -1,0 +1,62 @@
+import { isEnvReference, readSettings, type Schema, type Settings } from "../settings/fields.js";
+import type { Rules } from "../settings/rules.js";
+import type { Control } from "./controls/control.js";
+import type { EditorNode, Raw } from "./red.js";
+
+/** Holds when every named setting has one of the listed values, or passes its test. */
+export type When<S> = { [Name in keyof S]?: readonly S[Name][] | ((value: S[Name]) => boolean) };
+
+/** What the editor adds to a setting's schema. A row of the template needs none of it. */
+export interface Row<S> {
+  /** Without one, the control follows from the setting's default. */
+  control?: Control;
+  when?: When<S>;
+  /** The type of config node that it points at. */
+  config?: string;
+  /** That config node must be chosen wherever the row applies. */
+  required?: boolean;
+  /** What is wrong with it in view of the rest of the flow. */
+  check?(settings: S, node: EditorNode): string | undefined;
+}
+
+export interface Output {
+  /** Wires stay with this when outputs move. */
+  key: string;
+  label: string;
+}
+
+export interface NodeSpec<S extends Schema> {
+  /** The node's file in locales/, and its icon. */
+  name: string;
+  schema: S;
+  rules?: Rules<Settings<NoInfer<S>>>;
+  rows: Record<string, Row<Settings<NoInfer<S>>>>;
+  credentials?: Record<string, { type: string }>;
+  /** Left out for the config node. */
+  canvas?: {
+    color: string;
+    align?: "right";
+    hasInput?(settings: Settings<S>): boolean;
+    /** `origins` gives, for each entry of a list, where it stood when the dialog opened. */
+    outputs(settings: Settings<S>, raw: Raw, origins: (list: string) => (number | undefined)[] | undefined): Output[];
+    /** The number of outputs depends on the settings, and is saved. */
+    outputsVary?: boolean;
+  };
+  /** The label of a node that has no name. */
+  label?(settings: Settings<S>): string;
+}
+
+export const settingsOf = <S extends Schema>(spec: NodeSpec<S>, raw: Raw): Settings<S> =>
+  readSettings(spec.schema, raw).settings;
+
+/** "maybe" when an environment variable decides: the row is then shown, but nothing is demanded of it. */
+export function applies<S extends Schema>(spec: NodeSpec<S>, setting: string, raw: Raw): "yes" | "no" | "maybe" {
+  let answer: "yes" | "maybe" = "yes";
+  const conditions = (spec.rows[setting]?.when ?? {}) as Record<string, unknown[] | ((value: unknown) => boolean)>;
+  for (const [name, wanted] of Object.entries(conditions)) {
+    const value = readSettings({ [name]: spec.schema[name]! }, raw).settings[name];
+    if (isEnvReference(raw[name])) answer = "maybe";
+    else if (!(Array.isArray(wanted) ? wanted.includes(value) : wanted(value))) return "no";
+  }
+  return answer;
+}

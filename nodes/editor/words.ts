@@ -1,0 +1,14 @@
+import type { Raw } from "./red.js";
+
+/** The text of a key such as `send-port.url.label`: its first part names a file in locales/. */
+export function t(key: string, values?: Raw): string {
+  return RED._(`${RED.nodes.getType("esb-broker")?.set.id}:${key}`, values);
+}
+
+/** For the texts that only some settings have, such as hints. */
+export const optionalText = (key: string): string => t(key, { defaultValue: "" });
+
+/** Where a setting's words are: with its node, or with those that several nodes share. */
+export function wordsOf(node: string, setting: string): string {
+  return optionalText(`${node}.${setting}.label`) ? `${node}.${setting}` : `shared.${setting}`;
+}

@@ -1,0 +1,37 @@
+// The package's entry. It loads next to nothing, since most of a Node-RED's flows may never use these nodes, and a
+// fault in loading it would keep all of them stopped.
+import type { RequestHandler } from "express";
+import type { SetUp } from "./palette/context.js";
+import { brokerCredentials } from "./settings/broker.js";
+import { decryptionCredentials } from "./settings/port.js";
+import { sendPortCredentials } from "./settings/send-port.js";
+import type { Node, NodeConfig, NodeRed } from "./wires/node-red.js";
+import type { Tracker } from "./wires/tracker.js";
+
+/** Hooks and events belong to the process, so there is one of these however often the package is registered. */
+let tracker: Tracker | undefined;
+
+export = function register(RED: NodeRed): void {
+  const nodeFrom = (folder: string) =>
+    function (this: Node, config: NodeConfig): void {
+      RED.nodes.createNode(this, config);
+      tracker ??= new (require("./wires/tracker.js") as { Tracker: typeof Tracker }).Tracker(RED);
+      const { setUp } = require(`./palette/${folder}/runtime.js`) as { setUp: SetUp };
+      setUp({ RED, tracker }, this, config);
+    };
+
+  RED.nodes.registerType("esb-broker", nodeFrom("broker"), { credentials: brokerCredentials });
+  RED.nodes.registerType("esb-receive-port", nodeFrom("receive-port"), { credentials: decryptionCredentials });
+  RED.nodes.registerType("esb-transform", nodeFrom("transform"));
+  RED.nodes.registerType("esb-route-table", nodeFrom("route-table"));
+  RED.nodes.registerType("esb-send-port", nodeFrom("send-port"), { credentials: sendPortCredentials });
+  RED.nodes.registerType("esb-dead-letter", nodeFrom("dead-letter"));
+  RED.nodes.registerType("esb-acknowledge", nodeFrom("acknowledge"));
+  RED.nodes.registerType("esb-dialog", nodeFrom("dialog"));
+
+  let api: RequestHandler | undefined;
+  RED.httpAdmin.use("/esb", (request, response, next) => {
+    api ??= (require("./admin/api.js") as typeof import("./admin/api.js")).adminApi(RED);
+    api(request, response, next);
+  });
+};

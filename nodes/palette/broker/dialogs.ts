@@ -1,0 +1,41 @@
+import { Counter } from "prom-client";
+import type { Broker } from "../../engine/broker.js";
+import { Dialogs } from "../../engine/dialogs/dialogs.js";
+import { checkWellFormed, openSchema } from "../../pipeline/index.js";
+import { endpointRules } from "../../settings/broker.js";
+import { brokenRules } from "../../settings/rules.js";
+import type { Node, NodeRed } from "../../wires/node-red.js";
+import { showProblem, userDirOf } from "../context.js";
+import { meter } from "./meter.js";
+
+const makers = new WeakMap<Broker, () => Dialogs>();
+
+/** Made on first use. */
+export const dialogsOf = (broker: Broker): Dialogs => (makers.get(broker) as () => Dialogs)();
+
+function make(RED: NodeRed, node: Node, broker: Broker): Dialogs {
+  const drops = new Counter({
+    name: "esb_dropped_total",
+    help: "Messages from other brokers that found no route, and stayed with their senders.",
+    registers: [meter(broker).registry],
+  });
+  return new Dialogs(broker, {
+    nodeId: node.id,
+    secret: node.credentials?.secret ?? "",
+    openLinks: async (options) => (await import("../../transport/link/index.js")).openLinks(options),
+    wellFormed: checkWellFormed,
+    openSchema: (file) => openSchema(file, userDirOf(RED)),
+    warn: (text) => node.warn(text),
+    dropped: (messages) => drops.inc(messages),
+  });
+}
+
+/** Plugs the link and the validators into a broker, for when one of its nodes needs them. */
+export function offerDialogs(RED: NodeRed, node: Node, broker: Broker): void {
+  let dialogs: Dialogs | undefined;
+  makers.set(broker, () => (dialogs ??= make(RED, node, broker)));
+  node.on("close", (done) => void Promise.resolve(dialogs?.close()).finally(done));
+  const [problem] = brokenRules(endpointRules, { ...broker.settings, secret: node.credentials?.secret });
+  if (problem) showProblem(node, problem.message);
+  else if (broker.settings.listen) dialogsOf(broker).inUse();
+}

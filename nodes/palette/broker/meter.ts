@@ -1,0 +1,97 @@
+// Counts and times a broker's work from its start, whether or not anyone is looking yet.
+import { Counter, exponentialBuckets, Histogram, Registry } from "prom-client";
+import type { Broker } from "../../engine/broker.js";
+import type { Port } from "../../engine/port.js";
+import { INTERVAL_SECONDS, type Interval } from "../../model/interval.js";
+
+const INTERVALS = 30;
+const GATHER_MS = 1000;
+
+const TOTALS = {
+  accepted: "Messages that a receive or send port has stored.",
+  delivered: "Messages that a port has finished well.",
+  failed: "Messages that have failed at a port with no retry left.",
+};
+type Totals = Record<keyof typeof TOTALS, number>;
+
+class Meter {
+  readonly registry = new Registry();
+  private readonly counters: [keyof Totals, Counter<"port" | "kind">][];
+  /** A partial deploy replaces a port, whose totals then start again; so it is their growth that is counted. */
+  private readonly counted = new Map<Port, Totals>();
+  /** By queue, then by the number of the interval since the epoch. */
+  private readonly intervals = new Map<number, Map<number, Interval>>();
+  private timer?: NodeJS.Timeout;
+
+  constructor(private readonly broker: Broker) {
+    const registers = [this.registry];
+    this.counters = (Object.keys(TOTALS) as (keyof Totals)[]).map((total) => [
+      total,
+      new Counter({ name: `esb_${total}_total`, help: TOTALS[total], labelNames: ["port", "kind"], registers }),
+    ]);
+    const attempts = new Histogram({
+      name: "esb_attempt_duration_seconds",
+      help: "How long a send port's attempts took.",
+      labelNames: ["port"],
+      buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60],
+      registers,
+    });
+    const commits = new Histogram({
+      name: "esb_commit_duration_seconds",
+      help: "How long the store took to write and sync a transaction.",
+      buckets: exponentialBuckets(0.0005, 2, 14),
+      registers,
+    });
+    broker.on("attempt", (port, seconds) => attempts.observe({ port }, seconds));
+    broker.on("bound", () => this.gather());
+    broker.on("commit", (seconds) => {
+      commits.observe(seconds);
+      this.timer ??= setTimeout(() => this.gather(), GATHER_MS).unref();
+    });
+  }
+
+  /** Brings the counters and intervals up to date with the ports' totals. */
+  gather(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    for (const port of new Set([...this.counted.keys(), ...this.broker.ports])) {
+      const before = this.counted.get(port) ?? { accepted: 0, delivered: 0, failed: 0 };
+      const { totals, name, kind, queue } = port;
+      for (const [total, counter] of this.counters) {
+        if (total === "accepted" && kind !== "receive" && kind !== "send") continue;
+        counter.inc({ port: name, kind }, totals[total] - before[total]);
+      }
+      if (queue) this.record(queue.id, [totals.delivered - before.delivered, totals.failed - before.failed]);
+      if (this.broker.ports.has(port)) this.counted.set(port, { ...totals });
+      else this.counted.delete(port);
+    }
+  }
+
+  /** Oldest first; the last is still filling. */
+  recent(queue: number): Interval[] {
+    const first = this.currentInterval() - INTERVALS + 1;
+    return Array.from({ length: INTERVALS }, (_, at) => this.intervals.get(queue)?.get(first + at) ?? [0, 0]);
+  }
+
+  private currentInterval(): number {
+    return Math.floor(this.broker.clock.now() / 1000 / INTERVAL_SECONDS);
+  }
+
+  private record(queue: number, [delivered, failed]: Interval): void {
+    const current = this.currentInterval();
+    const intervals = this.intervals.get(queue) ?? new Map<number, Interval>();
+    const before = intervals.get(current) ?? [0, 0];
+    intervals.set(current, [before[0] + delivered, before[1] + failed]);
+    for (const number of intervals.keys()) if (number <= current - INTERVALS) intervals.delete(number);
+    this.intervals.set(queue, intervals);
+  }
+}
+
+const meters = new WeakMap<Broker, Meter>();
+
+/** The broker's meter, which the first call starts. */
+export function meter(broker: Broker): Meter {
+  const found = meters.get(broker) ?? new Meter(broker);
+  meters.set(broker, found);
+  return found;
+}

@@ -1,0 +1,62 @@
+import { Broker } from "../../engine/broker.js";
+import { PartyKeys } from "../../engine/receive/party.js";
+import { systemClock } from "../../model/clock.js";
+import { messageOf } from "../../model/failure.js";
+import { brokerSchema, storeRules } from "../../settings/broker.js";
+import { readSettings, SettingError } from "../../settings/fields.js";
+import { brokenRules } from "../../settings/rules.js";
+import type { Node, NodeRed } from "../../wires/node-red.js";
+import { showProblem, type Context, type SetUp } from "../context.js";
+import { connectorFor } from "./connect.js";
+import { offerDialogs } from "./dialogs.js";
+import { meter } from "./meter.js";
+
+/** A broker node that has started. */
+export interface BrokerNode {
+  node: Node;
+  broker: Broker;
+  /** @throws SettingError if the credential is wrong, which matters only to the ports that use it */
+  partyKeys(): PartyKeys;
+}
+
+/** For each broker node: itself at work, or why it is not. */
+const brokers = new WeakMap<Node, BrokerNode | string>();
+
+/** @throws SettingError if there is no such broker, or it could not start */
+export function brokerOf(RED: NodeRed, id: unknown): BrokerNode {
+  const node = typeof id === "string" ? RED.nodes.getNode(id) : undefined;
+  const found = node ? brokers.get(node) : undefined;
+  if (typeof found === "object") return found;
+  throw new SettingError("broker", found ?? "choose one, or enable the one that is chosen");
+}
+
+function followDeploys({ tracker: { deploys } }: Context, node: Node, broker: Broker): void {
+  const hold = (): void => broker.hold();
+  const start = (): void => broker.start();
+  deploys.on("stopping", hold).on("started", start);
+  node.on("close", (done) => {
+    deploys.off("stopping", hold).off("started", start);
+    void broker.close().finally(done);
+  });
+}
+
+export const setUp: SetUp = (context, node, config) => {
+  try {
+    const { settings, problems } = readSettings(brokerSchema, config);
+    problems.push(...brokenRules(storeRules, settings));
+    if (problems[0]) throw problems[0];
+    const broker = new Broker(settings, {
+      connect: connectorFor(context.RED, node, settings),
+      clock: systemClock,
+      log: (text) => node.log(text),
+      error: (text) => node.error(text),
+    });
+    followDeploys(context, node, broker);
+    meter(broker);
+    offerDialogs(context.RED, node, broker);
+    brokers.set(node, { node, broker, partyKeys: () => new PartyKeys(node.credentials?.partyKeys) });
+  } catch (error) {
+    brokers.set(node, messageOf(error));
+    showProblem(node, messageOf(error));
+  }
+};

@@ -1,0 +1,42 @@
+import type { Source } from "../engine/handover.js";
+import type { Msg } from "../model/message.js";
+import type { Node, NodeConfig, NodeRed } from "../wires/node-red.js";
+import type { Tracker } from "../wires/tracker.js";
+import type { Branch } from "../wires/trail.js";
+
+/** What every node of the package is set up with. */
+export interface Context {
+  RED: NodeRed;
+  tracker: Tracker;
+}
+
+/** Sets up a node that Node-RED has just created. */
+export type SetUp = (context: Context, node: Node, config: NodeConfig) => void;
+
+export const userDirOf = (RED: NodeRed): string => RED.settings.userDir ?? process.cwd();
+
+const WARNING_GAP_MS = 60_000;
+const lastWarning = new WeakMap<Node, number>();
+
+/**
+ * Where a message that has reached an end comes from. Gives nothing if its run has failed or was abandoned: the
+ * original is then still held, and this one must be ignored.
+ */
+export function arriveAtEnd({ tracker }: Context, node: Node, msg: Msg): (Source & Partial<Branch>) | undefined {
+  const source: (Source & Partial<Branch>) | "ignored" = tracker.tokens.sourceOf(msg);
+  if (source !== "ignored") {
+    if (source.errors) for (const raised of source.errors) raised.handled = true;
+    return source;
+  }
+  if (node.type !== "esb-acknowledge" && Date.now() - (lastWarning.get(node) ?? 0) > WARNING_GAP_MS) {
+    lastWarning.set(node, Date.now());
+    node.warn("Ignored a message from a run that had already failed or been abandoned. Its original is still held.");
+  }
+  return undefined;
+}
+
+/** Shows a wrong setting, or another reason why the node cannot work. */
+export function showProblem(node: Node, problem: string): void {
+  node.status({ fill: "red", shape: "ring", text: problem });
+  node.error(problem);
+}

@@ -1,0 +1,32 @@
+import { DeadLetter } from "../../engine/dead-letter.js";
+import type { Notice } from "../../engine/failure/notices.js";
+import { RefusedError } from "../../engine/intake.js";
+import { messageOf } from "../../model/failure.js";
+import type { Msg } from "../../model/message.js";
+import { deadLetterSchema } from "../../settings/dead-letter.js";
+import { readSettings } from "../../settings/fields.js";
+import { arriveAtEnd, type SetUp } from "../context.js";
+import { PortNode } from "../port-node.js";
+
+export const setUp: SetUp = (context, node, config) => {
+  const portNode = new PortNode(context, node, config);
+  const { settings, problems } = readSettings(deadLetterSchema, config);
+  const notify = (notice: Notice): void => {
+    const msg: Msg = { ...notice };
+    context.tracker.tokens.startFrom(msg, { lineage: { hops: 0, fromNotice: true } });
+    node.send([null, msg]);
+  };
+  const port = portNode.attach(
+    problems,
+    (broker) => new DeadLetter(broker, settings, { ...portNode.hostFor(0), notify }),
+  );
+
+  node.on("input", (msg, _send, done) => {
+    const source = arriveAtEnd(context, node, msg);
+    if (!source) return done();
+    if (port instanceof RefusedError) return done(port);
+    const storing = port.reject(msg, source, msg.error ? messageOf(msg.error) : undefined);
+    if (storing) storing.then(() => done(), done);
+    else done();
+  });
+};

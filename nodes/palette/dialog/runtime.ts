@@ -1,0 +1,42 @@
+import { actionOf } from "../../engine/dialogs/actions.js";
+import type { Dialogs } from "../../engine/dialogs/dialogs.js";
+import { FaultError, messageOf } from "../../model/failure.js";
+import { dialogRules, dialogSchema, type DialogSettings } from "../../settings/dialog.js";
+import { readSettings, SettingError } from "../../settings/fields.js";
+import { brokenRules } from "../../settings/rules.js";
+import { dialogsOf } from "../broker/dialogs.js";
+import { brokerOf } from "../broker/runtime.js";
+import { arriveAtEnd, showProblem, type SetUp } from "../context.js";
+
+/** @throws SettingError */
+function check({ action, contract }: DialogSettings, { contracts }: Dialogs): void {
+  if (action === "begin" && !contracts.has(contract)) {
+    throw new SettingError("contract", `the broker has no contract named "${contract}"`);
+  }
+}
+
+export const setUp: SetUp = (context, node, config) => {
+  const { settings, problems } = readSettings(dialogSchema, config);
+  problems.push(...brokenRules(dialogRules, settings));
+  let dialogs: Dialogs;
+  try {
+    dialogs = dialogsOf(brokerOf(context.RED, config.broker).broker).inUse();
+    if (problems[0]) throw problems[0];
+    check(settings, dialogs);
+  } catch (error) {
+    showProblem(node, messageOf(error));
+    const description = `The dialog node has a wrong setting. ${messageOf(error)}`;
+    node.on("input", (_msg, _send, done) => done(new FaultError({ reason: "flow-error", description })));
+    return;
+  }
+
+  node.on("input", (msg, send, done) => {
+    const source = arriveAtEnd(context, node, msg);
+    if (!source) return done();
+    dialogs.desk.act(actionOf(dialogs, settings, msg, source), source.run).then((dialog) => {
+      if (dialog && msg.esb?.dialog?.handle !== dialog.handle) msg.esb = { ...msg.esb, dialog };
+      send(msg);
+      done();
+    }, done);
+  });
+};

@@ -1,0 +1,99 @@
+import type { Msg } from "../model/message.js";
+import type { PipelineHost, TransformHost } from "../pipeline/index.js";
+import { isOverdue, pause } from "../pipeline/pace.js";
+import type { JsonataExpression, Node, NodeRed } from "../wires/node-red.js";
+import { userDirOf } from "./context.js";
+
+/** JSONata awaits the function of this name before each step. Older versions use the string. */
+const BEFORE_STEP = ["__evaluate_entry", Symbol.for("jsonata.__evaluate_entry")];
+
+interface Assignable extends JsonataExpression {
+  assign(name: string | symbol, value: unknown): void;
+  evaluate(input: unknown, bindings?: unknown): Promise<unknown>;
+}
+
+/** Node-RED walks a whole result without a pause, unless it is an instance of a class. */
+class Boxed {
+  constructor(readonly value: unknown) {}
+}
+
+/** What that walk does, in slices: the objects that JSONata builds have no prototype, which trips other nodes. */
+async function makeOrdinary(result: unknown): Promise<void> {
+  // A set's iterator also visits what is added on the way, and each object once.
+  const found = new Set([result]);
+  for (const value of found) {
+    if (typeof value !== "object" || value === null) continue;
+    while (isOverdue()) await pause();
+    if (Object.getPrototypeOf(value) === null) Object.setPrototypeOf(value, Object.prototype);
+    if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) continue;
+    for (const child of Object.values(value)) if (typeof child === "object") found.add(child);
+  }
+}
+
+/** Node-RED's own JSONata and property paths, as `node` sees them. `signal` ends an expression that is under way. */
+export function flowHost(RED: NodeRed, node: Node, signal?: AbortSignal): Pick<PipelineHost, "jsonata" | "property"> {
+  const paths = new Map<string, unknown[]>();
+
+  function beforeStep(): Promise<void> | undefined {
+    signal?.throwIfAborted();
+    return isOverdue() ? pause() : undefined;
+  }
+
+  function follow(msg: Msg, steps: unknown[]): unknown {
+    let value: unknown = msg;
+    for (const step of steps) {
+      if (value === undefined || value === null) return undefined;
+      // A step such as [msg.topic] is a path of its own.
+      const key = Array.isArray(step) ? follow(msg, step.slice(1)) : step;
+      value = (value as Record<string, unknown>)[key as string];
+    }
+    return value;
+  }
+
+  return {
+    jsonata(source) {
+      const expression = RED.util.prepareJSONataExpression(source, node) as Assignable;
+      // JSONata waits only on microtasks, so a long expression would otherwise hold up every other flow.
+      for (const name of BEFORE_STEP) expression.assign(name, beforeStep);
+      const evaluate: Assignable["evaluate"] = async (...given) => new Boxed(await expression.evaluate(...given));
+      const boxing = { ...expression, evaluate };
+      return async (input) => {
+        const { value } = await new Promise<Boxed>((resolve, reject) => {
+          RED.util.evaluateJSONataExpression(boxing, input, (error, result) =>
+            error ? reject(error) : resolve(result as Boxed),
+          );
+        });
+        if (typeof value === "object") await makeOrdinary(value);
+        return value;
+      };
+    },
+    property(msg, path) {
+      let steps = paths.get(path);
+      if (!steps) paths.set(path, (steps = RED.util.normalisePropertyExpression(path.replace(/^msg\./, ""))));
+      return follow(msg, steps);
+    },
+  };
+}
+
+/** All that a map needs from Node-RED. */
+export function transformHost(RED: NodeRed, node: Node, signal?: AbortSignal): TransformHost {
+  const { jsonata, property } = flowHost(RED, node, signal);
+  return {
+    userDir: userDirOf(RED),
+    jsonata,
+    parameter({ type, value }) {
+      if (type === "jsonata") return jsonata(value);
+      if (type === "num" && (value.trim() === "" || Number.isNaN(Number(value)))) throw new Error("it is not a number");
+      if (type === "msg") {
+        property({}, value);
+        return async (msg) => property(msg, value);
+      }
+      return (msg) =>
+        new Promise((resolve, reject) => {
+          RED.util.evaluateNodeProperty(value, type, node, msg, (error, result) =>
+            error ? reject(error) : resolve(result),
+          );
+        });
+    },
+  };
+}

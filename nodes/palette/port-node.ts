@@ -1,0 +1,129 @@
+import type { Broker } from "../engine/broker.js";
+import { RefusedError } from "../engine/intake.js";
+import type { Port, PortHost } from "../engine/port.js";
+import { messageOf } from "../model/failure.js";
+import { SettingError } from "../settings/fields.js";
+import type { Node, NodeConfig } from "../wires/node-red.js";
+import { brokerOf, type BrokerNode } from "./broker/runtime.js";
+import { showProblem, type Context } from "./context.js";
+import { flowHost } from "./expressions.js";
+import { statusOf, warningsOf } from "./status.js";
+
+/** What the nodes that stand for a queue have in common: a broker, a status, and stopping with the node. */
+export class PortNode {
+  /** Something outside the port's settings that keeps it from working, such as a missing folder. */
+  trouble?: string;
+  closed = false;
+
+  private readonly ports: Port[] = [];
+  private readonly closers: (() => Promise<unknown>)[] = [];
+  private readonly property: PortHost["property"];
+  private shown = "";
+  private readonly logged = new Set<string>();
+
+  constructor(
+    private readonly context: Context,
+    readonly node: Node,
+    private readonly config: NodeConfig,
+  ) {
+    this.property = flowHost(context.RED, node).property;
+    node.on("close", (done) => {
+      this.closed = true;
+      void this.close().finally(done);
+    });
+  }
+
+  /**
+   * Makes the node's port and attaches it to its broker. If that cannot be done, shows why and gives the error with
+   * which the node's messages are to be refused.
+   */
+  attach<P extends Port>(problems: SettingError[], make: (broker: Broker, owner: BrokerNode) => P): P | RefusedError {
+    try {
+      const owner = brokerOf(this.context.RED, this.config.broker);
+      const nameless = problems.find(({ setting }) => setting === "name");
+      if (nameless) throw nameless;
+      const port = make(owner.broker, owner);
+      port.settingProblem = problems[0]?.message;
+      this.add(port);
+      if (port.settings.ordered) this.context.tracker.orderedPorts.add(this.node);
+      this.node.status({ fill: "grey", shape: "ring", text: this.context.RED._("status.starting") });
+      return port;
+    } catch (error) {
+      showProblem(this.node, messageOf(error));
+      return new RefusedError(503, `The message was not stored, because of a wrong setting. ${messageOf(error)}`);
+    }
+  }
+
+  add(port: Port): void {
+    port.broker.attach(port);
+    this.ports.push(port);
+  }
+
+  hostFor(output: number): PortHost {
+    const { node } = this;
+    return {
+      nodeId: node.id,
+      outlet: this.context.tracker.outlet(node, output),
+      property: this.property,
+      warn: (text) => node.warn(text),
+      changed: () => this.refresh(),
+    };
+  }
+
+  /** The settings among `paths` that are not valid `msg` paths. */
+  checkPaths(paths: Record<string, string>): SettingError[] {
+    return Object.entries(paths).flatMap(([setting, path]) => {
+      try {
+        if (path !== "") this.property({}, path);
+        return [];
+      } catch {
+        return [new SettingError(setting, `"${path}" is not a message property, such as payload.id`)];
+      }
+    });
+  }
+
+  /** Loads what the port needs. It holds its messages meanwhile, and for good if that fails. */
+  prepare<T extends { close(): Promise<void> } | undefined>(
+    port: Port,
+    loading: () => Promise<T>,
+    use: (loaded: T) => void,
+  ): void {
+    if (port.settingProblem !== undefined) return;
+    loading().then(
+      (loaded) => (this.closed ? loaded?.close() : use(loaded)),
+      (error: unknown) => {
+        port.settingProblem = messageOf(error);
+        this.refresh();
+      },
+    );
+  }
+
+  /** Is closed before the node's ports are. */
+  onClose(close: () => Promise<unknown>): void {
+    this.closers.push(close);
+  }
+
+  refresh(): void {
+    const [port, ...others] = this.ports;
+    if (!port || this.closed) return;
+    const status = statusOf(this.context.RED, port, others, this.trouble);
+    const shown = JSON.stringify(status);
+    if (shown !== this.shown) this.node.status(status);
+    this.shown = shown;
+    this.logOnce("error", port.problem);
+    if (port.broker.running) for (const { text } of warningsOf(port)) this.logOnce("warn", text);
+  }
+
+  private logOnce(level: "warn" | "error", text: string | undefined): void {
+    if (text === undefined || this.logged.has(text)) return;
+    this.logged.add(text);
+    this.node[level](text);
+  }
+
+  private async close(): Promise<void> {
+    await Promise.allSettled([
+      ...this.closers.map((close) => close()),
+      ...this.ports.map((port) => port.broker.detach(port)),
+    ]);
+  }
+}

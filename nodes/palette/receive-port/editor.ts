@@ -1,0 +1,86 @@
+import type { Control } from "../../editor/controls/control.js";
+import { duration, suggesting } from "../../editor/controls/inputs.js";
+import { listOf, recordList, textList } from "../../editor/controls/lists.js";
+import { msgPath, typedValue } from "../../editor/controls/typed.js";
+import { define } from "../../editor/define.js";
+import { textOf } from "../../editor/dom.js";
+import { brokerNames } from "../../editor/flow.js";
+import { pipelinePreview } from "../../editor/pipeline-preview.js";
+import { portRows } from "../../editor/port-rows.js";
+import { t } from "../../editor/words.js";
+import { decryptionCredentials } from "../../settings/port.js";
+import { namespaceSchema, promotionSchema, receivePortRules, receivePortSchema } from "../../settings/receive-port.js";
+
+const promotions = recordList(
+  promotionSchema,
+  {
+    name: undefined,
+    expression: typedValue("kind", promotionSchema.kind, { xpath: { value: "xpath", label: "XPath" } }),
+    type: undefined,
+  },
+  {
+    fresh: (dialog) => ({
+      name: "",
+      kind: dialog.settings().format === "xml" ? "xpath" : "jsonata",
+      expression: "",
+      type: "string",
+    }),
+  },
+);
+
+/** A tab can be neither seen nor typed in a text box, so it is written `\t` there. */
+const delimiterInput: Control = (slot) => {
+  const input = suggesting(() => [",", ";", "|", "\\t"])({
+    ...slot,
+    value: textOf(slot.value).replaceAll("\t", "\\t"),
+  });
+  return { read: () => textOf(input.read()).replaceAll("\\t", "\t") };
+};
+
+const folder = { source: ["folder"] } as const;
+const csv = { format: ["csv"] } as const;
+
+RED.nodes.registerType(
+  "esb-receive-port",
+  define({
+    name: "receive-port",
+    schema: receivePortSchema,
+    rules: receivePortRules,
+    credentials: decryptionCredentials,
+    canvas: {
+      color: "#8fc1d4",
+      hasInput: ({ source }) => source === "wire",
+      outputs: ({ source }) =>
+        (source === "service" ? ["messages", "system"] : ["documents", "receipt"]).map((key) => ({
+          key,
+          label: t(`receive-port.outputs.${key}`),
+        })),
+    },
+    rows: {
+      ...portRows,
+      folder: { when: folder },
+      pattern: { when: folder },
+      settle: { when: folder, control: duration },
+      contracts: {
+        when: { source: ["service"] },
+        control: listOf(suggesting((node) => ["DEFAULT", ...brokerNames(node, "contracts")])),
+      },
+      receipt: { when: { source: ["wire", "folder"] } },
+      delimiter: { when: csv, control: delimiterInput },
+      encoding: { when: csv, control: suggesting(() => ["utf-8", "utf-16le", "windows-1252", "iso-8859-15"]) },
+      skipLines: { when: csv },
+      recoverable: { when: { split: Boolean } },
+      schemas: { when: { format: ["xml", "json", "csv"] }, control: textList },
+      promote: { control: promotions },
+      namespaces: {
+        when: { format: ["xml"] },
+        control: recordList(namespaceSchema, { prefix: undefined, uri: undefined }),
+      },
+      sample: { control: pipelinePreview },
+      dedupeKey: { control: msgPath },
+      dedupeWindow: { when: { dedupeKey: Boolean }, control: duration },
+      partyValue: { when: { partySource: ["fixed", "property"] } },
+      unauthenticated: { when: { partySource: ["property", "http"] } },
+    },
+  }),
+);

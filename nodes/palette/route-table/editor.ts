@@ -1,0 +1,70 @@
+import type { Control } from "../../editor/controls/control.js";
+import { routesInput } from "../../editor/controls/routes.js";
+import { msgPath } from "../../editor/controls/typed.js";
+import { define } from "../../editor/define.js";
+import { explainBox } from "../../editor/explain.js";
+import { namesIn, preferredBroker } from "../../editor/flow.js";
+import { brokerRow, retryRuleProblem } from "../../editor/port-rows.js";
+import type { EditorNode } from "../../editor/red.js";
+import { t } from "../../editor/words.js";
+import { routeTableRules, routeTableSchema, type RouteTableSettings } from "../../settings/route-table.js";
+
+function routesProblem({ mode, routes }: RouteTableSettings, node: EditorNode): string | undefined {
+  for (const [index, { name, retryRule }] of routes.entries()) {
+    if (mode === "names" && name === "") return t("route-table.routes.unnamed", { n: index + 1 });
+    const problem = mode !== "services" && retryRuleProblem(retryRule, node);
+    if (problem) return problem;
+  }
+  return undefined;
+}
+
+/** Only a table of services has a broker, so it gets one when it becomes such a table. */
+const brokerOnDemand: Control = ({ parent, dialog }) => {
+  let { mode } = dialog.node;
+  return {
+    read: () => undefined,
+    refresh(node) {
+      const wanted = node.mode === "services" && mode !== "services" && !node.broker && preferredBroker(node.z);
+      mode = node.mode;
+      if (wanted) parent.find("select").val(wanted).trigger("change");
+    },
+  };
+};
+
+const forServices = { mode: ["services"] } as const;
+const forMessages = { mode: ["filters", "names"] } as const;
+
+RED.nodes.registerType(
+  "esb-route-table",
+  define({
+    name: "route-table",
+    schema: routeTableSchema,
+    rules: routeTableRules,
+    canvas: {
+      color: "#b5d6e2",
+      outputsVary: true,
+      hasInput: ({ mode }) => mode !== "services",
+      outputs({ mode, otherwise }, { routes }, origins) {
+        if (mode === "services") return [{ key: "notices", label: t("route-table.outputs.notices") }];
+        // A route that is wrong as it stands still has its output, so they are counted as written.
+        const written: unknown[] = Array.isArray(routes) ? routes : [];
+        const places = origins("routes") ?? [...written.keys()];
+        const outputs = written.map((route, index) => ({
+          key: String(places[index] ?? `new ${index}`),
+          label: namesIn([route])[0] ?? t("route-table.outputs.route", { n: index + 1 }),
+        }));
+        return otherwise ? [...outputs, { key: "otherwise", label: t("route-table.outputs.otherwise") }] : outputs;
+      },
+    },
+    label: ({ mode, scope }) => (mode === "services" ? t(`route-table.scope.labels.${scope}`) : ""),
+    rows: {
+      broker: { ...brokerRow, when: forServices, control: brokerOnDemand },
+      scope: { when: forServices },
+      property: { when: { mode: ["names"] }, control: msgPath },
+      routes: { control: routesInput, check: routesProblem },
+      otherwise: { when: forMessages },
+      unauthorized: { when: forMessages },
+      explain: { when: forServices, control: explainBox },
+    },
+  }),
+);

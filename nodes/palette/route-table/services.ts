@@ -1,0 +1,71 @@
+import { AUTO_CREATED_LOCAL, isNetwork } from "../../engine/dialogs/routes.js";
+import type { TableNotice } from "../../engine/dialogs/tables.js";
+import { nameOf } from "../../engine/routing.js";
+import { messageOf } from "../../model/failure.js";
+import type { Msg } from "../../model/message.js";
+import type { SettingError } from "../../settings/fields.js";
+import { routeTableRules, type RouteTableSettings, type ServiceRoute } from "../../settings/route-table.js";
+import { brokenRules } from "../../settings/rules.js";
+import { parseEndpoint } from "../../transport/link/address.js";
+import type { Node, NodeConfig } from "../../wires/node-red.js";
+import { dialogsOf } from "../broker/dialogs.js";
+import { brokerOf } from "../broker/runtime.js";
+import { showProblem, type Context } from "../context.js";
+
+/** An address in its one spelling. */
+const addressOf = (text: string): string =>
+  isNetwork(text.toUpperCase()) ? parseEndpoint(text).name : text.toUpperCase();
+
+/** @throws SettingError */
+function routesOf(settings: RouteTableSettings): ServiceRoute[] {
+  const [broken] = brokenRules(routeTableRules, settings);
+  if (broken) throw broken;
+  return settings.routes.map((route, index) => {
+    const { service, brokerInstance, lifetime } = route;
+    const address = addressOf(route.address);
+    const mirrorAddress = route.mirrorAddress && addressOf(route.mirrorAddress);
+    return { name: nameOf(route, index), service, brokerInstance, address, mirrorAddress, lifetime };
+  });
+}
+
+/** A route table of services: it has no input, and tells its broker where they are. */
+export function setUpServices(
+  { RED, tracker }: Context,
+  node: Node,
+  config: NodeConfig,
+  settings: RouteTableSettings,
+  problems: SettingError[],
+): void {
+  let routes: ServiceRoute[] = [];
+  let problem = problems[0]?.message;
+  try {
+    routes = config.routes === undefined ? [{ ...AUTO_CREATED_LOCAL, lifetime: undefined }] : routesOf(settings);
+  } catch (error) {
+    problem ??= messageOf(error);
+  }
+
+  let dropped = 0;
+  const notify = (notice: TableNotice): void => {
+    if (notice.topic === "dropped" && problem === undefined) {
+      node.status({
+        fill: "yellow",
+        shape: "dot",
+        text: RED._("status.dropped", { n: (dropped += notice.payload.count) }),
+      });
+    }
+    const msg: Msg = structuredClone(notice);
+    tracker.tokens.startFrom(msg, { lineage: { hops: 0, fromNotice: true } });
+    node.send(msg);
+  };
+  try {
+    const { tables } = dialogsOf(brokerOf(RED, config.broker).broker).inUse();
+    const remove = tables.define(settings.scope, { nodeId: node.id, routes, problem, notify });
+    node.on("close", (done) => {
+      remove();
+      done();
+    });
+  } catch (error) {
+    problem = messageOf(error);
+  }
+  if (problem !== undefined) showProblem(node, problem);
+}

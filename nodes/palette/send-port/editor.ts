@@ -1,0 +1,81 @@
+import { duration, numberInput, picker, suggesting } from "../../editor/controls/inputs.js";
+import { recordList, recordOf, textList } from "../../editor/controls/lists.js";
+import { define } from "../../editor/define.js";
+import { textOf } from "../../editor/dom.js";
+import { nameOf, neighbours, serviceNames } from "../../editor/flow.js";
+import { asOptions, isAmong, portRows } from "../../editor/port-rows.js";
+import type { EditorNode } from "../../editor/red.js";
+import { t } from "../../editor/words.js";
+import {
+  headerSchema,
+  sendPortCredentials,
+  sendPortRules,
+  sendPortSchema,
+  windowSchema,
+  type SendPortSettings,
+} from "../../settings/send-port.js";
+
+const otherPorts = (node: EditorNode) => neighbours(node, ["esb-send-port"]);
+
+function backupProblem({ backup }: SendPortSettings, node: EditorNode): string | undefined {
+  if (backup === "") return undefined;
+  const ports = [node, ...otherPorts(node)];
+  if (!isAmong(backup, ports.map(nameOf))) return t("send-port.backup.unknown", { name: backup });
+  const passed = new Set<string>();
+  for (let next = backup; next !== ""; next = textOf(ports.find((port) => nameOf(port) === next)?.backup).trim()) {
+    if (passed.has(next)) return t("send-port.backup.loops");
+    passed.add(next);
+  }
+  return undefined;
+}
+
+const serviceWindow = recordOf(windowSchema, {
+  from: undefined,
+  to: undefined,
+  timeZone: suggesting(() => Intl.supportedValuesOf("timeZone")),
+});
+
+const http = { transport: ["http"] } as const;
+const file = { transport: ["file"] } as const;
+
+RED.nodes.registerType(
+  "esb-send-port",
+  define({
+    name: "send-port",
+    schema: sendPortSchema,
+    rules: sendPortRules,
+    credentials: sendPortCredentials,
+    canvas: {
+      color: "#8fc1d4",
+      align: "right",
+      outputsVary: true,
+      outputs: ({ transport }) =>
+        (transport === "wire" ? ["transport", "result"] : ["result"]).map((key) => ({
+          key,
+          label: t(`send-port.outputs.${key}`),
+        })),
+    },
+    rows: {
+      ...portRows,
+      url: { when: http },
+      method: { when: http, control: picker(() => asOptions(["POST", "PUT", "PATCH", "DELETE", "GET"])) },
+      headers: { when: http, control: recordList(headerSchema, { name: undefined, value: undefined }) },
+      tls: { when: http, config: "tls-config" },
+      user: { when: http },
+      password: { when: http },
+      token: { when: http },
+      folder: { when: file },
+      fileName: { when: file },
+      copyMode: { when: file },
+      toService: { when: { transport: ["service"] }, control: suggesting(serviceNames) },
+      backup: {
+        control: picker((node, words) => [["", t(`${words}.none`)], ...asOptions(otherPorts(node).map(nameOf))]),
+        check: backupProblem,
+      },
+      parties: { control: textList },
+      batchWait: { when: { batchSize: (batchSize) => batchSize > 1 }, control: duration },
+      rate: { control: numberInput },
+      window: { control: serviceWindow },
+    },
+  }),
+);

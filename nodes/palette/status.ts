@@ -1,0 +1,48 @@
+import type { Port } from "../engine/port.js";
+import type { Reach } from "../engine/run.js";
+import { SendPort } from "../engine/send/send-port.js";
+import type { NodeRed, Status } from "../wires/node-red.js";
+
+/** Only a send port promises that a delivery is confirmed. */
+export const warningsOf = (port: Port): Reach["warnings"] =>
+  port.outlet.reach().warnings.filter(({ kind }) => kind !== "qos" || port.kind === "send");
+
+/** A port's badge, such as "3 waiting · 1 suspended". `others` are the queues that its node has besides. */
+export function statusOf(RED: NodeRed, port: Port, others: Port[], trouble: string | undefined): Status {
+  const say = (key: string, values?: Record<string, unknown>): string => RED._(`status.${key}`, values);
+  const { broker, totals } = port;
+  if (broker.problem !== undefined) return { fill: "red", shape: "ring", text: `${say("store")}: ${broker.problem}` };
+
+  const count = (...states: (keyof Port["counts"])[]): number =>
+    [port, ...others].reduce((sum, { counts }) => states.reduce((n, state) => n + (counts[state] ?? 0), sum), 0);
+  const numbers = {
+    waiting: count("queued", "active"),
+    retrying: count("retrying"),
+    suspended: count("suspended"),
+    unrouted: totals.unrouted,
+    discarded: totals.discarded,
+  };
+  const send = port instanceof SendPort ? port : undefined;
+  const conditions = {
+    disk: broker.store.lowDisk,
+    paused: port.queue?.paused,
+    breaker: send?.health.breakerOpen,
+    down: send?.health.downSince !== undefined && !send.health.breakerOpen,
+    window: send?.gate.outsideWindow,
+  };
+  const warnings = new Set(warningsOf(port).map(({ kind }) => kind));
+  const problem = port.problem ?? trouble;
+  const parts = [
+    ...(problem === undefined ? [] : [problem]),
+    ...Object.entries(conditions).flatMap(([key, holds]) => (holds ? [say(key)] : [])),
+    ...[...warnings].map((kind) => say(kind)),
+    ...Object.entries(numbers).flatMap(([key, n]) => (n > 0 ? [say(key, { n })] : [])),
+  ];
+  const text = parts.join(" · ") || say("ready");
+  if (problem !== undefined || conditions.disk) return { fill: "red", shape: "ring", text };
+  if (numbers.suspended > 0) return { fill: "red", shape: "dot", text };
+  if (conditions.paused || conditions.window) return { fill: "grey", shape: "ring", text };
+  if (conditions.breaker || conditions.down || warnings.size > 0 || numbers.retrying > 0)
+    return { fill: "yellow", shape: "dot", text };
+  return { fill: numbers.waiting > 0 ? "blue" : "green", shape: "dot", text };
+}

@@ -1,0 +1,70 @@
+import { faultOf, FaultError, messageOf } from "../../model/failure.js";
+import type { Msg } from "../../model/message.js";
+import { openTransform, type Transform } from "../../pipeline/index.js";
+import { readSettings } from "../../settings/fields.js";
+import { brokenRules } from "../../settings/rules.js";
+import { transformRules, transformSchema } from "../../settings/transform.js";
+import type { SetUp } from "../context.js";
+import { transformHost } from "../expressions.js";
+
+const LONGEST_STATUS = 80;
+
+/** `MessageType` follows too, unless the port promoted a value of its own under that name. */
+function retype(msg: Msg, type: string): void {
+  const esb = { ...msg.esb };
+  if (esb.properties && esb.properties.MessageType === esb.type)
+    esb.properties = { ...esb.properties, MessageType: type };
+  msg.esb = { ...esb, type };
+}
+
+export const setUp: SetUp = ({ RED }, node, config) => {
+  const { settings, problems } = readSettings(transformSchema, config);
+  problems.push(...brokenRules(transformRules, settings));
+  const label = `Transform "${settings.name || config.id}"`;
+  const closing = new AbortController();
+
+  const open = async (): Promise<Transform> => {
+    try {
+      if (problems[0]) throw problems[0];
+      return await openTransform(settings, transformHost(RED, node, closing.signal));
+    } catch (error) {
+      const problem = messageOf(error);
+      if (!closing.signal.aborted) {
+        node.status({ fill: "red", shape: "ring", text: problem.slice(0, LONGEST_STATUS) });
+        node.error(problem);
+      }
+      const wrong = new FaultError({ reason: "transform", description: `Wrong setting ${problem}` });
+      return { apply: () => Promise.reject(wrong), close() {} };
+    }
+  };
+  const opening = open();
+
+  // Messages are worked on side by side, and leave in the order in which they came.
+  let previous: Promise<unknown> = opening;
+  node.on("input", (msg, send, done) => {
+    const outcome = Promise.allSettled([opening.then((transform) => transform.apply(msg)), previous]);
+    previous = outcome
+      .then(([result]) => {
+        if (result.status === "rejected") {
+          const fault = faultOf(result.reason, { reason: "transform", description: "The map broke down." });
+          // A deploy is no fault of the message's, and this reason is one that may be retried.
+          const stopped = { reason: "flow-error", description: "It stopped before it had finished." } as const;
+          const { description, ...rest } = closing.signal.aborted ? stopped : fault;
+          return done(new FaultError({ ...rest, description: `${label}: ${description}` }));
+        }
+        if (result.value) msg.payload = result.value.payload;
+        if (result.value?.type !== undefined) retype(msg, result.value.type);
+        send(msg);
+        done();
+      })
+      .catch(done);
+  });
+
+  node.on("close", (done) => {
+    closing.abort();
+    node.status({});
+    // A compile that is under way goes on, for the next deploy to find in the cache.
+    void opening.then((transform) => transform.close());
+    done();
+  });
+};

@@ -1,0 +1,107 @@
+// The part of Node-RED's runtime API that this package uses. Members with a leading underscore are Node-RED's own.
+import type { EventEmitter } from "node:events";
+import type { Express, RequestHandler } from "express";
+import type { Msg } from "../model/message.js";
+
+export type Send = (msg: Msg | (Msg | Msg[] | null)[]) => void;
+export type Done = (error?: unknown) => void;
+
+export interface Status {
+  fill?: "red" | "green" | "yellow" | "blue" | "grey";
+  shape?: "ring" | "dot";
+  text?: string;
+}
+
+/** A node as it stands in the flow file. */
+export interface NodeConfig {
+  id: string;
+  type: string;
+  z?: string;
+  name?: string;
+  /** Disabled. */
+  d?: boolean;
+  [setting: string]: unknown;
+}
+
+/** A running tab or subflow instance. */
+export interface Flow {
+  parent?: Flow;
+  /** The node that stands for a subflow instance in its parent. */
+  node?: Node;
+  catchNodes?: (Node & { scope?: string[] | "group" | null })[];
+  groups?: Record<string, { g?: string }>;
+  completeNodeMap?: Record<string, Node[]>;
+  getNode(id: string): Node | undefined;
+}
+
+export interface Node {
+  id: string;
+  type: string;
+  name?: string;
+  z?: string;
+  g?: string;
+  wires: string[][];
+  credentials?: Record<string, string | undefined>;
+  /** Inside a subflow instance: the node's id in the subflow's definition. */
+  _alias?: string;
+  _flow?: Flow;
+  /** How many of its input handlers take `done`. */
+  _expectedDoneCount: number;
+  send: Send;
+  on(event: "input", handler: (msg: Msg, send: Send, done: Done) => void): void;
+  on(event: "close", handler: (done: () => void) => void): void;
+  close(removed?: boolean): Promise<unknown>;
+  status(status: Status): void;
+  log(text: string): void;
+  warn(text: string): void;
+  error(error: unknown, msg?: Msg): void;
+}
+
+export interface Hooks {
+  add<Event>(id: string, hook: (event: Event) => Promise<false | undefined> | void): void;
+  remove(id: string): void;
+}
+
+export interface JsonataExpression {
+  evaluate(input: unknown): Promise<unknown>;
+}
+
+export interface NodeRed {
+  nodes: {
+    createNode(node: Node, config: NodeConfig): void;
+    registerType(
+      type: string,
+      constructor: (this: Node, config: NodeConfig) => void,
+      options?: { credentials: Record<string, { type: string }> },
+    ): void;
+    getNode(id: string): Node | null | undefined;
+    eachNode(visit: (config: NodeConfig) => void): void;
+  };
+  util: {
+    cloneMessage(msg: Msg): Msg;
+    getMessageProperty(msg: Msg, path: string): unknown;
+    normalisePropertyExpression(path: string): unknown[];
+    prepareJSONataExpression(source: string, node: Node): JsonataExpression;
+    evaluateJSONataExpression(
+      expression: JsonataExpression,
+      msg: unknown,
+      callback: (error: unknown, result: unknown) => void,
+    ): void;
+    evaluateNodeProperty(
+      value: string,
+      type: string,
+      node: Node,
+      msg: Msg,
+      callback: (error: unknown, result: unknown) => void,
+    ): void;
+  };
+  /** Absent under node-red-node-test-helper. */
+  hooks?: Hooks;
+  events: EventEmitter;
+  settings: { userDir?: string };
+  httpAdmin: Express;
+  auth: { needsPermission(permission: string): RequestHandler };
+  comms: { publish(topic: string, data: unknown, retain?: boolean): void };
+  log: { audit(event: Record<string, unknown>, request?: unknown): void };
+  _(key: string, values?: Record<string, unknown>): string;
+}

@@ -1,0 +1,80 @@
+// What is known about how kinds of node behave.
+import type { Node } from "./node-red.js";
+
+/** The inputs at which a run's work is staged or judged. */
+export const END_TYPES = new Set([
+  "esb-receive-port",
+  "esb-send-port",
+  "esb-dead-letter",
+  "esb-dialog",
+  "esb-acknowledge",
+]);
+
+/** Ours that do all their work before their input handler returns. */
+export const isInstant = (type: string): boolean =>
+  type === "esb-route-table" || (END_TYPES.has(type) && type !== "esb-dialog");
+
+/** Core filters, which never call `done`. */
+const CORE_FILTERS = new Set(["switch", "rbe"]);
+
+/** Types that call `done`. These may send several times before they do; others are added as they are seen to. */
+const callDone = new Set(
+  ["function", "exec", "split", "join", "sort", "batch", "delay", "trigger", "file", "file in", "csv", "html"].concat(
+    "link call",
+    "http request",
+    "esb-dialog",
+  ),
+);
+
+export function noteDone({ type }: Node): void {
+  callDone.add(type);
+}
+
+/** What ends a visit to the node, besides `done` and an error. */
+export function visitEndsOn(node: Node, filterTypes: string[]): "done" | "send" | "macrotask" {
+  if (node._expectedDoneCount > 0) return callDone.has(node.type) ? "done" : "send";
+  const givesNoSign = isFilter(node, filterTypes) || node.wires.every((wires) => wires.length === 0);
+  return givesNoSign ? "macrotask" : "send";
+}
+
+const sendsUnannounced = (code: string): boolean =>
+  /\bnode\.send\s*\(/.test(code) && !/\bnode\.done\s*\(\s*\)/.test(code);
+
+/** Whether the node may send nothing on purpose. */
+export function isFilter(node: Node & { func?: string }, filterTypes: string[]): boolean {
+  const { type } = node;
+  if (CORE_FILTERS.has(type) || type.startsWith("esb-") || filterTypes.includes(type)) return true;
+  return type === "function" && !sendsUnannounced(node.func ?? "");
+}
+
+/** A trigger says that it is done while its next message still waits in a timer. */
+export function sendsAfterDone(node: Node & { op2type?: string; duration?: number; loop?: boolean }): boolean {
+  return node.type === "trigger" && (node.loop === true || (node.op2type !== "nul" && node.duration !== 0));
+}
+
+/** Whether the node puts several messages together into one. */
+export const combines = ({ type }: Node): boolean => type === "join" || type === "batch";
+
+/** How texts name a node. Ours go by their names in the palette. */
+export function describe({ type, name, id }: Node): string {
+  const kind = type.startsWith("esb-") ? type.slice(4).replace("-", " ") : type;
+  return `${kind} ${name ? `"${name}"` : `node ${id}`}`;
+}
+
+/** What to do about a node that has not finished with a message. */
+export function adviceOnHolding(node: Node): string {
+  if (node.type === "function") return "If it uses node.done(), call that on every path.";
+  if (combines(node) || node.type === "mqtt out") return adviceFor(node);
+  return "If it needs longer, raise the port's timeout.";
+}
+
+/** What to do about a node that lost track of a message. */
+export function adviceFor(node: Node): string {
+  if (node.type === "function") return "Call node.done() after its last node.send().";
+  if (combines(node))
+    return "It can put together only the parts of one message; to gather several, use a send port's batchSize.";
+  if (node.type === "trigger")
+    return "Its timer cannot be followed: use a delay node, or put the trigger before the port.";
+  if (node.type === "mqtt out") return "Check the connection to the MQTT server, and the topic.";
+  return `If it drops messages on purpose, add "${node.type}" to the broker's filterTypes.`;
+}

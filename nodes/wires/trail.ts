@@ -1,0 +1,170 @@
+import type { Source } from "../engine/handover.js";
+import type { Run, Trail as RunTrail } from "../engine/run.js";
+import type { Fault } from "../model/failure.js";
+import type { Msg } from "../model/message.js";
+import type { Place, Roster } from "../model/roster.js";
+import type { Graph } from "./graph.js";
+import type { Node } from "./node-red.js";
+import { adviceFor, adviceOnHolding, describe, END_TYPES, isFilter, isInstant, sendsAfterDone } from "./node-types.js";
+
+/** One run's dealings with one node. */
+export interface Stay {
+  node: Node;
+  /** Messages on their way to it. */
+  expected: number;
+  visits?: Set<Visit>;
+  /** It sent something, or raised an error, in this run. */
+  spoke: boolean;
+  /** That of the last message to enter it, for a new message that it sends without one. */
+  esb?: Msg["esb"];
+}
+
+/** One message inside one node. */
+export interface Visit {
+  branch: Branch;
+  stay: Stay;
+  endsOnSend: boolean;
+}
+
+/** An error that a node raised. It stands until a Catch node has taken its message on to an end. */
+export interface Raised {
+  fault: Fault;
+  caught: boolean;
+  handled: boolean;
+}
+
+/** The messages of a run that share a token. A route or a Catch node starts a new branch. */
+export interface Branch extends Source {
+  trail: Trail;
+  /** The errors whose message this is. */
+  errors?: Raised[];
+}
+
+/** It lets go of its branch when the run ends, since a Map holds on to what was deleted from it: see Roster. */
+export interface Key {
+  text: string;
+  branch: Branch | undefined;
+}
+
+export interface Follower {
+  graph: Graph;
+  readonly trails: Roster<Trail>;
+  /** Has `check` called at the next macrotask. */
+  checkSoon(trail: Trail): void;
+  closed(trail: Trail, succeeded: boolean): void;
+}
+
+/** Counts a run's messages in transit and its open visits. The run is quiet when that count stays at zero. */
+export class Trail implements RunTrail {
+  /** The tokens and message ids by which it is found. */
+  readonly keys: Key[] = [];
+  readonly stays: Stay[] = [];
+  raised?: Raised[];
+  isOpen = true;
+
+  private readonly place: Place<Trail>;
+  private pending = 0;
+
+  constructor(
+    readonly run: Run,
+    private readonly follower: Follower,
+  ) {
+    this.place = follower.trails.add(this);
+  }
+
+  get filterTypes(): string[] {
+    return this.run.port.broker.settings.filterTypes;
+  }
+
+  findStay(node: Node): Stay | undefined {
+    for (const stay of this.stays) if (stay.node === node) return stay;
+    return undefined;
+  }
+
+  stayAt(node: Node): Stay {
+    let stay = this.findStay(node);
+    if (!stay) this.stays.push((stay = { node, expected: 0, visits: undefined, spoke: false, esb: undefined }));
+    return stay;
+  }
+
+  isVisiting(node: Node): boolean {
+    return (this.findStay(node)?.visits?.size ?? 0) > 0;
+  }
+
+  /** A message is on its way to the node. */
+  expect(node: Node): void {
+    this.stayAt(node).expected++;
+    this.count(1);
+  }
+
+  /** A message has reached the node: by a wire, or directly, as at a Catch, Complete or link node. */
+  arrive(node: Node): Stay {
+    const stay = this.stayAt(node);
+    if (stay.expected > 0) {
+      stay.expected--;
+      this.count(-1);
+    } else this.count(0);
+    return stay;
+  }
+
+  enter(visit: Visit): void {
+    (visit.stay.visits ??= new Set()).add(visit);
+    this.count(1);
+  }
+
+  leave(visit: Visit): void {
+    if (visit.stay.visits?.delete(visit)) this.count(-1);
+  }
+
+  count(change: number): void {
+    this.pending += change;
+    if (this.pending === 0) this.follower.checkSoon(this);
+  }
+
+  /** Concludes the run if it is quiet. */
+  check(): void {
+    if (!this.isOpen || this.pending > 0) return;
+    const standing = this.raised?.find(({ handled }) => !handled);
+    if (standing) this.run.conclude(standing.fault);
+    else if (!this.run.awaitsAnswer) this.run.conclude(this.lostBranch());
+    // Its message went to another port instead of being acknowledged, and no answer is to be expected.
+    else if (this.raised?.[0]) this.run.conclude(this.raised[0].fault);
+  }
+
+  explain(): string {
+    const holding = this.stays.find(({ visits }) => visits?.size);
+    if (holding) return `It is still at ${describe(holding.node)}. ${adviceOnHolding(holding.node)}`;
+    const last = this.stays.findLast(({ node, spoke }) => !spoke && !END_TYPES.has(node.type));
+    if (last) return `It stopped at ${describe(last.node)}. ${this.adviceOnStopping(last.node)}`;
+    if (this.stays.length === 0) return "Nothing is wired to the port's output.";
+    return this.run.staged.length > 0
+      ? "It reached another port, which is not enough while an acknowledge node can be reached."
+      : "";
+  }
+
+  close(succeeded: boolean): void {
+    if (!this.isOpen) return;
+    this.isOpen = false;
+    this.follower.trails.remove(this.place);
+    this.follower.closed(this, succeeded);
+  }
+
+  private adviceOnStopping(node: Node): string {
+    if (!this.follower.graph.leadsToEnd(node)) return "Wire it to a send port or an acknowledge node.";
+    if (!isFilter(node, this.filterTypes)) return adviceFor(node);
+    return "Give such messages an output that leads to a send port, or to an acknowledge node if they may be dropped.";
+  }
+
+  /** A node that should have passed the message on to an end and did not. A good branch must not hide it. */
+  private lostBranch(): Fault | undefined {
+    for (const { node, spoke } of this.stays) {
+      if (isInstant(node.type) || (spoke && !sendsAfterDone(node))) continue;
+      if (isFilter(node, this.filterTypes) || !this.follower.graph.leadsToEnd(node)) continue;
+      const what = spoke
+        ? "will send again after the run has ended"
+        : "sent nothing on, although its wires lead to a port or an acknowledge node";
+      return { reason: "flow-error", description: `${describe(node)} ${what}. ${adviceFor(node)}` };
+    }
+    return undefined;
+  }
+}

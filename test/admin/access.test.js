@@ -1,0 +1,159 @@
+const assert = require("node:assert/strict");
+const { ROUTES } = require("../../dist/admin/api.js");
+const f = require("../support/flows.js");
+const { NodeRed } = require("../support/node-red.js");
+const { until } = require("../support/wait.js");
+const { authSettings, logIn } = require("./setup.js");
+
+const SECRET = "s3cret";
+/** A promoted value that looks like a message's id. */
+const ORDER = "123e4567-e89b-42d3-a456-426614174000";
+
+const promote = ["secret", "order"].map((name) => ({ name, kind: "msg", expression: `payload.${name}` }));
+const flows = () => [
+  f.broker(),
+  f.receivePort("in", { promote, routeFailures: true }, "routes"),
+  f.routeTable(
+    "routes",
+    { routes: [f.route("throw", ["order", "==", ORDER]), f.route("no", ["secret", "==", "x"])] },
+    "throw",
+    "ack",
+  ),
+  f.func("throw", "throw new Error(msg.payload.secret)", "ack"),
+  f.deadLetter("dead", { keepOriginal: true }, "ack"),
+  f.acknowledge(),
+];
+
+/** What anyone with `esb.read` may call. A new call needs `esb.write` unless it is added here. */
+const READS = [
+  "ports",
+  "overview",
+  "failures",
+  "messages",
+  "messages/:id/history",
+  "messages/:id/trace",
+  "metrics",
+  "dialogs",
+  "routes/explain",
+];
+
+async function start(more) {
+  const settings = `${authSettings(more)} logging: { console: { level: "info", audit: true } },`;
+  const red = await NodeRed.start({ flows: flows(), settings });
+  const admin = await logIn(red, "admin");
+  red.send("in", { payload: { secret: SECRET, order: ORDER } }, { payload: { secret: SECRET } });
+  const messages = await until(async () => {
+    const all = (await red.request("GET", "/esb/broker/messages", undefined, admin)).body.messages;
+    return all.length === 4 && all.every(({ state }) => state === "suspended" || state === "done") && all;
+  });
+  const reports = messages.flatMap(({ failure }) => failure?.reportId ?? []);
+  return { red, admin, messages, ids: [...messages.map(({ id }) => id), ...reports] };
+}
+
+const urlOf = ({ path }, id) => `/esb/broker/${path.replace(":id", id).replace(/:\w+/, "in")}`;
+const call = (red, route, id, headers) =>
+  red.request(route.method, urlOf(route, id), route.method === "POST" ? {} : undefined, headers);
+
+const auditOf = (red) =>
+  [...red.log.matchAll(/\[audit\] (\{"event":"esb\..*\})\n/g)].map(([, json]) => JSON.parse(json));
+
+async function assertOnlyReads({ red, ids }, headers) {
+  for (const route of ROUTES) {
+    for (const id of ids) {
+      const { status, bytes } = await call(red, route, id, headers);
+      const allowed = route.method === "GET" && READS.includes(route.path);
+      assert.equal(status !== 401, allowed, `${route.path} gave ${status}`);
+      assert.ok(!bytes.includes(SECRET) && !bytes.includes(ORDER), `${route.path} shows content`);
+    }
+  }
+  const search = (q) => red.request("GET", `/esb/broker/messages?${q}`, undefined, headers);
+  assert.equal((await search(`q=${SECRET}`)).status, 401);
+  assert.equal((await search(`q[]=${SECRET}`)).status, 401);
+  assert.deepEqual((await search(`q=${ORDER}&limit=1`)).body, { messages: [], next: null });
+  for (const id of ids) {
+    const found = (await search(`q=${id.toUpperCase()}`)).body.messages;
+    assert.deepEqual(
+      found.map((message) => message.id),
+      [id],
+    );
+  }
+  assert.deepEqual((await search(`q=${ids[0]}&state=terminated`)).body.messages, []);
+  assert.equal((await red.request("GET", "/esb/broker/overview", undefined, headers)).body.mayWrite, false);
+}
+
+describe("the admin API with adminAuth", () => {
+  let bus;
+  before(async () => (bus = await start()));
+  after(() => bus?.red.stop());
+
+  it("refuses every call from nobody, and from a user with no permission for it", async () => {
+    const previews = ["pipeline", "transform"].map((name) => `/esb/preview/${name}`);
+    for (const headers of [{}, { authorization: "Bearer expired" }, await logIn(bus.red, "deployer")]) {
+      for (const route of ROUTES)
+        assert.equal((await call(bus.red, route, bus.ids[0], headers)).status, 401, route.path);
+      for (const url of [...previews, "/esb/none/ports"])
+        assert.equal((await bus.red.post(url, {}, headers)).status, 401);
+    }
+  });
+
+  it("gives a read-only user lists and a search by id, but no content and no change", async () => {
+    await assertOnlyReads(bus, await logIn(bus.red, "reader"));
+  });
+
+  it("goes by the scope of a token, where that is narrower than its user's permissions", async () => {
+    await assertOnlyReads(bus, await logIn(bus.red, "admin", "read"));
+  });
+
+  it("gives content and a search by value to a user with esb.write", async () => {
+    const operator = await logIn(bus.red, "operator");
+    const get = async (path) => (await bus.red.request("GET", `/esb/broker/${path}`, undefined, operator)).body;
+    const [thrown] = (await get(`messages?port=in&q=${ORDER}`)).messages;
+    const { failure, history, properties } = await get(`messages/${thrown.id}`);
+    assert.match(failure.detail, /s3cret/);
+    assert.match(history[0].failure.detail, /s3cret/);
+    assert.equal(properties.secret, SECRET);
+    const [unrouted] = (await get("messages?reason=no-route")).messages;
+    assert.deepEqual((await get(`messages/${unrouted.id}`)).routes, [
+      { route: "throw", why: "order is not promoted" },
+      { route: "no", why: `secret is "${SECRET}", which is not == x` },
+    ]);
+  });
+
+  it("lets an admin make every call, and audits those that show content or change something", async () => {
+    const { red, admin, messages } = bus;
+    const { id } = messages.find(({ failure }) => failure?.reason === "flow-error");
+    const audited = ROUTES.filter(({ needsWrite }) => needsWrite === true);
+    for (const route of ROUTES) assert.ok((await call(red, route, id, admin)).status !== 401, route.path);
+    const byAdmin = () => auditOf(red).filter(({ user }) => user.username === "admin");
+    await until(() => byAdmin().length >= audited.length);
+    assert.deepEqual(
+      byAdmin().map(({ event }) => event),
+      audited.map(({ event }) => `esb.${event}`),
+    );
+    assert.ok(
+      byAdmin()
+        .find(({ event }) => event === "esb.messages.body")
+        .path.includes(id),
+    );
+  });
+
+  it("records who changed what, in the message's history and in an audit log without content", async () => {
+    const { red, messages } = bus;
+    const operator = await logIn(red, "operator");
+    const { id } = messages.find(({ failure }) => failure?.reason === "no-route");
+    await red.post("/esb/broker/messages/terminate", { where: { q: SECRET, reason: "no-route" } }, operator);
+    const { history } = (await red.request("GET", `/esb/broker/messages/${id}`, undefined, operator)).body;
+    assert.deepEqual([history.at(-1).event, history.at(-1).user], ["terminated", "operator"]);
+    const line = await until(() => auditOf(red).find(({ where }) => where));
+    assert.deepEqual([line.user.username, line.count, line.where.reason], ["operator", 1, "no-route"]);
+    assert.doesNotMatch(JSON.stringify(auditOf(red)), new RegExp(`${SECRET}|${ORDER}`));
+  });
+});
+
+describe("the admin API with a default user who may read", () => {
+  let bus;
+  before(async () => (bus = await start(`default: { permissions: "read" }`)));
+  after(() => bus?.red.stop());
+
+  it("treats an anonymous caller as that user", () => assertOnlyReads(bus, {}));
+});

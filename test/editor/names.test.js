@@ -1,0 +1,108 @@
+const assert = require("node:assert/strict");
+const { flowOf, node, port } = require("./flows.js");
+const { useEditor } = require("./setup.js");
+
+async function dragIn(editor, type, y) {
+  const item = editor.page.locator(`.red-ui-palette-node[data-palette-type="esb-${type}"]`);
+  await item.hover();
+  await editor.page.mouse.down();
+  await editor.page.mouse.move(600, y, { steps: 5 });
+  await editor.page.mouse.up();
+}
+
+async function newNodes(editor, flow) {
+  return Object.values(await editor.nodes()).filter(({ id }) => !flow.some((old) => old.id === id));
+}
+
+describe("port names in the editor", () => {
+  const open = useEditor();
+
+  it("are free for nodes dragged from the palette, which take the existing broker", async () => {
+    const flow = flowOf([port("send-port", "send port")]);
+    const editor = await open(flow);
+    const types = ["receive-port", "receive-port", "send-port", "dead-letter"];
+    for (const [index, type] of types.entries()) await dragIn(editor, type, 300 + 80 * index);
+    const added = await newNodes(editor, flow);
+    assert.deepEqual(
+      added.map(({ name }) => name),
+      ["receive port", "receive port 2", "send port 2", "dead letter"],
+    );
+    for (const { id, broker } of added) assert.deepEqual([broker, await editor.problems(id)], ["broker", []]);
+    assert.equal(added[2].outputs, 2);
+  });
+
+  it("come with a broker that is added from the first port's dialog, untouched", async () => {
+    const flow = flowOf([], []);
+    const editor = await open(flow);
+    await dragIn(editor, "receive-port", 300);
+    const [{ id }] = await newNodes(editor, flow);
+    assert.deepEqual(await editor.problems(id), ["Broker: is required"]);
+    await editor.edit(id);
+    await editor.form.getByRole("button", { name: "Add a configuration" }).press("Enter");
+    await editor.page.locator("#node-config-dialog-ok").click();
+    await editor.row("broker").locator("option:checked", { hasText: "esb.sqlite" }).waitFor({ state: "attached" });
+    await editor.row("broker").getByRole("alert").waitFor({ state: "hidden" });
+    await editor.done();
+    const saved = await editor.nodes();
+    assert.equal(saved[saved[id].broker].path, "esb.sqlite");
+    assert.deepEqual(await editor.problems(id), []);
+  });
+
+  it("are free for pasted nodes, which keep pointing at each other", async () => {
+    const flow = flowOf([
+      port("send-port", "main", { backup: "spare" }),
+      port("send-port", "spare"),
+      port("dead-letter", "dead", { ports: ["main"] }),
+    ]);
+    const editor = await open(flow);
+    for (const action of [
+      "select-all-nodes",
+      "copy-selection-to-internal-clipboard",
+      "paste-from-internal-clipboard",
+    ]) {
+      await editor.invoke(`core:${action}`);
+    }
+    const [main, spare, dead] = await newNodes(editor, flow);
+    assert.deepEqual([main.name, spare.name, dead.name], ["main 2", "spare 2", "dead 2"]);
+    assert.deepEqual([main.backup, dead.ports], ["spare 2", ["main 2"]]);
+    const saved = await editor.nodes();
+    assert.deepEqual([saved.main.name, saved.main.backup, saved.dead.ports], ["main", "spare", ["main"]]);
+    assert.deepEqual([await editor.problems("main"), await editor.problems(main.id)], [[], []]);
+  });
+
+  it("are free for nodes that are imported as a new tab", async () => {
+    const flow = flowOf([port("send-port", "main")]);
+    const editor = await open(flow);
+    const copy = [
+      { id: "copy", type: "tab", label: "Copy" },
+      { ...flow.at(-1), id: "twin", z: "copy" },
+    ];
+    await editor.page.evaluate((nodes) => void globalThis.RED.view.importNodes(nodes), copy);
+    const { main, twin } = await editor.nodes();
+    assert.deepEqual([main.name, twin.name], ["main", "main 2"]);
+  });
+
+  it("are left alone in a loaded flow, where a duplicate in one broker is flagged until it is renamed", async () => {
+    const name = "orders";
+    const editor = await open(
+      flowOf(
+        [
+          port("receive-port", "first", { name }),
+          port("send-port", "second", { name }),
+          port("send-port", "disabled", { name, d: true }),
+          port("send-port", "elsewhere", { name, broker: "other" }),
+        ],
+        [node("broker", "broker"), node("broker", "other", { path: "other.sqlite" })],
+      ),
+    );
+    const taken = ['Name: another port or dead-letter node of this broker is called "orders"'];
+    const problems = () => Promise.all(["first", "second", "elsewhere"].map((id) => editor.problems(id)));
+    assert.deepEqual(await problems(), [taken, taken, []]);
+    assert.equal(await editor.isDirty(), false);
+
+    await editor.edit("second");
+    await editor.input("name").fill("deliveries");
+    await editor.done();
+    assert.deepEqual(await problems(), [[], [], []]);
+  });
+});

@@ -1,0 +1,143 @@
+const assert = require("node:assert/strict");
+const f = require("../support/flows.js");
+const { describeFlows, numbered, payloads, sorted, upTo } = require("../support/suite.js");
+
+const delay = (id, to, milliseconds) =>
+  f.node("delay", id, { pauseType: "delay", timeout: milliseconds, timeoutUnits: "milliseconds" }, to);
+
+describeFlows("Deploys", (red) => {
+  for (const type of ["full", "flows", "nodes"]) {
+    it(`delivers a backlog in order, once, through ${type} deploys`, async () => {
+      const broker = f.broker();
+      const flow = (n) => [
+        broker,
+        f.receivePort("in", { concurrency: 8 }, "slow"),
+        delay("slow", "out", 10 + n),
+        ...f.sink("out", { ordered: true }),
+      ];
+      await red.reset(flow(0));
+      red.send("in", ...numbered(300));
+      await red.messages({ port: "in" }, 300);
+      for (const n of [1, 2, 3]) await red.deploy(flow(n), type);
+      const sent = await red.messages({ port: "out", state: "done" }, 300);
+      assert.deepEqual([...new Set(payloads(red.probes["out.out"]))], upTo(300));
+      assert.deepEqual(new Set(sent.map(({ attempts }) => attempts)), new Set([1]));
+      assert.doesNotMatch(red.log, /\[error\]/);
+    });
+  }
+
+  it("runs again what a delay node discards as it closes, with no attempt spent", async () => {
+    const broker = f.broker();
+    const flow = (wait) => [
+      broker,
+      f.receivePort("in", {}, ["seen", "out"]),
+      f.probe("seen", "slow"),
+      delay("slow", "out", wait),
+      ...f.sink("out"),
+    ];
+    await red.reset(flow(3_600_000));
+    red.send("in", { payload: 1 });
+    await red.seen("seen");
+    await red.deploy(flow(1), "nodes");
+    await red.messages({ port: "out", state: "done" }, 2);
+    assert.deepEqual(
+      red.probes.seen.map(({ esb }) => esb.attempt),
+      [1, 1],
+    );
+  });
+
+  it("leaves alone the runs that a partial deploy does not touch", async () => {
+    const broker = f.broker();
+    const hold = f.func("hold", `await new Promise((go) => flow.set("go", go)); return msg`, "ack");
+    const flow = (code) => [
+      broker,
+      f.receivePort("in", {}, "seen"),
+      f.probe("seen", "hold"),
+      hold,
+      f.acknowledge(),
+      f.func("go", code),
+    ];
+    await red.reset(flow(""));
+    red.send("in", { payload: 1 });
+    await red.seen("seen");
+    await red.deploy(flow(`flow.get("go")()`), "nodes");
+    red.send("go", {});
+    await red.messages({ state: "done" });
+    assert.equal(red.probes.seen.length, 1);
+  });
+
+  it("keeps a port's messages when it is renamed, or replaced by a node of its name", async () => {
+    const broker = f.broker();
+    await red.reset([broker, f.sendPort("out", {})]);
+    red.send("out", { payload: 1 });
+    await red.messages({});
+    await red.deploy([broker, f.sendPort("out", { name: "renamed" })]);
+    await red.messages({ port: "renamed" });
+    await red.deploy([broker, ...f.sink("new", { name: "renamed" })]);
+    assert.deepEqual(payloads(await red.seen("new.out")), [1]);
+  });
+
+  it("shows a deleted port's messages as an orphaned port, from which they can be moved", async () => {
+    const broker = f.broker();
+    await red.reset([broker, f.sendPort("old", {})]);
+    red.send("old", ...numbered(3));
+    await red.messages({}, 3);
+    await red.deploy([broker, ...f.sink("new")]);
+    const { orphaned, counts } = (await red.api("ports")).find(({ name }) => name === "old");
+    assert.deepEqual([orphaned, counts.queued], [true, 3]);
+    await red.api("messages/resume", { where: { port: "old" }, to: "new" });
+    assert.deepEqual(sorted(payloads(await red.seen("new.out", 3))), upTo(3));
+  });
+
+  it("refuses a second port of one name, naming both, and keeps the first running", async () => {
+    await red.reset([f.broker(), ...f.sink("first"), ...f.httpPort("second", { name: "first" }, [])]);
+    await red.status("second", /"first" is used twice.*node first.*node second/);
+    assert.equal((await red.post("/second", "x")).status, 503);
+    red.send("first", { payload: 1 });
+    await red.seen("first.out");
+  });
+
+  it("stays paused over a deploy, and spends no attempts", async () => {
+    const flow = [f.broker(), ...f.sink("out")];
+    await red.reset(flow);
+    await red.api("ports/out/pause", {});
+    red.send("out", { payload: 1 });
+    await red.messages({ state: "queued" });
+    await red.deploy(flow);
+    await red.status("out", /^paused · 1 waiting$/);
+    await red.api("ports/out/start", {});
+    assert.equal((await red.seen("out.out"))[0].esb.attempt, 1);
+  });
+
+  for (const [settings, text] of [
+    [{ timeout: "soon" }, /^timeout: must be a number above 0/],
+    [{ retryRule: "patient" }, /^retryRule: .*"patient"/],
+    [{ transport: "http" }, /^url: /],
+    [{ transport: "http", url: "${NO_SUCH_VARIABLE}" }, /^url: .*NO_SUCH_VARIABLE.* is not set/],
+    [{ ordered: true, orderKey: "a..b" }, /^orderKey: /],
+    [{ backup: "nobody" }, /^backup: .*"nobody"/],
+    [{ backup: "spare" }, /^backup: .*leads back/],
+    [{ backup: "spare", ordered: true }, /^backup: an ordered port/],
+  ]) {
+    it(`holds its messages and names the setting for ${JSON.stringify(settings)}`, async () => {
+      await red.reset([f.broker(), ...f.sink("out", settings), ...f.sink("spare", { backup: "out" })]);
+      red.send("out", { payload: 1 });
+      assert.equal((await red.status("out", /1 waiting/)).fill, "red");
+      await red.status("out", text);
+    });
+  }
+
+  it("holds what a receive port accepts until its pipeline is put right", async () => {
+    const broker = f.broker();
+    const flow = (expression) => [
+      broker,
+      f.receivePort("in", { format: "xml", promote: [{ name: "n", expression }] }, "out"),
+      ...f.sink("out"),
+    ];
+    await red.reset(flow("/a["));
+    red.send("in", { payload: "<a>1</a>" });
+    await red.status("in", /^promote.*1 waiting/);
+    await red.deploy(flow("/a"));
+    assert.equal((await red.seen("out.out"))[0].esb.properties.n, "1");
+  });
+});

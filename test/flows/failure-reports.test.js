@@ -1,0 +1,147 @@
+const assert = require("node:assert/strict");
+const fs = require("node:fs");
+const f = require("../support/flows.js");
+const { describeFlows } = require("../support/suite.js");
+
+const XSD = `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" targetNamespace="urn:x">
+  <xs:element name="n" type="xs:int"/></xs:schema>`;
+const handler = [f.deadLetter("dl", {}, "errors"), f.probe("errors", "dl.ack"), f.acknowledge("dl.ack")];
+const nowhere = [f.routeTable("next", { routes: [f.route("never", ["x", "exists"])] }, "ack")];
+
+describeFlows("What is told of a failure", (red, serve) => {
+  beforeEach(() => fs.writeFileSync(red.path("n.xsd"), XSD));
+  const checked = { format: "xml", schemas: ["n.xsd"] };
+  const passes = [f.probe("next", "ack")];
+
+  for (const [reason, code, settings, payload, nodes, attempts] of [
+    ["malformed", "0xC0C0146A", checked, "<n", passes, 1],
+    ["unknown-type", "0xC0C01462", checked, "<other/>", passes, 1],
+    ["invalid", "0xC0C01471", checked, '<n xmlns="urn:x">a</n>', passes, 1],
+    ["unauthorized", "0xC0C0165C", { partySource: "http", unauthenticated: "suspend" }, "a", passes, 1],
+    ["transform", "0xE5B00002", {}, "<", [f.transform("next", { kind: "xml-to-object" }, "ack")], 1],
+    ["flow-error", "0xE5B00001", {}, "a", [f.func("next", "throw new Error('no')", "ack")], 3],
+    ["timeout", "0xE5B00004", { timeout: 0.05 }, "a", [f.func("next", "await new Promise(() => {})", "ack")], 3],
+    ["no-route", "0xC0C01680", {}, "a", nowhere, 3],
+  ]) {
+    it(`is the code ${code} for ${reason}, after attempt ${attempts} of 3`, async () => {
+      const port = f.receivePort("in", { routeFailures: true, retryRule: "twice", ...settings }, "next");
+      await red.reset([f.broker(), port, ...nodes, f.acknowledge(), ...handler]);
+      red.send("in", { payload });
+      const [{ esb, payload: copy }] = await red.seen("errors");
+      const { failure, properties } = esb;
+      assert.deepEqual(
+        [failure.reason, failure.code, properties["ErrorReport.FailureCode"], failure.port, failure.attempts, copy],
+        [reason, code, code, "in", attempts, payload],
+      );
+    });
+  }
+
+  it("has the type, the URL and the very bytes of an interchange that fails whole", async () => {
+    const bytes = Buffer.from('\uFEFF<all xmlns="urn:x">\r\n<n>1</n><n>a</n></all>', "utf16le");
+    const port = { ...checked, split: "/*/*", routeFailures: true };
+    await red.reset([
+      f.broker(),
+      ...f.httpPort("in", port, "ack", { skipBodyParsing: true }),
+      f.acknowledge(),
+      ...handler,
+    ]);
+    await red.post("/in", bytes, { "content-type": "application/xml" });
+    const [{ payload, esb }] = await red.seen("errors");
+    assert.deepEqual([payload, esb.properties["ErrorReport.InboundTransportLocation"]], [bytes, "/in"]);
+    assert.match(esb.properties["ErrorReport.MessageType"], /^urn:x#/);
+  });
+
+  it("has the route on which a run failed", async () => {
+    await red.reset([
+      f.broker(),
+      f.receivePort("in", { routeFailures: true }, "routes"),
+      f.routeTable("routes", { mode: "names", routes: [{ name: "orders" }] }, "map"),
+      f.transform("map", { kind: "xml-to-object" }, "ack"),
+      f.acknowledge(),
+      ...handler,
+    ]);
+    red.send("in", { topic: "orders", payload: "<" });
+    assert.equal((await red.seen("errors"))[0].esb.properties["ErrorReport.RouteName"], "orders");
+  });
+
+  it("includes a routing failure report with no body, which goes alone or when its message is resumed", async () => {
+    const broker = f.broker();
+    await red.reset([broker, f.receivePort("in", {}, "next"), ...nowhere, f.acknowledge()]);
+    red.send("in", { payload: "a" }, { payload: "b" });
+    const suspended = await red.messages({ state: "suspended" }, 2);
+    const [first, second] = suspended.map(({ failure }) => failure.reportId);
+    assert.equal((await red.request("GET", `/esb/broker/messages/${first}/body`)).bytes.length, 0);
+    assert.deepEqual(await red.api("messages/resume", { ids: [first] }), { count: 0, skipped: 1 });
+    assert.deepEqual(await red.api("messages/terminate", { ids: [first] }), { count: 1, skipped: 0 });
+    await red.messages({ port: "in", state: "suspended" }, 2);
+
+    await red.deploy([broker, f.receivePort("in", {}, "ack"), f.acknowledge()]);
+    await red.api("messages/resume", { where: { port: "in" } });
+    await red.messages({ state: "done" }, 2);
+    assert.equal((await red.request("GET", `/esb/broker/messages/${second}`)).status, 404);
+  });
+
+  it("comes in notices that name the port, reason and messages, and quote no content", async () => {
+    const statuses = [503, 200, 400];
+    const { url } = await serve(() => ({ status: statuses.shift(), body: "private answer" }));
+    await red.reset([
+      f.broker(),
+      f.sendPort("out", { transport: "http", url, retryRule: "twice" }),
+      f.deadLetter("dl", {}, [], "notices"),
+      f.deadLetter("elsewhere", { ports: ["other"] }, [], "notices"),
+      f.probe("notices"),
+      ...f.sink("other"),
+    ]);
+    red.send("out", { payload: "private text" });
+    const [retried] = await red.messages({ state: "done" });
+    red.send("out", { payload: "private text" });
+    const [refused] = await red.messages({ state: "suspended" });
+    const notices = await red.seen("notices", 3);
+    assert.deepEqual(
+      notices.map(({ topic, payload: { port, reason, count, ids } }) => [topic, port, reason, count, ids]),
+      [
+        ["down", "out", "transport", 1, [retried.id]],
+        ["up", "out", undefined, 1, []],
+        ["suspended", "out", "transport", 1, [refused.id]],
+      ],
+    );
+    assert.match(notices[0].payload.description, /503/);
+    assert.equal(notices[2].payload.description, refused.failure.description);
+    const lists = await Promise.all(["messages", "failures", "overview", "metrics"].map((call) => red.api(call)));
+    assert.doesNotMatch(JSON.stringify([notices, lists, red.statuses, red.log]), /private (text|answer)/);
+    assert.match((await red.api(`messages/${refused.id}`)).failure.detail, /private answer/);
+  });
+
+  it("is that a two-way request cannot be resumed, though a copy of it can be sent", async () => {
+    let status = 503;
+    const server = await serve(() => status);
+    await red.reset([
+      f.broker(),
+      ...f.httpPort("in", { receipt: "reply" }, "out"),
+      f.sendPort("out", { transport: "http", url: server.url, retryRule: "none" }),
+    ]);
+    await red.post("/in", "a");
+    const [{ id }] = await red.messages({ state: "suspended" });
+    status = 200;
+    assert.deepEqual(await red.api("messages/resume", { ids: [id] }), { count: 0, skipped: 1 });
+    const copy = await red.api(`messages/${id}/resubmit`, {});
+    await red.messages({ q: copy.id, state: "done" });
+    assert.equal(server.requests[1].text, "a");
+  });
+
+  it("is unauthorized when a backup or an operator takes a message to a port that is for other parties", async () => {
+    await red.reset([
+      f.broker(),
+      f.receivePort("in", { partySource: "fixed", partyValue: "south" }, "out"),
+      f.sendPort("out", { retryRule: "none", backup: "north" }, "ack"),
+      f.acknowledge("ack", "retry"),
+      ...f.sink("north", { parties: ["north"] }),
+      ...f.sink("west", { parties: ["west"] }),
+    ]);
+    red.send("in", { payload: "a" });
+    const [{ id }] = await red.messages({ state: "suspended", reason: "unauthorized" });
+    await red.api("messages/resume", { ids: [id], to: "west" });
+    await red.messages({ port: "west", state: "suspended", reason: "unauthorized" });
+    assert.deepEqual(red.probes, {});
+  });
+});

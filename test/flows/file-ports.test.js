@@ -1,0 +1,122 @@
+const assert = require("node:assert/strict");
+const { randomUUID } = require("node:crypto");
+const fs = require("node:fs");
+const path = require("node:path");
+const f = require("../support/flows.js");
+const { describeFlows } = require("../support/suite.js");
+const { until } = require("../support/wait.js");
+
+describeFlows("Ports on folders", (red) => {
+  // Both are relative, and so start at the user folder.
+  let inbox, outbox;
+  beforeEach(() => {
+    [inbox, outbox] = [randomUUID(), randomUUID()];
+    fs.mkdirSync(red.path(inbox));
+  });
+  const drop = (name, content) => fs.writeFileSync(red.path(inbox, name), content);
+  const left = () => fs.readdirSync(red.path(inbox));
+  const written = () =>
+    Object.fromEntries(
+      fs.readdirSync(red.path(outbox)).map((name) => [name, fs.readFileSync(red.path(outbox, name), "utf8")]),
+    );
+  const reader = (settings, ...outputs) =>
+    f.receivePort("in", { source: "folder", folder: inbox, settle: "0.02", ...settings }, ...outputs);
+  const writer = (settings) => f.sendPort("out", { transport: "file", folder: outbox, ...settings });
+
+  it("take only the files that fit the pattern, with a receipt, a party and their origin", async () => {
+    drop("skip.txt", "no");
+    drop("order.csv", "yes");
+    const port = reader({ pattern: "*.csv", partySource: "fixed", partyValue: "north" }, "out", "receipt");
+    await red.reset([f.broker(), port, f.probe("receipt"), ...f.sink("out")]);
+    const [[{ esb, payload }], [receipt]] = [await red.seen("out.out"), await red.seen("receipt")];
+    assert.deepEqual([receipt.statusCode, receipt.payload], [202, { id: esb.trace, status: "stored" }]);
+    assert.deepEqual([payload, esb.party], [Buffer.from("yes"), "north"]);
+    assert.deepEqual(esb.properties, {
+      ReceivePortName: "in",
+      InboundTransportLocation: red.path(inbox, "order.csv"),
+      SourceFileName: "order.csv",
+      Party: "north",
+    });
+    await until(() => !left().includes("order.csv"));
+    assert.deepEqual(left(), ["skip.txt"]);
+  });
+
+  it("give a file the stored receipt, whatever their receipt setting", async () => {
+    drop("bad.json", "{");
+    await red.reset([
+      f.broker(),
+      reader({ format: "json", receipt: "routed" }, "out", "receipt"),
+      f.probe("receipt"),
+      ...f.sink("out"),
+    ]);
+    const [{ statusCode, payload }] = await red.seen("receipt");
+    assert.deepEqual([statusCode, payload.status], [202, "stored"]);
+    await red.messages({ state: "suspended", reason: "malformed" });
+  });
+
+  it("leave a file whose party is unknown where it is", async () => {
+    drop("order.txt", "a");
+    await red.reset([f.broker(), reader({ partySource: "property", partyValue: "sender" }, "out"), ...f.sink("out")]);
+    await red.logged(/order\.txt.*known parties only/);
+    assert.deepEqual([left(), (await red.api("messages")).messages], [["order.txt"], []]);
+  });
+
+  it("take the files behind one that is refused, and say why it stays", async () => {
+    // It is within the limit, and its message is not.
+    drop("a.bin", Buffer.alloc(16_384));
+    drop("b.txt", "next");
+    await red.reset([f.broker({ maxMessageSize: 1 / 64 }), reader({}, "out"), ...f.sink("out")]);
+    assert.equal(String((await red.seen("out.out"))[0].payload), "next");
+    await red.logged(/a\.bin.*maxMessageSize/);
+    await until(() => left().join() === "a.bin");
+  });
+
+  it("read a table by their delimiter, encoding and skipLines", async () => {
+    drop("stock.csv", Buffer.from("Stock list\r\nid;name\r\n007;Zoë\r\n008;Süd\r\n", "latin1"));
+    const table = { format: "csv", split: "rows", delimiter: ";", encoding: "windows-1252", skipLines: "1" };
+    const promote = [{ name: "id", kind: "jsonata", expression: "id" }];
+    await red.reset([f.broker(), reader({ ...table, promote }, "out"), writer({ fileName: "{{id}}.json" })]);
+    await red.messages({ port: "out", state: "done" }, 2);
+    assert.deepEqual(written(), { "007.json": '{"id":"007","name":"Zoë"}', "008.json": '{"id":"008","name":"Süd"}' });
+  });
+
+  it("fill every macro of a file name", async () => {
+    drop("order.txt", "a");
+    await red.reset([
+      f.broker(),
+      reader({ partySource: "fixed", partyValue: "north" }, "out"),
+      writer({ fileName: "%SourceParty% %datetime% %date% %time% %MessageID% %SourceFileName%" }),
+    ]);
+    const [{ id, createdAt }] = await red.messages({ port: "out", state: "done" });
+    const [date, time] = createdAt.slice(0, 19).replaceAll(":", "").split("T");
+    assert.deepEqual(written(), { [`north ${date}T${time} ${date} ${time} ${id} order.txt`]: "a" });
+  });
+
+  for (const [copyMode, content, states] of [
+    [undefined, "first", ["done", "suspended"]],
+    ["overwrite", "second", ["done", "done"]],
+    ["append", "first\nsecond\n", ["done", "done"]],
+  ]) {
+    it(`leave ${JSON.stringify(content)} in a file with copyMode ${copyMode ?? "left out"}`, async () => {
+      await red.reset([f.broker(), writer({ fileName: "same.txt", copyMode, ordered: true, retryRule: "none" })]);
+      red.send("out", { payload: "first" }, { payload: "second" });
+      const ended = await red.messages({ state: "done,suspended" }, 2);
+      assert.deepEqual([written(), ended.map(({ state }) => state)], [{ "same.txt": content }, states]);
+    });
+  }
+
+  it("name both folders in the error message of a file that cannot be written", async () => {
+    drop("order.txt", "a");
+    await red.reset([
+      f.broker(),
+      reader({}, "out"),
+      writer({ fileName: "{{missing}}", routeFailures: true }),
+      f.deadLetter("dl", {}, "errors"),
+      ...f.sink("errors"),
+    ]);
+    const [{ esb }] = await red.seen("errors.out");
+    assert.equal(esb.properties["ErrorReport.FailureAdapter"], "file");
+    assert.ok(esb.properties["ErrorReport.OutboundTransportLocation"].startsWith(red.path(outbox)));
+    assert.equal(path.dirname(esb.context["ErrorReport.InboundTransportLocation"]), red.path(inbox));
+  });
+});

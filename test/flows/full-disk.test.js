@@ -1,0 +1,35 @@
+const assert = require("node:assert/strict");
+const { faultyDisk } = require("../support/disk-faults.js");
+const f = require("../support/flows.js");
+const { needProgram } = require("../support/needs.js");
+const { NodeRed } = require("../support/node-red.js");
+
+describe("A disk that is completely full at once", () => {
+  let red;
+  after(() => red?.stop());
+
+  it("raises a disk notice, although nothing can be written", async function () {
+    needProgram(this, "cc", "build-essential");
+    const disk = faultyDisk();
+    const flows = [
+      f.broker({ path: `${disk.folder}/esb.sqlite` }),
+      f.sendPort("out", {}, "seen"),
+      f.probe("seen", "hold"),
+      f.func("hold", `if (msg.payload === 2) await new Promise((go) => flow.set("go", go)); return msg`, "ack"),
+      f.acknowledge(),
+      f.func("go", `flow.get("go")()`),
+      f.deadLetter("letters", {}, [], "notices"),
+      f.probe("notices"),
+    ];
+    red = await NodeRed.start({ flows, env: disk.env });
+    red.send("out", { payload: 1 }, { payload: 2 });
+    await red.messages({ state: "done" });
+    await red.seen("seen", 2);
+    disk.set("full");
+    red.send("go", {});
+    assert.equal((await red.seen("notices"))[0].topic, "disk");
+    disk.set("healthy");
+    await red.messages({ state: "done" }, 2);
+    assert.equal(red.probes.seen.length, 2);
+  });
+});

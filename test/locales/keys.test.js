@@ -1,0 +1,111 @@
+const assert = require("node:assert/strict");
+const { ENGLISH } = require("../../dist/settings/problems.js");
+const { catalogueOf, filesIn, placeholdersIn } = require("./catalogues.js");
+
+const english = catalogueOf("en-US");
+const sources = Object.entries(filesIn("nodes", ".ts"));
+const speaking = sources.filter(([file]) => /^(editor|palette|admin.sidebar)/.test(file));
+const templates = filesIn("nodes/palette", ".html");
+const code = sources.map(([, text]) => text).join("\n");
+const captures = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
+
+/** Node-RED reads the first, and people the second. */
+const READ_ELSEWHERE = ["palette.label.service_bus", "language.origin"];
+
+/** The keys that the code spells out, whole or with `${…}` for a part. */
+const spelled = speaking.flatMap(([file, text]) => {
+  const literals = captures(text, /["`]((?:[\w-]+|\$\{[^`}]*\})(?:\.(?:[\w-]+|\$\{[^`}]*\}))+)["`]/g);
+  // Where nothing of a key is spelled out, its last part is one of the file's own strings.
+  if (/words\}\.\$\{\w+\}`/.test(text)) literals.push(...captures(text, /"(\w+)"/g).map((last) => `\${words}.${last}`));
+  const said = captures(text, /\bsay\(["`]([^"`]+)["`]/g);
+  // `sidebar.${key}` is how `say` is made, and would stand for any key.
+  if (!/^admin.sidebar/.test(file)) return [...literals, ...said.map((key) => `status.${key}`)];
+  const groups = captures(text, /\bwordFor\("(\w+)"/g).map((group) => `${group}.\${value}`);
+  const own = [...literals, ...said, ...groups].filter((key) => /^\w/.test(key) && !key.startsWith("sidebar."));
+  return own.map((key) => `sidebar.${key}`);
+});
+
+/** A leading `${…}` stands for several parts. A counted text has two forms under its key. */
+const patterns = spelled.map((key) => {
+  const parts = key
+    .replace(/\$\{[^}]*\}/g, "*")
+    .replaceAll(".", "\\.")
+    .replace(/^\*/, "(.+)")
+    .replaceAll("*", "([^.]+)");
+  return /[a-z]/.test(parts) ? new RegExp(`^${parts}(?:\\.one|\\.other)?$`) : /$^/;
+});
+
+/** What a `${…}` can stand for: a string, a property, or a row or fold of a dialog. */
+const names = new Set([
+  ...captures(code, /"([^"\s]+)"/g),
+  ...captures(code, /(\w+)\??:/g),
+  ...captures(code, /[{,]\s*(\w+)(?=\s*[,}])/g),
+  ...captures(Object.values(templates).join(), /data-(?:setting|section)="(\w+)"/g),
+  ...Object.keys(english).map((key) => key.split(".")[0]),
+  "sections",
+]);
+
+const isAskedFor = (key) =>
+  patterns.some((pattern) =>
+    pattern
+      .exec(key)
+      ?.slice(1)
+      .flatMap((part) => part.split("."))
+      .every((part) => names.has(part)),
+  );
+
+/** The words of a row or a fold need a dialog that has it. */
+function hasItsRow(key) {
+  const [file, first, second] = key.split(".");
+  const template =
+    file === "shared"
+      ? Object.values(templates).join()
+      : Object.values(templates).find((html) => html.includes(`data-node="${file}"`));
+  if (template === undefined || ["label", "input", "outputs"].includes(first)) return true;
+  return template.includes(first === "sections" ? `data-section="${second}"` : `data-setting="${first}"`);
+}
+
+const isUsed = (key) => isAskedFor(key) && hasItsRow(key);
+
+describe("the English catalogue", () => {
+  it("has no key that the code does not use", () => {
+    const unused = Object.keys(english).filter((key) => !isUsed(key));
+    assert.deepEqual(unused.sort(), READ_ELSEWHERE.toSorted());
+  });
+
+  it("is searched in a way that finds a key left behind", () => {
+    const leftBehind = [
+      "dialog.url.label",
+      "send-port.url.notHttp",
+      "send-port.transport.options.pigeon",
+      "shared.sections.url.label",
+      "sidebar.action.name",
+      "status.asleep",
+      "editor.list.name",
+    ];
+    assert.deepEqual(leftBehind.filter(isUsed), []);
+  });
+
+  it("has every key that the code gives in full", () => {
+    const asked = [
+      ...captures(code, /\bt\("([^"]+)"/g),
+      ...captures(code, /\bRED\._\("([^"]+)"/g),
+      ...sources.flatMap(([file, text]) =>
+        captures(text, /\bsay\("([^"]+)"/g).map((key) => `${file.includes("sidebar") ? "sidebar" : "status"}.${key}`),
+      ),
+    ];
+    const missing = asked.filter((key) => !(key in english));
+    assert.deepEqual(missing, []);
+  });
+
+  it("words each problem of a setting, with no value that the problem lacks", () => {
+    // The editor takes any environment variable on trust.
+    const { unset: _unset, ...shown } = ENGLISH;
+    const worded = Object.keys(english).flatMap((key) => key.match(/(?<=^problem\.).*/) ?? []);
+    assert.deepEqual(worded.sort(), Object.keys(shown).sort());
+    for (const [key, logged] of Object.entries(shown)) {
+      for (const value of placeholdersIn(english[`problem.${key}`]))
+        assert.ok(logged.includes(value), `${key} ${value}`);
+    }
+  });
+});

@@ -1,0 +1,58 @@
+const { addressOf } = require("../../dist/store/postgres/address.js");
+const { postgresDriver } = require("../../dist/store/postgres/driver.js");
+const { Handle } = require("../store/operations.js");
+const { NodeRed } = require("../support/node-red.js");
+const { startPostgres } = require("../support/postgres.js");
+const { startProxy } = require("../support/proxy.js");
+
+/** A suite with a server of its own. What `define` starts through its argument is ended after each test. */
+function describeOnPostgres(title, define, settings) {
+  describe(title, () => {
+    const endings = [];
+    const on = {
+      /** Set for each test: the server, and the address of an empty store. */
+      postgres: undefined,
+      url: undefined,
+      atEnd: (ending) => endings.unshift(ending),
+
+      /** A driver, with what it has heard from others in `changes` and `signals`. */
+      instance({ url = on.url, password, ...options } = {}) {
+        const heard = { changes: [], signals: [] };
+        const neighbours = {
+          changed: (queues = ["all"]) => heard.changes.push(...queues),
+          signal: (topic, data) => heard.signals.push({ topic, data }),
+        };
+        const driver = postgresDriver(addressOf(url, password), neighbours, options);
+        on.atEnd(() => driver.close());
+        return Object.assign(new Handle(driver), heard);
+      },
+
+      /** A proxy to the server, whose `url` leads to the test's store. */
+      async proxy() {
+        const proxy = await startProxy(on.postgres.port);
+        endings.push(() => proxy.close());
+        return { ...proxy, url: on.url.replace(`:${on.postgres.port}/`, `:${proxy.port}/`) };
+      },
+
+      async nodeRed(flows, options) {
+        const red = new NodeRed({ flows, ...options });
+        on.atEnd(() => red.kill());
+        return red.start();
+      },
+
+      query: (sql) => on.postgres.query(sql, on.url),
+    };
+
+    before(async function () {
+      on.postgres = await startPostgres(this, settings);
+    });
+    beforeEach(() => (on.url = on.postgres.newStoreUrl()));
+    afterEach(async () => {
+      for (const ending of endings.splice(0)) await ending();
+    });
+    after(() => on.postgres?.stop());
+    define(on);
+  });
+}
+
+module.exports = { describeOnPostgres };
