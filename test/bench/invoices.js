@@ -1,0 +1,60 @@
+// UBL invoices: validate, promote, map, deliver. A stage's share is what adding it adds to the time of one invoice.
+const fs = require("node:fs");
+const path = require("node:path");
+const f = require("../support/flows.js");
+const { ask, CONCURRENCY, produce, twoHops, withBus } = require("./bus.js");
+const { median, perSecond, report } = require("./measure.js");
+
+const UBL = "urn:oasis:names:specification:ubl:schema:xsd";
+const namespaces = [
+  { prefix: "cac", uri: `${UBL}:CommonAggregateComponents-2` },
+  { prefix: "cbc", uri: `${UBL}:CommonBasicComponents-2` },
+];
+const promote = [
+  { name: "Id", expression: "/*/cbc:ID" },
+  { name: "Issued", expression: "/*/cbc:IssueDate", type: "date" },
+  { name: "Payable", expression: "/*/cac:LegalMonetaryTotal/cbc:PayableAmount", type: "number" },
+];
+const MAP = `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform"
+    ${namespaces.map(({ prefix, uri }) => `xmlns:${prefix}="${uri}"`).join(" ")} exclude-result-prefixes="cac cbc">
+  <xsl:template match="/*">
+    <booking id="{cbc:ID}" date="{cbc:IssueDate}">
+      <xsl:for-each select="cac:InvoiceLine"><line item="{cac:Item/cbc:Name}" amount="{cbc:LineExtensionAmount}"/></xsl:for-each>
+    </booking>
+  </xsl:template>
+</xsl:stylesheet>`;
+
+function flowWith(port, mapped) {
+  const flow = twoHops().filter(({ id }) => id !== "in");
+  const receive = f.receivePort("in", { concurrency: CONCURRENCY, ...port }, mapped ? "map" : "routes", "producers");
+  return [...flow, receive, ...(mapped ? [f.transform("map", { kind: "xslt", source: MAP }, "routes")] : [])];
+}
+
+async function invoices() {
+  if (!process.env.ESB_SAMPLES)
+    return report("UBL invoices", "skipped: set ESB_SAMPLES to the folder of sample documents");
+  const ubl = path.join(process.env.ESB_SAMPLES, "ubl");
+  const validating = { format: "xml", schemas: [path.join(ubl, "xsd/maindoc/UBL-Invoice-2.1.xsd")] };
+  const stages = {
+    "store and deliver": flowWith({}),
+    parse: flowWith({ format: "xml" }),
+    validate: flowWith(validating),
+    promote: flowWith({ ...validating, namespaces, promote }),
+    map: flowWith({ ...validating, namespaces, promote }, true),
+  };
+  const times = [0];
+  for (const flow of Object.values(stages)) {
+    await withBus(flow, async (red) => {
+      await ask(red, "usePayload", fs.readFileSync(path.join(ubl, "UBL-Invoice-2.1-Example.xml"), "utf8"));
+      const rates = [];
+      while (rates.length < 5) rates.push(await produce(red, 1500));
+      times.push(1 / median(rates));
+    });
+  }
+  const shares = Object.keys(stages).map(
+    (stage, n) => `${stage} ${Math.round(((times[n + 1] - times[n]) / times.at(-1)) * 100)}%`,
+  );
+  report("UBL invoices of 20 KB", `${perSecond(1 / times.at(-1))} (${shares.join(", ")})`);
+}
+
+module.exports = { invoices };
