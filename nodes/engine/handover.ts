@@ -1,4 +1,4 @@
-import { FaultError } from "../model/failure.js";
+import { FaultError, type Fault } from "../model/failure.js";
 import type { Esb, Msg } from "../model/message.js";
 import { decode } from "../store/codec.js";
 import type { Insert, Operation } from "../store/operations.js";
@@ -21,6 +21,9 @@ export interface Source {
 }
 
 export const OUTSIDE: Source = { lineage: { hops: 0 } };
+
+/** The fault, as one that happened on the route which the message took. */
+export const onRouteOf = ({ route }: Source, fault: Fault): Fault => ({ ...fault, route: route?.name });
 
 /** A new message, ready to be written. */
 export interface Entry {

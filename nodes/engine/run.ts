@@ -1,5 +1,5 @@
 import type { Cancel } from "../model/clock.js";
-import type { Fault } from "../model/failure.js";
+import type { Fault, Reason } from "../model/failure.js";
 import type { Msg, Reply } from "../model/message.js";
 import type { Operation } from "../store/operations.js";
 import type { Broker } from "./broker.js";
@@ -35,8 +35,8 @@ export interface Reach {
 
 /** A run's way through the flow, as those who follow it know it. */
 export interface Trail {
-  /** Where the message is, or where it stopped, and what to do about that. */
-  explain(): string;
+  /** Adds to the fault where the message is, or where it stopped, and what to do about that. */
+  explain(fault: Fault): Fault;
   close(succeeded: boolean): void;
 }
 
@@ -144,8 +144,7 @@ export class Run {
     if (!this.reachedEnd && !this.fault) {
       if (this.refusal) this.judge(this.refusal);
       else if (this.unrouted === 0) {
-        const description = `The message reached no send port or acknowledge node. ${this.trail?.explain() ?? ""}`;
-        this.missRoute({ reason: "no-route", description: description.trim() });
+        this.missRoute(this.explained("no-route", "The message reached no send port or acknowledge node."));
       }
     }
     this.close(this.fault ?? "succeeded");
@@ -155,11 +154,14 @@ export class Run {
     this.close("abandoned");
   }
 
+  private explained(reason: Reason, description: string): Fault {
+    return this.trail?.explain({ reason, description }) ?? { reason, description };
+  }
+
   private timeOut(milliseconds: number): void {
     const seconds = Number((milliseconds / 1000).toPrecision(3));
     const what = this.isAttempt ? "The delivery was not acknowledged" : "The run did not end";
-    const description = `${what} within ${seconds} s. ${this.trail?.explain() ?? ""}`.trim();
-    const fault = this.fault ?? this.refusal ?? { reason: "timeout", description };
+    const fault = this.fault ?? this.refusal ?? this.explained("timeout", `${what} within ${seconds} s.`);
     if (fault.reason !== "timeout" || !this.onLateSuccess) return this.close(fault);
     const { finish } = this;
     this.finish = undefined;

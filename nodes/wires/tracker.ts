@@ -1,4 +1,4 @@
-import type { Source } from "../engine/handover.js";
+import { onRouteOf, type Source } from "../engine/handover.js";
 import { lineageOf } from "../engine/meta.js";
 import type { Outlet, Reach, Run } from "../engine/run.js";
 import type { Msg } from "../model/message.js";
@@ -149,7 +149,7 @@ export class Tracker implements Watcher, Follower {
     if (this.deploys.inProgress) return trail.run.abandon();
     if (this.graph.isDisabled(destination.id)) return;
     const description = `A wire from ${describe(source.node)} leads to node ${destination.id}, which is missing or did not start.`;
-    trail.run.conclude({ reason: "flow-error", description });
+    trail.run.conclude(onRouteOf(branch, { reason: "flow-error", description }));
   }
 
   private received(msg: Msg, node: Node): Promise<false | undefined> | undefined {
@@ -163,6 +163,7 @@ export class Tracker implements Watcher, Follower {
     const stay = branch.trail.arrive(node);
     const watch = this.watch(node);
     stay.esb = msg.esb;
+    stay.route = branch.route?.name;
     if (isInstant(node.type)) return undefined;
     if (!this.hearsDone) this.hearDone();
     return watch.enter(msg, branch, stay);

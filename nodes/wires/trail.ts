@@ -17,6 +17,8 @@ export interface Stay {
   spoke: boolean;
   /** That of the last message to enter it, for a new message that it sends without one. */
   esb?: Msg["esb"];
+  /** The route by which that message came. */
+  route?: string;
 }
 
 /** One message inside one node. */
@@ -83,7 +85,8 @@ export class Trail implements RunTrail {
 
   stayAt(node: Node): Stay {
     let stay = this.findStay(node);
-    if (!stay) this.stays.push((stay = { node, expected: 0, visits: undefined, spoke: false, esb: undefined }));
+    if (stay) return stay;
+    this.stays.push((stay = { node, expected: 0, visits: undefined, spoke: false, esb: undefined, route: undefined }));
     return stay;
   }
 
@@ -131,15 +134,24 @@ export class Trail implements RunTrail {
     else if (this.raised?.[0]) this.run.conclude(this.raised[0].fault);
   }
 
-  explain(): string {
+  /** Ends the run, for what became of its message at this node. */
+  failAt(node: Node, fault: Fault): void {
+    this.run.conclude({ ...fault, route: this.findStay(node)?.route });
+  }
+
+  explain(fault: Fault): Fault {
+    const adding = (text: string, stay = this.stays.at(-1)): Fault => ({
+      ...fault,
+      description: `${fault.description} ${text}`.trim(),
+      route: stay?.route,
+    });
     const holding = this.stays.find(({ visits }) => visits?.size);
-    if (holding) return `It is still at ${describe(holding.node)}. ${adviceOnHolding(holding.node)}`;
+    if (holding) return adding(`It is still at ${describe(holding.node)}. ${adviceOnHolding(holding.node)}`, holding);
     const last = this.stays.findLast(({ node, spoke }) => !spoke && !END_TYPES.has(node.type));
-    if (last) return `It stopped at ${describe(last.node)}. ${this.adviceOnStopping(last.node)}`;
-    if (this.stays.length === 0) return "Nothing is wired to the port's output.";
-    return this.run.staged.length > 0
-      ? "It reached another port, which is not enough while an acknowledge node can be reached."
-      : "";
+    if (last) return adding(`It stopped at ${describe(last.node)}. ${this.adviceOnStopping(last.node)}`, last);
+    if (this.stays.length === 0) return adding("Nothing is wired to the port's output.");
+    if (this.run.staged.length === 0) return adding("");
+    return adding("It reached another port, which is not enough while an acknowledge node can be reached.");
   }
 
   close(succeeded: boolean): void {
@@ -157,13 +169,13 @@ export class Trail implements RunTrail {
 
   /** A node that should have passed the message on to an end and did not. A good branch must not hide it. */
   private lostBranch(): Fault | undefined {
-    for (const { node, spoke } of this.stays) {
+    for (const { node, spoke, route } of this.stays) {
       if (isInstant(node.type) || (spoke && !sendsAfterDone(node))) continue;
       if (isFilter(node, this.filterTypes) || !this.follower.graph.leadsToEnd(node)) continue;
       const what = spoke
         ? "will send again after the run has ended"
         : "sent nothing on, although its wires lead to a port or an acknowledge node";
-      return { reason: "flow-error", description: `${describe(node)} ${what}. ${adviceFor(node)}` };
+      return { reason: "flow-error", description: `${describe(node)} ${what}. ${adviceFor(node)}`, route };
     }
     return undefined;
   }

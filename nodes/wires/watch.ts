@@ -1,3 +1,4 @@
+import { onRouteOf } from "../engine/handover.js";
 import { FaultError, messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
 import type { Roster } from "../model/roster.js";
@@ -60,7 +61,7 @@ export class Watch {
     }
     const publish = (): false | undefined => {
       const fault = connection.connected ? prepareToPublish(node, msg) : this.disconnected(trail);
-      if (fault) trail.run.conclude(fault);
+      if (fault) trail.failAt(node, fault);
       if (this.closed) trail.run.abandon();
       trail.enter(visit);
       return trail.isOpen ? undefined : false;
@@ -88,7 +89,7 @@ export class Watch {
     trail.leave(visit);
     if (!visit.stay.spoke && this.lastSender?.isOpen && this.lastSender !== trail) {
       const description = `${describe(this.node)} put messages of different runs together. ${adviceFor(this.node)}`;
-      this.lastSender.run.conclude({ reason: "flow-error", description });
+      this.lastSender.failAt(this.node, { reason: "flow-error", description });
     }
   }
 
@@ -98,7 +99,8 @@ export class Watch {
   }
 
   private failVisitors(faultFor: (trail: Trail) => Fault): void {
-    for (const trail of this.watcher.trails.all()) if (trail.isVisiting(this.node)) trail.run.conclude(faultFor(trail));
+    for (const trail of this.watcher.trails.all())
+      if (trail.isVisiting(this.node)) trail.failAt(this.node, faultFor(trail));
   }
 
   private faultOf(cause: unknown, { run }: Trail, msg?: Msg): Fault {
@@ -123,7 +125,7 @@ export class Watch {
     const ended = visit ?? stay.visits?.values().next().value;
     if (ended) trail.leave(ended);
 
-    const fault = { ...this.faultOf(cause, trail, msg), route: branch.route?.name };
+    const fault = onRouteOf(branch, this.faultOf(cause, trail, msg));
     const raised: Raised = { fault, caught: false, handled: false };
     (trail.raised ??= []).push(raised);
     const outer = watcher.catching;

@@ -118,7 +118,7 @@ class Rig {
       const begun = { port: raw.name, msg, run };
       this.open.push(begun);
       this.onBegin(begun);
-      return { explain: () => "", close: () => (this.open = this.open.filter((each) => each !== begun)) };
+      return { explain: (fault) => fault, close: () => (this.open = this.open.filter((each) => each !== begun)) };
     };
     const host = {
       nodeId: raw.name,

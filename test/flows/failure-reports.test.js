@@ -51,18 +51,49 @@ describeFlows("What is told of a failure", (red, serve) => {
     assert.match(esb.properties["ErrorReport.MessageType"], /^urn:x#/);
   });
 
-  it("has the route on which a run failed", async () => {
-    await red.reset([
-      f.broker(),
-      f.receivePort("in", { routeFailures: true }, "routes"),
-      f.routeTable("routes", { mode: "names", routes: [{ name: "orders" }] }, "map"),
-      f.transform("map", { kind: "xml-to-object" }, "ack"),
-      f.acknowledge(),
-      ...handler,
-    ]);
-    red.send("in", { topic: "orders", payload: "<" });
-    assert.equal((await red.seen("errors"))[0].esb.properties["ErrorReport.RouteName"], "orders");
-  });
+  for (const [how, reason, nodes] of [
+    ["a node raises an error", "transform", [f.transform("next", { kind: "xml-to-object" }, "ack")]],
+    ["a node holds it past the timeout", "timeout", [f.func("next", "await new Promise(() => {})", "ack")]],
+    ["a node loses it", "flow-error", [f.func("next", "setTimeout(() => node.send(msg), 1e6)", "ack")]],
+    ["a node raises an error with no message", "flow-error", [f.func("next", "node.error('no'); await 0", "ack")]],
+    ["a wire leads nowhere", "flow-error", [f.probe("next", "missing")]],
+    ["a later table has no route", "no-route", nowhere],
+    ["an acknowledge node fails it", "rejected", [f.acknowledge("next", "fail")]],
+    ["a dead-letter node rejects it", "rejected", [f.probe("next", "dl")]],
+  ]) {
+    it(`has the route on which ${how}, and not that of a good branch`, async () => {
+      const routes = ["before", "orders", "after"].map((name) => ({ name, filter: [] }));
+      await red.reset([
+        f.broker(),
+        f.receivePort("in", { routeFailures: true, timeout: reason === "timeout" ? 0.2 : 60 }, "routes"),
+        f.routeTable("routes", { routes }, "ack", "next", "ack"),
+        ...nodes,
+        f.acknowledge(),
+        ...handler,
+      ]);
+      red.send("in", { payload: "<" });
+      const [{ esb }] = await red.seen("errors");
+      assert.deepEqual([esb.failure.reason, esb.properties["ErrorReport.RouteName"]], [reason, "orders"]);
+    });
+  }
+
+  for (const [how, reason, nodes] of [
+    ["reaches no end", "no-route", [f.func("next", "return null", "ack"), f.acknowledge()]],
+    ["is for other parties", "unauthorized", f.sink("next", { parties: ["north"] })],
+  ]) {
+    it(`has the only route, where that ${how}`, async () => {
+      await red.reset([
+        f.broker(),
+        f.receivePort("in", { routeFailures: true }, "routes"),
+        f.routeTable("routes", { mode: "names", routes: [{ name: "orders" }] }, "next"),
+        ...nodes,
+        ...handler,
+      ]);
+      red.send("in", { topic: "orders" });
+      const [{ esb }] = await red.seen("errors");
+      assert.deepEqual([esb.failure.reason, esb.properties["ErrorReport.RouteName"]], [reason, "orders"]);
+    });
+  }
 
   it("includes a routing failure report with no body, which goes alone or when its message is resumed", async () => {
     const broker = f.broker();

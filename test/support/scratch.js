@@ -1,3 +1,5 @@
+const { randomInt } = require("node:crypto");
+const { once } = require("node:events");
 const fs = require("node:fs");
 const net = require("node:net");
 const os = require("node:os");
@@ -16,12 +18,21 @@ function scratchFolder() {
   return fs.mkdtempSync(path.join(root, "t"));
 }
 
-/** A loopback port that nothing listens on. */
+/** Below the ports that the system hands out itself, so that none is taken while its server is stopped. */
+const [FIRST_PORT, PORTS] = [20_000, 12_000];
+let turn = randomInt(PORTS);
+
+/** A loopback port that nothing listens on, and that was not given out a moment ago. */
 async function freePort() {
-  const server = net.createServer();
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
+  const port = FIRST_PORT + (turn++ % PORTS);
+  const server = net.createServer().listen(port, "127.0.0.1");
+  try {
+    await once(server, "listening");
+  } catch (error) {
+    if (error.code === "EADDRINUSE") return freePort();
+    throw error;
+  }
+  await once(server.close(), "close");
   return port;
 }
 

@@ -7,7 +7,7 @@ import type { Demand, Supply } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
 import type { Broker } from "../broker.js";
 import { isRetryable } from "../failure/next-step.js";
-import { entryOf, Handover, insertOf, type Source } from "../handover.js";
+import { entryOf, Handover, insertOf, onRouteOf, type Source } from "../handover.js";
 import { storeIncoming } from "../intake.js";
 import type { Job } from "../job.js";
 import type { Lineage } from "../meta.js";
@@ -77,7 +77,7 @@ export class SendPort extends Port<SendPortSettings> {
   take(msg: Msg, source: Source): Promise<unknown> | undefined {
     const { run } = source;
     const refusal = run && this.prepared ? this.refusalOf(source.lineage) : undefined;
-    if (refusal) return void run?.turnAway(refusal);
+    if (refusal) return void run?.turnAway(onRouteOf(source, refusal));
     const entry = entryOf(this, msg, source);
     entry.lane = this.laneOf(msg);
     if (!run) return storeIncoming(this, () => [insertOf(this.queueId, entry)]);

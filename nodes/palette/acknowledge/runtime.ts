@@ -1,3 +1,4 @@
+import { onRouteOf } from "../../engine/handover.js";
 import { FaultError, type Fault } from "../../model/failure.js";
 import { isRecord, type Msg, type Reply } from "../../model/message.js";
 import { faultOfStatus } from "../../model/transport.js";
@@ -71,7 +72,10 @@ export const setUp: SetUp = (context, node, config) => {
         new FaultError({ reason: "flow-error", description: `${label} has a wrong setting. ${problem.message}` }),
       );
     const source = arriveAtEnd(context, node, msg);
-    source?.run?.acknowledge(judge(settings.outcome, label, msg, source.errors?.at(-1)?.fault), replyOf(msg));
+    if (source?.run) {
+      const fault = judge(settings.outcome, label, msg, source.errors?.at(-1)?.fault);
+      source.run.acknowledge(fault && onRouteOf(source, fault), replyOf(msg));
+    }
     done();
   });
 };

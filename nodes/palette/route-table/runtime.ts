@@ -1,3 +1,4 @@
+import { onRouteOf } from "../../engine/handover.js";
 import { chooseRoutes, explainMisses, matches, nameOf } from "../../engine/routing.js";
 import { FaultError, type Fault } from "../../model/failure.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
@@ -80,14 +81,14 @@ export const setUp: SetUp = (context, node, config) => {
         ...reading.miss(),
       };
       if (!run) return fail(fault);
-      run.missRoute(fault);
+      run.missRoute(onRouteOf(source, fault));
     } else if (chosen === "unauthorized") {
       const fault: Fault = {
         reason: chosen,
         description: `No matching route of the ${label} takes messages from this party.`,
       };
       if (settings.unauthorized === "discard") run?.discard();
-      else if (run) run.judge(fault);
+      else if (run) run.judge(onRouteOf(source, fault));
       else return fail(fault);
     } else {
       const outputs: (Msg | null)[] = taken.map(() => null);
