@@ -14,14 +14,18 @@ export const bufferOf = (raw: Raw): Buffer =>
 
 const BYTE_ORDER_MARKS = { efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" };
 
+/** The encoding that a byte order mark names. */
+export function markedEncodingOf(bytes: Uint8Array): string | undefined {
+  const start = bufferOf(bytes).toString("hex", 0, 3);
+  return Object.entries(BYTE_ORDER_MARKS).find(([mark]) => start.startsWith(mark))?.[1];
+}
+
 /** The Encoding Standard's "decode": a byte order mark overrides `encoding`. `advice` ends the failure's text. */
 export function decode(raw: Raw, encoding: string, advice: string): string {
   if (typeof raw === "string") return raw.startsWith("\uFEFF") ? raw.slice(1) : raw;
-  const start = bufferOf(raw).toString("hex", 0, 3);
-  const marked = Object.entries(BYTE_ORDER_MARKS).find(([mark]) => start.startsWith(mark));
   let decoder: TextDecoder | undefined;
   try {
-    decoder = new TextDecoder(marked?.[1] ?? encoding, { fatal: true });
+    decoder = new TextDecoder(markedEncodingOf(raw) ?? encoding, { fatal: true });
     return decodeWith(decoder, raw);
   } catch (error) {
     const problem = decoder ? `is not ${decoder.encoding} text` : "names an encoding that is not known";

@@ -107,6 +107,22 @@ describe("resubmitting", () => {
     assert.deepEqual(marked.delivered, Buffer.from("\uFEFFa,b,Ł", "utf16le"));
   });
 
+  it("saves a table in an encoding of several bytes to a character", async () => {
+    const table = (cell) => Buffer.concat([Buffer.from("a,b\n1,"), Buffer.from(cell, "hex")]);
+    const csv = { format: "csv", encoding: "gbk" };
+    const { text, delivered } = await edit(table("d6d0"), (shown) => `${shown}文`, csv);
+    assert.deepEqual([text, delivered], ["a,b\n1,中", table("d6d0cec4")]);
+  });
+
+  it("sends a copy of what failed at an ordered port that went on without it", async () => {
+    const id = await suspend("skipped", { ordered: true, onFailure: "continue" });
+    letIn(red, "in");
+    assert.deepEqual(await red.api("messages/resume", { ids: [id] }), { count: 0, skipped: 1 });
+    const copy = await red.api(`messages/${id}/resubmit`, {});
+    assert.equal((await red.messages({ state: "done" }))[0].id, copy.id);
+    assert.equal((await red.seen("in.seen", 2))[1].payload, "skipped");
+  });
+
   it("never saves a body that was shown cut short, but takes a whole file past Node-RED's limit for JSON", async () => {
     const large = "ë".repeat(3_000_000);
     const id = await suspend(large, {}, { maxMessageSize: 7 });
