@@ -57,7 +57,7 @@ function checkContentType(request: Request, { takesBytes }: Route): void {
 
 async function servePreview(RED: NodeRed, request: Request, response: Response, next: NextFunction): Promise<void> {
   await admit(RED, request, response, "esb.write");
-  const { previewRoutes } = await import("./preview.js");
+  const { previewRoutes } = await import("./preview/routes.js");
   const preview = previewRoutes(RED).find(({ path }) => path === request.path);
   if (!preview) throw new HttpError(404, "The admin API has no such call.");
   preview.handler(request, response, next);

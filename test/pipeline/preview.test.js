@@ -1,7 +1,7 @@
 const assert = require("node:assert/strict");
 const { createRequire } = require("node:module");
 const { util } = require("node-red");
-const { previewRoutes } = require("../../dist/admin/preview.js");
+const { previewRoutes } = require("../../dist/admin/preview/routes.js");
 const { FIXTURES, order, utf16 } = require("./support.js");
 
 const express = createRequire(require.resolve("node-red"))("express");

@@ -1,0 +1,49 @@
+// The calls that try the settings of an open edit dialog on a sample document.
+import type { RequestHandler } from "express";
+import { isRecord } from "../../model/message.js";
+import { isEnvReference } from "../../settings/fields.js";
+import type { NodeRed } from "../../wires/node-red.js";
+import { previewPipeline } from "./pipeline.js";
+import { previewTransform } from "./transform.js";
+
+const TIME_LIMIT_MS = 30_000;
+
+/** Puts in the process's environment variables as a deploy would. Those of flows and groups are out of reach here. */
+function withVariables(RED: NodeRed, raw: object): object {
+  const { envVarExcludes } = RED.settings as { envVarExcludes?: string[] };
+  return JSON.parse(JSON.stringify(raw), (_key, value: unknown) => {
+    if (!isEnvReference(value)) return value;
+    const name = String(value).slice(2, -1);
+    return (Object.hasOwn(process.env, name) && !envVarExcludes?.includes(name) && process.env[name]) || value;
+  }) as object;
+}
+
+type Preview = (RED: NodeRed, settings: object, sample: Buffer, signal: AbortSignal) => Promise<object>;
+
+export function previewRoutes(RED: NodeRed): { path: string; handler: RequestHandler }[] {
+  const handlerOf = (preview: Preview): RequestHandler => {
+    const answer = async (body: unknown): Promise<object> => {
+      const { settings, sample } = isRecord(body) ? body : {};
+      const bytes = Buffer.from(typeof sample === "string" ? sample : "", "base64");
+      const over = new AbortController();
+      const timer = setTimeout(() => over.abort(new Error("The preview took too long.")), TIME_LIMIT_MS);
+      try {
+        return await preview(RED, isRecord(settings) ? withVariables(RED, settings) : {}, bytes, over.signal);
+      } finally {
+        clearTimeout(timer);
+        over.abort();
+      }
+    };
+    // Settings name files and hold expressions, so trying them is for those who could deploy them.
+    const guard = RED.auth.needsPermission("flows.write");
+    return (request, response, next) =>
+      guard(request, response, (error?: unknown) => {
+        if (error) return next(error);
+        answer(request.body).then((result) => response.json(result), next);
+      });
+  };
+  return [
+    { path: "/preview/pipeline", handler: handlerOf(previewPipeline) },
+    { path: "/preview/transform", handler: handlerOf(previewTransform) },
+  ];
+}

@@ -1,0 +1,42 @@
+import { MIB, type Msg } from "../../model/message.js";
+import { transformHost } from "../../palette/expressions.js";
+import { openTransform } from "../../pipeline/index.js";
+import { jsonReader } from "../../pipeline/readers/values.js";
+import { openXml } from "../../pipeline/readers/xml.js";
+import { looksLikeXml } from "../../pipeline/text.js";
+import { transformRules, transformSchema } from "../../settings/transform.js";
+import type { NodeRed } from "../../wires/node-red.js";
+import { problemOf, settingsOf, textOf, undeployed } from "./trial.js";
+
+const LONGEST_OUTPUT = MIB;
+
+/** The sample as a receive port of the fitting format would hand it on. */
+async function messageFrom(sample: Buffer, mustBeJson: boolean): Promise<Msg> {
+  const xml = looksLikeXml(sample) && !mustBeJson;
+  const reader = await (xml ? openXml({}) : jsonReader(undefined));
+  try {
+    return { payload: (await reader.whole({ payload: sample })).payload };
+  } catch (error) {
+    if (xml || mustBeJson || /^\s*[[{]/.test(sample.toString("utf8", 0, 100))) throw error;
+    return { payload: sample.toString() };
+  } finally {
+    reader.close();
+  }
+}
+
+export async function previewTransform(RED: NodeRed, raw: object, sample: Buffer, signal: AbortSignal) {
+  try {
+    const settings = settingsOf(transformSchema, transformRules, raw);
+    const transform = await openTransform(settings, transformHost(RED, undeployed, signal));
+    if (signal.aborted) transform.close();
+    signal.addEventListener("abort", () => transform.close());
+    const { kind } = settings;
+    const takesObjects = kind === "jsonata" || kind === "object-to-xml";
+    const msg = takesObjects ? await messageFrom(sample, kind === "object-to-xml") : { payload: sample };
+    const { payload, type } = (await transform.apply(msg)) ?? msg;
+    const shown = payload === sample ? (await messageFrom(sample, false)).payload : payload;
+    return { output: textOf(shown, LONGEST_OUTPUT), type };
+  } catch (error) {
+    return { output: "", error: problemOf(error) };
+  }
+}
