@@ -75,14 +75,4 @@ export class DeadLetter extends FlowPort {
     const escalates = meta.level === "dead-letter" && this.takesErrorMessages;
     return escalates ? this.broker.deadLetters.covering("error", home.name, meta.failedAt) : [];
   }
-
-  override stop(): Promise<void> {
-    this.broker.deadLetters.nodes.delete(this);
-    return super.stop();
-  }
-
-  override check(): undefined {
-    this.broker.deadLetters.nodes.add(this);
-    return undefined;
-  }
 }

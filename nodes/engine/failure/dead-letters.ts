@@ -1,17 +1,18 @@
 import type { Broker } from "../broker.js";
 import type { DeadLetter } from "../dead-letter.js";
 import type { Level } from "../meta.js";
+import type { Port } from "../port.js";
 import type { Notice } from "./notices.js";
+
+const isDeadLetter = (port: Port): port is DeadLetter => port.kind === "dead-letter";
 
 /** A broker's dead-letter nodes, and which of them hears of what. */
 export class DeadLetters {
-  readonly nodes = new Set<DeadLetter>();
-
   constructor(private readonly broker: Broker) {}
 
   /** Those that take the error messages of a port. Nodes that name it do so in place of those that name none. */
   covering(level: Level, ...ports: (string | undefined)[]): DeadLetter[] {
-    const bound = this.broker.boundPorts.filter((port): port is DeadLetter => port.kind === "dead-letter");
+    const bound = this.broker.boundPorts.filter(isDeadLetter);
     const able = bound.filter((node) => node.level === level && node.takesErrorMessages);
     const naming = able.filter((node) => node.ports.some((name) => ports.includes(name)));
     return naming.length > 0 ? naming : able.filter((node) => node.ports.length === 0);
@@ -19,7 +20,7 @@ export class DeadLetters {
 
   notify(notice: Notice): void {
     const { port } = notice.payload;
-    for (const node of this.nodes) {
+    for (const node of [...this.broker.ports].filter(isDeadLetter)) {
       if (port === undefined || node.ports.length === 0 || node.ports.includes(port))
         node.notify(structuredClone(notice));
     }

@@ -15,6 +15,10 @@ const NEVER_RETRIED = new Set<Reason>([
 
 export const isRetryable = (fault: Fault): boolean => !fault.final && !NEVER_RETRIED.has(fault.reason);
 
+/** Whether the rule gives the message another attempt, when `attempts` have been spent. */
+export const getsRetry = (fault: Fault, rule: RetryRule, attempts: number): boolean =>
+  isRetryable(fault) && attempts <= rule.retries;
+
 /** A far server cannot park a message for longer than this. */
 const LONGEST_RETRY_AFTER = 86_400;
 const LONGEST_WAIT = 365 * 86_400;
@@ -44,18 +48,12 @@ export type Step = { kind: "retry"; due: number; notBefore?: number } | { kind: 
 /** Decides what becomes of a message that has failed. */
 export function nextStep(fault: Fault, situation: Situation): Step {
   const { now, attempts, rule, deadline = Infinity } = situation;
-  if (isRetryable(fault) && now < deadline) {
-    if (attempts <= rule.retries) {
-      const at = (seconds: number): number => Math.min(now + Math.ceil(seconds * 1000), deadline);
-      const notBefore = fault.retryAfter ? at(Math.min(fault.retryAfter, LONGEST_RETRY_AFTER)) : undefined;
-      return {
-        kind: "retry",
-        due: Math.max(at(retryWait(rule, attempts, situation.chance)), notBefore ?? 0),
-        notBefore,
-      };
-    }
-    if (situation.hasBackup) return { kind: "backup" };
+  if (now < deadline && getsRetry(fault, rule, attempts)) {
+    const at = (seconds: number): number => Math.min(now + Math.ceil(seconds * 1000), deadline);
+    const notBefore = fault.retryAfter ? at(Math.min(fault.retryAfter, LONGEST_RETRY_AFTER)) : undefined;
+    return { kind: "retry", due: Math.max(at(retryWait(rule, attempts, situation.chance)), notBefore ?? 0), notBefore };
   }
+  if (now < deadline && isRetryable(fault) && situation.hasBackup) return { kind: "backup" };
   const routed = situation.hasDeadLetter && !situation.stopsLane && fault.reason !== "poison";
   return { kind: routed ? "route" : "suspend" };
 }

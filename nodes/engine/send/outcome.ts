@@ -3,7 +3,7 @@ import { messageOf, type Fault } from "../../model/failure.js";
 import type { Reply } from "../../model/message.js";
 import type { Operation, State, Update } from "../../store/operations.js";
 import { tellCaller, type News } from "../callers.js";
-import { isRetryable } from "../failure/next-step.js";
+import { getsRetry } from "../failure/next-step.js";
 import { failureOf, momentAt, ruleFor } from "../failure/write-off.js";
 import type { Job } from "../job.js";
 import type { Caller } from "../meta.js";
@@ -60,7 +60,7 @@ export function deliveredLate(port: SendPort, jobs: Jobs, tried: Tried): void {
 
 export function undelivered(port: SendPort, jobs: Jobs, fault: Fault): void {
   const [first] = jobs;
-  const retries = isRetryable(fault) && first.attempt <= ruleFor(port, first.meta).retries;
+  const retries = getsRetry(fault, ruleFor(port, first.meta), first.attempt);
   const followersFail = !retries && port.settings.onFailure === "continue";
   const batch = port.settings.batchSize > 1 ? { id: idOf(jobs), size: jobs.length } : undefined;
   const moment = momentAt(port);
