@@ -36,9 +36,11 @@ describe("Routes between brokers", () => {
     await two.messages({ state: "retrying", reason: "no-route" });
 
     await initiator([to(two, "B")]);
-    await talk(one, "begin", "dropped");
+    const { id } = await talk(one, "begin", "dropped");
     await waiting(one, /two dropped the message/);
-    assert.equal((await two.seen("notices"))[0].topic, "dropped");
+    const [{ topic, payload }] = await two.seen("notices");
+    assert.deepEqual([topic, payload.reason, [...new Set(payload.ids)]], ["dropped", "no-route", [id]]);
+    assert.match(payload.description, /"B"/);
     assert.match((await two.request("GET", "/esb/broker/metrics")).body, /^esb_dropped_total [1-9]/m);
     const explained = await Promise.all(
       ["A", "B", "B&scope=incoming"].map((query) => two.api(`routes/explain?service=${query}`)),

@@ -35,4 +35,30 @@ describeStores("A batch that is retried", (store) => {
       first,
     );
   });
+
+  for (const ordered of [false, true]) {
+    it(`keeps its members and its id through a crash, at an ${ordered ? "ordered" : "unordered"} port`, async () => {
+      const first = await failOnce({ ordered });
+      await rig.send("out", { payload: 4 });
+      await rig.advance(2000);
+      await rig.crash();
+      await rig.start();
+      assert.deepEqual(
+        rig.open.map(({ msg }) => [msg.payload, msg.esb.id, msg.esb.attempt]),
+        [[...first[0], 2]],
+      );
+    });
+
+    it(`goes one message first through an open breaker, at an ${ordered ? "ordered" : "unordered"} port`, async () => {
+      await failOnce({ ordered, breaker: 1, batchWait: 0 });
+      await rig.advance(2000);
+      const delivered = [];
+      while (rig.open.length > 0) {
+        delivered.push(rig.open[0].msg.payload);
+        rig.end(rig.open[0]);
+        await rig.advance(2000);
+      }
+      assert.deepEqual(delivered, [[1], [2, 3]]);
+    });
+  }
 });

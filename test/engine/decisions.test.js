@@ -1,13 +1,26 @@
 const assert = require("node:assert/strict");
+const fs = require("node:fs");
+const path = require("node:path");
 const fc = require("fast-check");
 const { assignQueues } = require("../../dist/engine/catalogue.js");
 const { nextStep, retryWait } = require("../../dist/engine/failure/next-step.js");
+const { failureOf } = require("../../dist/engine/failure/write-off.js");
 const { newId } = require("../../dist/engine/ids.js");
 const { explainMisses, matches } = require("../../dist/engine/routing.js");
 const { OpeningHours } = require("../../dist/engine/send/opening-hours.js");
+const { FAILURE_CODES } = require("../../dist/model/failure.js");
 const { BUILT_IN_RETRY_RULES } = require("../../dist/settings/broker.js");
 
 const [DEFAULT, NONE, FOREVER] = BUILT_IN_RETRY_RULES;
+
+describe("A failure's code", () => {
+  it("is the one that the manual gives for its reason, for every reason", () => {
+    const manual = fs.readFileSync(path.join(__dirname, "../../docs/failures.md"), "utf8");
+    const documented = [...manual.matchAll(/^\| `([a-z-]+)` +\| (0x\w+) /gm)].map(([, reason, code]) => [reason, code]);
+    const given = Object.keys(FAILURE_CODES).map((reason) => [reason, failureOf({ reason, description: "" }).code]);
+    assert.deepEqual(Object.fromEntries(given), Object.fromEntries(documented));
+  });
+});
 
 describe("Retry waits", () => {
   it("double from 5 s to 15 minutes under the default rule, and add up to about a day", () => {

@@ -27,7 +27,9 @@ describe("A disk that is completely full at once", () => {
     await red.seen("seen", 2);
     disk.set("full");
     red.send("go", {});
-    assert.equal((await red.seen("notices"))[0].topic, "disk");
+    const [{ topic, payload }] = await red.seen("notices");
+    assert.deepEqual([topic, payload.port, payload.count, payload.ids], ["disk", undefined, 1, []]);
+    assert.match(payload.description, /disk is nearly full/);
     disk.set("healthy");
     await red.messages({ state: "done" }, 2);
     assert.equal(red.probes.seen.length, 2);
