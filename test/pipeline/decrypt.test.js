@@ -42,6 +42,14 @@ describe("OpenPGP decryption", () => {
     await faultOf(pipeline.read({ payload: await encrypted("hello", { to: theirs }) }), "decrypt", /this port's key/);
   });
 
+  it("fails two messages in one file, in place of dropping the second", async () => {
+    const pipeline = await open({}, host);
+    const armoured = (await encrypted("one")) + (await encrypted("two"));
+    await faultOf(pipeline.read({ payload: armoured }), "decrypt", /more than one OpenPGP message/);
+    const binary = await Promise.all(["one", "two"].map((text) => encrypted(text, { format: "binary" })));
+    await faultOf(pipeline.read({ payload: Buffer.concat(binary) }), "decrypt", /OpenPGP message/);
+  });
+
   it("stops unpacking at the size limit", async () => {
     const pipeline = await open({}, { ...host, maxBytes: 1 << 20 });
     const packed = (size) =>

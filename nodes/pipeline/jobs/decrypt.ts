@@ -4,6 +4,8 @@ import { failure } from "../faults.js";
 import { bufferOf, type Raw } from "../text.js";
 import type { Job } from "../threads/job.js";
 
+const BEGIN = "-----BEGIN PGP MESSAGE";
+
 export interface DecryptSpec {
   unlockedKey: Uint8Array;
   maxBytes: number;
@@ -19,6 +21,10 @@ export async function open({ unlockedKey, maxBytes }: DecryptSpec): Promise<Job<
   async function read(bytes: Buffer) {
     // Every binary packet starts with its top bit set.
     const armoured = (bytes[0] ?? 0) < 0x80 || bytes.subarray(0, 8).includes("-----");
+    // The library would read the first and drop the rest.
+    if (armoured && bytes.indexOf(BEGIN) !== bytes.lastIndexOf(BEGIN)) {
+      throw failure("decrypt", "The payload holds more than one OpenPGP message. Send each by itself.");
+    }
     try {
       return await (armoured
         ? openpgp.readMessage({ armoredMessage: bytes.toString().trim(), config })
