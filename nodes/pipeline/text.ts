@@ -63,10 +63,14 @@ export function notText(msg: Msg, expected: string): Error {
 /** `http in` reads most bodies as UTF-8 whatever they are, leaving U+FFFD for each byte that did not fit. */
 function isDamaged(msg: Msg, text: string): boolean {
   if (text.startsWith("\uFFFD") || text[1] === "\0" || text[0] === "\0") return true;
-  if (!isRecord(msg.req) || !text.includes("\uFFFD")) return false;
+  // A document with a type has been through this check, and is no longer the request's body.
+  if (!isRecord(msg.req) || msg.esb?.type !== undefined || !text.includes("\uFFFD")) return false;
   // A sender's own U+FFFD leaves the length as it was, less a byte order mark.
   const lost = Number(header(msg, "content-length")) - Buffer.byteLength(text);
-  return lost !== 0 && lost !== 3;
+  if (lost === 0 || lost === 3) return false;
+  // After a port, the flow may have made the text. Damage adds at most two bytes for each U+FFFD.
+  const isOtherText = lost > 3 || lost < -2 * (text.split("\uFFFD").length - 1);
+  return !(msg.esb && isOtherText);
 }
 
 /** The payload as text or bytes, provided that no earlier node has parsed or damaged it. */

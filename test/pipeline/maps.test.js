@@ -4,7 +4,7 @@ const http = require("node:http");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { scratchFolder } = require("../support/scratch.js");
-const { PADDING, closeAll, faultOf, map, order, refuses, transform, utf16 } = require("./support.js");
+const { PADDING, closeAll, faultOf, map, order, posted, refuses, transform, utf16 } = require("./support.js");
 
 const xslt = (body, version = "3.0") => ({
   kind: "xslt",
@@ -14,6 +14,17 @@ const atRoot = (body, version) => xslt(`<xsl:template match="/">${body}</xsl:tem
 
 describe("maps", () => {
   afterEach(closeAll);
+
+  it("tells a sender's own replacement character from damage after a port has changed the text", async () => {
+    const toObject = { kind: "xml-to-object" };
+    const { req } = posted(Buffer.from("<all><n>M\uFFFDller</n></all>"), "text/xml");
+    for (const esb of [{ type: "n" }, {}]) {
+      const { payload } = await map(toObject, "<n>M\uFFFDller</n>", { req, esb });
+      assert.deepEqual(payload, { n: "M\uFFFDller" });
+    }
+    const damaged = posted(Buffer.from("<n>Müller</n>", "latin1"), "text/xml");
+    await faultOf(map(toObject, damaged.payload, { req: damaged.req, esb: {} }), "transform", /damaged/);
+  });
 
   describe("from XML to an object", () => {
     const objectOf = async (text, arrays) => (await map({ kind: "xml-to-object", arrays }, text)).payload;
