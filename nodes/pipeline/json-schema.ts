@@ -5,11 +5,13 @@ import { Ajv, MissingRefError, type ErrorObject, type ValidateFunction } from "a
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
-import { isNumber, isSafeNumber } from "./numbers.js";
+import { isMultiple, isNumber, isSafeNumber } from "./numbers.js";
 import { isRecord } from "../model/message.js";
 import { failure } from "./faults.js";
 import { blaming, type Source } from "./files.js";
 import { decode } from "./text.js";
+import { put } from "./threads/pieces.js";
+import { VALUE_TYPES } from "./values.js";
 import type { Imports } from "./xml/xsd.js";
 
 export interface Schemas {
@@ -33,6 +35,13 @@ function fileOf(reference: string, id: unknown, schemaPath: string): string {
   return path.resolve(path.dirname(schemaPath), decodeURIComponent(relative));
 }
 
+/** Schemas from Java and .NET escape more than a Unicode pattern may, as in `\-`. */
+function regExp(pattern: string, flags: string): RegExp {
+  const byCode = (_escape: string, sign: string): string => `\\x${sign.charCodeAt(0).toString(16)}`;
+  return new RegExp(pattern.replace(/\\([ -/:-@[-`{-~])/g, byCode), flags);
+}
+regExp.code = "regExp";
+
 function compile(source: Source, imports: Imports, coerceTypes: boolean): ValidateFunction {
   const { $schema, ...schema } = parseSchema(source.bytes);
   const draft = String($schema);
@@ -44,10 +53,18 @@ function compile(source: Source, imports: Imports, coerceTypes: boolean): Valida
     logger: false,
     ownProperties: true,
     coerceTypes,
+    code: { regExp },
   });
   formats.default(ajv);
   // Draft 4 calls `$id` "id", which Ajv would refuse.
   ajv.removeKeyword("id");
+  ajv.removeKeyword("multipleOf").addKeyword({
+    keyword: "multipleOf",
+    type: "number",
+    errors: false,
+    error: { message: ({ schema: step }) => `must be multiple of ${step}` },
+    validate: (step: number, value: number) => isMultiple(value, step),
+  });
   schema.$id ??= pathToFileURL(source.path).href;
   for (const loaded = new Set<string>(); ;) {
     try {
@@ -63,23 +80,48 @@ function compile(source: Source, imports: Imports, coerceTypes: boolean): Valida
   }
 }
 
-/** A number that is text only because a double cannot hold it, or an empty cell where the schema wants a value. */
-function isArtefact({ keyword, data, params }: ErrorObject, cells: boolean): boolean {
+const wantsBoolean = ({ keyword, params }: ErrorObject): boolean =>
+  keyword === "type" && String(params.type).includes("boolean");
+
+/**
+ * A number that is text only because a double cannot hold it, an empty cell where the schema wants a value, or a
+ * boolean in a spelling that Ajv does not know, such as Excel's TRUE.
+ */
+function isArtefact(error: ErrorObject, cells: boolean): boolean {
+  const { keyword, data, params } = error;
   if (typeof data !== "string") return false;
-  if (cells) return data === "" && (keyword === "type" || keyword === "format");
+  if (cells && data.trim() === "") return keyword === "type" || keyword === "format";
+  if (cells) return wantsBoolean(error) && VALUE_TYPES.boolean.convert(data) !== undefined;
   return keyword === "type" && /number|integer/.test(String(params.type)) && isNumber(data) && !isSafeNumber(data);
 }
 
-function withoutArtefacts(value: unknown, artefacts: ErrorObject[]): unknown {
+function withoutArtefacts(value: unknown, artefacts: ErrorObject[], cells: boolean): unknown {
   const holder = { value: structuredClone(value) };
   for (const { instancePath, data } of artefacts) {
     const keys = `value${instancePath}`.split("/").map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
     const last = keys.pop() ?? "";
     const parent = keys.reduce((at, key) => at[key] as Record<string, unknown>, holder as Record<string, unknown>);
-    if (data === "") delete parent[last];
-    else parent[last] = Number(data);
+    if (String(data).trim() === "") delete parent[last];
+    else parent[last] = cells ? VALUE_TYPES.boolean.convert(data) : Number(data);
   }
   return holder.value;
+}
+
+/**
+ * Ajv reads a blank cell as 0, and `0x10` and `Infinity` as numbers. This gives the row or table with such cells as
+ * text that it cannot misread, or undefined if it misread none.
+ */
+function withoutFalseNumbers(given: unknown, coerced: unknown): unknown {
+  if (typeof given === "string") {
+    const isMisread = typeof coerced === "number" && given !== "" && !isNumber(given.trim());
+    return isMisread ? given.trim() && "text" : undefined;
+  }
+  let mended: object | undefined;
+  for (const [key, child] of Object.entries(given ?? {})) {
+    const better = withoutFalseNumbers(child, (coerced as Record<string, unknown>)[key]);
+    if (better !== undefined) put((mended ??= structuredClone(given) as object), key, better);
+  }
+  return mended;
 }
 
 /** Ajv's messages are made from the schema alone, and quote no value. */
@@ -103,9 +145,13 @@ export class JsonSchemaSet {
 
   private errorsOf(validate: ValidateFunction, value: unknown): ErrorObject[] {
     // Ajv coerces in place.
-    if (validate(this.cells ? structuredClone(value) : value)) return [];
+    const coerced = this.cells ? structuredClone(value) : value;
+    const passed = validate(coerced);
+    const mended = this.cells ? withoutFalseNumbers(value, coerced) : undefined;
+    if (mended) return this.errorsOf(validate, mended);
+    if (passed) return [];
     const artefacts = (validate.errors ?? []).filter((error) => isArtefact(error, this.cells));
-    if (artefacts.length > 0) validate(withoutArtefacts(value, artefacts));
+    if (artefacts.length > 0) validate(withoutArtefacts(value, artefacts, this.cells));
     return validate.errors ?? [];
   }
 

@@ -4,6 +4,21 @@ export const isNumber = (text: string): boolean => DECIMAL.test(text);
 
 const digitsOf = (text: string): string => /[1-9](\d*[1-9])?/.exec(text.replace(/e.*|\./gi, ""))?.[0] ?? "";
 
+/** The number as whole digits and a power of ten. */
+function decimalOf(value: number): [digits: bigint, power: number] {
+  const [mantissa = "", exponent] = value.toExponential().split("e");
+  const [whole = "", fraction = ""] = mantissa.split(".");
+  return [BigInt(whole + fraction), Number(exponent) - fraction.length];
+}
+
+/** By the numbers as they are written: in binary, 19.99 is no multiple of 0.01. */
+export function isMultiple(value: number, step: number): boolean {
+  if (!Number.isFinite(value)) return false;
+  const [[digits, power], [stepDigits, stepPower]] = [decimalOf(value), decimalOf(step)];
+  const least = Math.min(power, stepPower);
+  return (digits * 10n ** BigInt(power - least)) % (stepDigits * 10n ** BigInt(stepPower - least)) === 0n;
+}
+
 /** Whether a double keeps every digit of this number. */
 export function isSafeNumber(text: string): boolean {
   const value = Number(text);

@@ -78,6 +78,18 @@ describe("a CSV pipeline", () => {
     await faultOf(table("id,total\n,2\n", checked), "invalid", /required property 'id'/);
   });
 
+  it("takes booleans as spreadsheets spell them, and a blank cell as absent and never as 0", async () => {
+    const checked = { schemas: ["line.schema.json"] };
+    const lines = await table("price,count,paid\n19.99, ,TRUE\n 2 ,1,False\n3,,1\n4,, \n", checked);
+    assert.deepEqual(lines[0], { price: "19.99", count: " ", paid: "TRUE" });
+    await faultOf(table("price,paid\n1,maybe\n", checked), "invalid", /\/paid must be boolean/);
+    await faultOf(table("price,count\n  ,1\n", checked), "invalid", /required property 'price'/);
+    for (const count of ["0x10", "Infinity"]) {
+      await faultOf(table(`price,count\n1,${count}\n`, checked), "invalid", /\/count must be integer/);
+    }
+    await faultOf(table("id\n1\n0x10\n", { schemas: ["pair.schema.json"] }), "invalid", /\/1\/id must be integer/);
+  });
+
   it("validates the table as a whole against a schema for a list", async () => {
     const checked = { schemas: ["pair.schema.json"] };
     assert.equal((await table("id\n1\n2\n", checked)).length, 2);

@@ -1,5 +1,5 @@
 const assert = require("node:assert/strict");
-const { PADDING, closeAll, faultOf, open, read, refuses, split, utf16 } = require("./support.js");
+const { PADDING, closeAll, faultOf, map, open, read, refuses, split, utf16 } = require("./support.js");
 
 const json = { format: "json" };
 const checked = { format: "json", schemas: ["order.schema.json"] };
@@ -65,6 +65,22 @@ describe("a JSON pipeline", () => {
     await faultOf(read(checked, `{"id":1,"total":-2}${PADDING}`), "invalid", /\/total must be >= 0/);
     await faultOf(read(checked, { id: 1, day: "31.01.2024" }), "invalid", /\/day must match format "date"/);
     await faultOf(read(checked, '{"id":"1"}'), "invalid", /\/id must be integer/);
+  });
+
+  it("checks multipleOf on amounts as they are written", async () => {
+    const lines = { ...json, schemas: ["line.schema.json"] };
+    for (const price of [19.99, 0.07, -4.35, 0, 123456789012.34, 1e21]) await read(lines, { price });
+    for (const price of [1.005, 1e-7, 123456789012.345]) {
+      await faultOf(read(lines, { price }), "invalid", /\/price must be multiple of 0\.01/);
+    }
+  });
+
+  it("takes a pattern with needless escapes, as Java and .NET allow", async () => {
+    const lines = { ...json, schemas: ["line.schema.json"] };
+    await read(lines, { price: 1, sku: "A-1" });
+    await faultOf(read(lines, { price: 1, sku: "A1" }), "invalid", /\/sku must match pattern/);
+    const source = JSON.stringify({ pattern: "^\\p{L}\\-$" });
+    await map({ kind: "validate", source }, '"é-"');
   });
 
   it("counts a 25-digit number as a number when validating", async () => {
