@@ -17,6 +17,11 @@ describe("a CSV pipeline", () => {
     }
   });
 
+  it("leaves out the Ctrl-Z that ends a file", async () => {
+    assert.deepEqual(await table("id\r\n1\r\n\x1A"), [{ id: "1" }]);
+    assert.deepEqual(await table("id,t\r\n1,a\x1A"), [{ id: "1", t: "a" }]);
+  });
+
   it("follows the delimiter, encoding and skipLines settings", async () => {
     const bytes = Buffer.from('A 5" title\r\n\r\nn;price\r\nZoë;5 \x80\r\n', "latin1");
     assert.deepEqual(await table(bytes, { delimiter: ";", encoding: "windows-1252", skipLines: 2 }), [
@@ -44,6 +49,9 @@ describe("a CSV pipeline", () => {
     "another encoding": [Buffer.from("n\nZoë\n", "latin1"), /encoding setting/],
     "a NUL in a value": ["id,t\n1,a\0\n", /NUL character at line 2/],
     "an unclosed quote": ['id,t\n1,"a\n', /cut off/],
+    "an inch mark": ['id,t\n1,24" screen\n', /line 2.*quote doubled/],
+    "an .xlsx file": [Buffer.from("504b030414000600b5", "hex"), /workbook.*as CSV/],
+    "an .xls file": [Buffer.from("d0cf11e0a1b11ae1", "hex"), /workbook.*as CSV/],
     "no header": ["", /empty/],
   };
   for (const [what, [payload, advice]] of Object.entries(misfits)) {

@@ -3,7 +3,7 @@ import { CsvError, parse } from "csv-parse";
 import { malformed } from "../faults.js";
 import { CHUNK_PARTS } from "../found.js";
 import type { Schemas } from "../json-schema.js";
-import { decode, type Raw } from "../text.js";
+import { bufferOf, decode, type Raw } from "../text.js";
 import type { Job } from "../threads/job.js";
 import { put } from "../threads/pieces.js";
 
@@ -29,6 +29,10 @@ interface Line {
 
 const DELIMITERS = { ",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars" };
 const SET_SKIP_LINES = "If a title stands above the header, set skipLines to the number of lines before the header.";
+const QUOTE_ADVICE =
+  "Check the delimiter setting. A value with a quote in it must be in quotes, with that quote doubled.";
+/** How .xlsx and .xls files start. */
+const WORKBOOK = /^(504b0304|d0cf11e0)/;
 /** How many rows are looked at to judge the header. */
 const SAMPLE_ROWS = 10;
 
@@ -40,7 +44,8 @@ async function* linesOf(text: string, { delimiter, skipLines }: CsvSpec): AsyncG
   // The skipped lines are not CSV, and may hold a lone quote.
   const lineEnd = /\r\n?|\n|$/g;
   for (let skipped = 0; skipped < skipLines && lineEnd.lastIndex < text.length; skipped++) lineEnd.exec(text);
-  const table = text.slice(lineEnd.lastIndex);
+  // Windows' copy command and older exports end a file with Ctrl-Z.
+  const table = text.slice(lineEnd.lastIndex, text.endsWith("\x1A") ? -1 : undefined);
   // A header with a space after every delimiter shows that the spaces are not part of the values.
   const [, ...later] = /.+/.exec(table)?.[0].split(delimiter) ?? [];
   const ltrim = delimiter.trim() !== "" && later.length > 0 && later.every((name) => name.startsWith(" "));
@@ -57,7 +62,7 @@ async function* linesOf(text: string, { delimiter, skipLines }: CsvSpec): AsyncG
     const description =
       error.code === "CSV_QUOTE_NOT_CLOSED"
         ? "The CSV ends inside a quoted value: it is cut off, or a quote is not closed."
-        : `The CSV has a quote out of place at line ${Number(error.lines) + skipLines}. Check the delimiter setting.`;
+        : `The CSV has a quote out of place at line ${Number(error.lines) + skipLines}. ${QUOTE_ADVICE}`;
     throw malformed(description, error.message);
   }
 }
@@ -112,6 +117,9 @@ export async function open(spec: CsvSpec): Promise<Job<Raw, Row[]>> {
   const set = spec.tableSchemas && new (await import("../json-schema.js")).JsonSchemaSet(spec.tableSchemas, true);
   return {
     async *run(raw) {
+      if (typeof raw !== "string" && WORKBOOK.test(bufferOf(raw).toString("hex", 0, 4))) {
+        throw malformed("The document is a workbook or a ZIP file, where CSV was expected. Save the sheet as CSV.");
+      }
       const text = decode(raw, spec.encoding, "Change the encoding setting; Excel often writes windows-1252.");
       const nul = text.indexOf("\0");
       if (nul >= 0) {
