@@ -165,6 +165,21 @@ describe("an XML pipeline", () => {
       );
     });
 
+    it("allows space around a date, and still checks the date and leaves it as it is", async () => {
+      const file = path.join(scratchFolder(), "day.xsd");
+      fs.writeFileSync(
+        file,
+        `<schema xmlns="http://www.w3.org/2001/XMLSchema"><element name="day"><complexType><simpleContent>
+          <extension base="date"><attribute name="at" type="time"/></extension>
+        </simpleContent></complexType></element></schema>`,
+      );
+      const promote = [{ name: "at", kind: "jsonata", expression: "day.`@at`" }];
+      const days = { ...xml, schemas: [file], promote };
+      const text = '<day at="09:30:00 ">\n  2024-01-31\n</day>';
+      assert.deepEqual(await read(days, text), { payload: text, type: "day", properties: { at: "09:30:00 " } });
+      await faultOf(read(days, text.replace("01-31", "02-31")), "invalid", /line 1: element day .* its type/);
+    });
+
     it("fails a root that no schema declares as unknown-type", async () => {
       assert.equal((await faultOf(read(checked, "<order/>"), "unknown-type", /root element order/)).type, "order");
     });

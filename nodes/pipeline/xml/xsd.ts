@@ -79,6 +79,29 @@ function explain({ message, line }: ErrorDetail): string {
   return `The document is not valid at line ${line}: ${withoutNamespaces(subject)} ${cause}.`;
 }
 
+const PADDED_DATE = /: '(\s+[-+\w:.]+\s*|[-+\w:.]+\s+)' is not a valid value of /;
+
+/** XSD allows space around a date, a time or a duration, and libxml2 does not. Those are checked again without it. */
+function validate(lib: Lib, validator: XsdValidator, document: XmlDocument): void {
+  try {
+    validator.validate(document);
+  } catch (error) {
+    const details = error instanceof lib.XmlValidateError ? error.details : [];
+    const refused = new Set(details.flatMap(({ message }) => PADDED_DATE.exec(message)?.[1] ?? []));
+    if (refused.size === 0) throw error;
+    const padded = ["//text()", "//@*"]
+      .flatMap((nodes) => document.find(`${nodes}[normalize-space() and . != normalize-space()]`))
+      .filter(({ content }) => refused.has(content))
+      .map((node) => ({ node: node as { content: string }, content: node.content }));
+    for (const { node, content } of padded) node.content = content.trim();
+    try {
+      validator.validate(document);
+    } finally {
+      for (const { node, content } of padded) node.content = content;
+    }
+  }
+}
+
 export class XsdSet {
   private readonly schemas: Compiled[] = [];
 
@@ -95,7 +118,7 @@ export class XsdSet {
     const own = this.schemas.filter(({ namespace }) => namespace === root.namespaceUri);
     for (const { validator } of new Set([...own, ...this.schemas])) {
       try {
-        return validator.validate(document);
+        return validate(this.lib, validator, document);
       } catch (error) {
         if (!(error instanceof this.lib.XmlValidateError)) throw error;
         const [first] = error.details;
