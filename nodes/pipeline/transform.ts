@@ -74,7 +74,9 @@ async function openXslt(settings: TransformSettings, host: TransformHost): Promi
         const value = await read(msg).catch((error) => {
           throw failure("transform", `The parameter ${name} could not be read.`, messageOf(error));
         });
-        if (value !== undefined && value !== null) parameters[name] = parameterValue(value);
+        if (value === undefined || value === null) continue;
+        // Saxon casts text to the type that is declared, but takes every number for an xs:double.
+        parameters[name] = spec.typedParameters.includes(name) ? String(parameterValue(value)) : parameterValue(value);
       }
       return runner.one({ raw, charset: charsetOf(msg), parameters }, raw.length);
     },

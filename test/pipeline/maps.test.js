@@ -138,6 +138,16 @@ describe("maps", () => {
       assert.deepEqual(await made.apply({ payload: order("007") }), output("nobody"));
     });
 
+    it("gives a number to a parameter as the type that it declares", async () => {
+      const given = { integer: "5", decimal: "0.19", double: "2.5", string: "7", numeric: "3", anyAtomicType: "4" };
+      const names = Object.keys(given);
+      const settings = xslt(`<xsl:output method="text"/>
+        ${names.map((name) => `<xsl:param name="${name}" as="xs:${name}" xmlns:xs="http://www.w3.org/2001/XMLSchema"/>`).join("")}
+        <xsl:template match="/"><xsl:value-of select="$${names.join(", $")}"/></xsl:template>`);
+      const parameters = names.map((name) => ({ name, type: "num", value: given[name] }));
+      assert.deepEqual(await map({ ...settings, parameters }, "<o/>"), { payload: "5 0.19 2.5 7 3 4" });
+    });
+
     it("fails when no template matches, in place of giving the document's bare text", () =>
       faultOf(map(invoice, "<other>text</other>"), "transform", /gave no XML document/));
 

@@ -13,6 +13,7 @@ export interface XsltSpec {
   files: Map<string, string>;
   writesText: boolean;
   versionOne: boolean;
+  typedParameters: string[];
 }
 
 export interface XsltInput {

@@ -31,6 +31,8 @@ export interface Stylesheet {
   writesText: boolean;
   /** The main module is XSLT 1.0. */
   versionOne: boolean;
+  /** The parameters that declare a type, such as xs:integer. */
+  typedParameters: string[];
 }
 
 /** Each XPath in the module, with the element whose namespaces it uses. */
@@ -45,7 +47,13 @@ function* expressionsOf(document: XmlDocument): Generator<{ code: string; elemen
 }
 
 class Gatherer {
-  readonly stylesheet: Stylesheet = { modules: new Map(), lookups: [], writesText: false, versionOne: false };
+  readonly stylesheet: Stylesheet = {
+    modules: new Map(),
+    lookups: [],
+    writesText: false,
+    versionOne: false,
+    typedParameters: [],
+  };
   /** By `namespace#name`: how each is written, and where. */
   readonly called = new Map<string, string>();
   readonly provided = new Set(NODE_SET);
@@ -79,6 +87,9 @@ class Gatherer {
       this.provided.add(`${element.namespaces[prefix]}#${name}`);
     }
     this.stylesheet.writesText ||= find("/*/xsl:output[not(@name)][@method != 'xml']").length > 0;
+    for (const { content } of find("/*/xsl:param[@as][not(contains(@as, '(') or contains(@as, 'anyAtomic'))]/@name")) {
+      this.stylesheet.typedParameters.push(content);
+    }
 
     let text = original;
     for (const { code, element } of expressionsOf(document)) {
