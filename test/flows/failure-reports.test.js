@@ -36,6 +36,17 @@ describeFlows("What is told of a failure", (red, serve) => {
     });
   }
 
+  it("is nothing, where a sender's own replacement character passes a split and a second port", async () => {
+    await red.reset([
+      f.broker(),
+      ...f.httpPort("in", { format: "xml", split: "/*/*" }, "second"),
+      f.receivePort("second", { format: "xml" }, "out"),
+      ...f.sink("out"),
+    ]);
+    await red.post("/in", "<a>\r\n<b>M\uFFFDller</b>\r\n</a>\r\n", { "content-type": "application/xml" });
+    assert.match((await red.seen("out.out"))[0].payload, /<b>M\uFFFDller<\/b>/);
+  });
+
   it("has the type, the URL and the very bytes of an interchange that fails whole", async () => {
     const bytes = Buffer.from('\uFEFF<all xmlns="urn:x">\r\n<n>1</n><n>a</n></all>', "utf16le");
     const port = { ...checked, split: "/*/*", routeFailures: true };

@@ -91,6 +91,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
       });
     }
     const msg = job.body();
+    // By its type the pipeline knows a document that has been read before, and is no longer the body of `msg.req`.
+    if (meta.type !== undefined) msg.esb = { type: meta.type };
     if (this.isInterchange(job)) return this.splitUnlessDuplicate(job, msg, pipeline);
     if (meta.stage !== undefined && meta.stage !== "part") return this.sortAndRun(job, msg);
 
