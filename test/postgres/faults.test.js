@@ -1,9 +1,11 @@
 const assert = require("node:assert/strict");
+const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
 const { addressOf } = require("../../dist/store/postgres/address.js");
 const { Session } = require("../../dist/store/postgres/link.js");
 const { NOW, demand, idsOf, insert, settle } = require("../store/operations.js");
+const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
 const { makeCertificate } = require("../transport/certificate.js");
 const { describeOnPostgres } = require("./support.js");
@@ -106,6 +108,25 @@ function define(on) {
     await assert.rejects(s.write(insert("b")), /cannot use PostgreSQL at .*\(schema store_\d+\): .*ECONNREFUSED/);
     await on.postgres.start();
     assert.deepEqual(await s.claimIds({}, insert("c")), ["a", "c"]);
+  });
+
+  it("runs again what it had finished, after a failover to a standby that lacks the outcome", async () => {
+    const s = on.instance();
+    const [a, retried, kept] = await s.claim({}, insert("a", { lane: "x" }), insert("retried"), insert("kept"));
+    const [{ data_directory: data }] = await on.query("SHOW data_directory");
+    const standby = path.join(scratchFolder(), "data");
+    await on.postgres.stop();
+    execFileSync("cp", ["-Rp", data, standby]);
+    await on.postgres.start();
+    assert.deepEqual(await s.claimIds({}, settle(a, "done"), settle(retried, "queued")), ["retried"]);
+
+    await on.postgres.stop();
+    fs.rmSync(data, { recursive: true });
+    fs.renameSync(standby, data);
+    await on.postgres.start();
+    assert.deepEqual(await s.claimIds({}, insert("behind", { lane: "x" })), ["a", "retried"]);
+    await s.write(settle(kept, "done"));
+    assert.equal(await s.stateOf("kept"), "done");
   });
 
   it("commits synchronously although the server's default is not to", async () => {

@@ -3,7 +3,7 @@ import type { Refusal, Unit } from "../operations.js";
 import { CODE } from "../state-codes.js";
 import { Draft, type Known } from "./draft.js";
 import { readKnown, withoutReading } from "./known.js";
-import { causeOf, stateOfError, type Link } from "./link.js";
+import { causeOf, stateOfError, type Link, type Session } from "./link.js";
 import type { Membership } from "./membership.js";
 import { Plan, type NewEntry } from "./plan.js";
 import { bodyOf } from "./reads.js";
@@ -38,6 +38,10 @@ const RACE = /^(40001|40P01|23505)$/;
 const BAD_VALUE = /^(22|23|54)/;
 const MOST_RACES = 50;
 
+const CLAIMS = `SELECT id, position, claim FROM messages
+  WHERE queue = ANY (ARRAY(SELECT DISTINCT queue FROM counts WHERE state = ${CODE.active}))
+    AND state = ${CODE.active} AND owner = $1`;
+
 /** Applies batches. Most take one round trip; one that depends on what others may have changed reads that first. */
 export class Writer {
   /** This instance's claims, by stored id. */
@@ -46,6 +50,8 @@ export class Writer {
   private readonly outcomes = new WeakMap<Unit, { refusal?: Refusal }>();
   private serial = 0;
   private doubt?: Doubt;
+  /** The connection over which `active` is known to agree with the database. */
+  private agreed?: Session;
 
   constructor(
     private readonly link: Link,
@@ -97,7 +103,7 @@ export class Writer {
     units.forEach((unit, index) => this.outcomes.set(unit, { refusal: byIndex.get(index) }));
   }
 
-  /** Asks what became of the last write, and puts back the claims that it made, which no one has been given. */
+  /** Asks what became of the last write. */
   private async resolveDoubt(): Promise<void> {
     if (!this.doubt) return;
     const { serial, units, draft } = this.doubt;
@@ -105,16 +111,36 @@ export class Writer {
     if ((await this.link.row<{ applied: boolean }>("SELECT was_committed($1, $2) AS applied", [id, serial])).applied) {
       this.remember(units, draft.refusals);
       this.settle(draft, "0");
-      const kept = [...this.active.values()].map(({ position }) => position);
-      await this.link.query("SELECT put_back($1, $2, false)", [id, kept]);
+      this.agreed = undefined;
       this.membership.stirAll();
     }
     this.doubt = undefined;
   }
 
+  /**
+   * Puts back the claims that the database has for this instance and that no one is working on: those of a write whose
+   * answer was lost, and those whose outcome was lost in a failover. While its lease lasts, no other instance would.
+   */
+  private async compareClaims(session: Session): Promise<void> {
+    const { id } = this.membership;
+    const theirs = await session.query<Pick<Row, "id" | "position" | "claim">>(CLAIMS, [id]);
+    const kept = theirs.flatMap(({ id, position, claim }) => {
+      const row = this.active.get(id);
+      return row?.position === position && row.claim === claim ? row : [];
+    });
+    this.active.clear();
+    for (const row of kept) this.active.set(row.id, row);
+    if (kept.length < theirs.length) {
+      await session.query("SELECT put_back($1, $2, false)", [id, kept.map(({ position }) => position)]);
+      this.membership.stirAll();
+    }
+    this.agreed = session;
+  }
+
   private async attempt(batch: Batch, careful: boolean): Promise<BatchResult> {
     const { skew, id } = this.membership;
     const session = await this.link.session();
+    if (session !== this.agreed) await this.compareClaims(session);
     const now = skew.toStore(batch.now);
     const units = batch.units.filter((unit) => !this.outcomes.has(unit));
     const draftOn = (known: Known): Draft => new Draft(known, now, skew, units);
