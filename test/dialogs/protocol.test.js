@@ -85,6 +85,20 @@ describe("What a broker makes of another's requests", () => {
     assert.deepEqual(payloads(await stored(5)), [0, 1, 2, 3, 4]);
   });
 
+  it("stores no part of a batch again when its request comes late", async () => {
+    const [id, parcels] = [randomUUID(), [0, 1, 2, 3, 4, 5, 6].map((n) => parcel(n))];
+    for (const [from, to] of [
+      [0, 2],
+      [2, 5],
+      [5, 6],
+      [0, 4],
+      [6, 7],
+    ]) {
+      assert.equal((await deliver({ id, batch: true, parcels: parcels.slice(from, to) })).count, to - from);
+    }
+    assert.deepEqual(payloads(await site.seen("B.got", 4)), [[0, 1], [2, 3, 4], [5], [6]]);
+  });
+
   it("refuses a body that is too large or unreadable, and a type that the contract lacks", async () => {
     const bad = [parcel("x".repeat(200_000)), parcel(1, { body: Buffer.from([0xdc]) }), parcel(1, { type: "Other" })];
     const answers = await Promise.all(bad.map((each) => window(randomUUID(), 1, [each])));

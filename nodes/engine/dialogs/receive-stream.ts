@@ -2,7 +2,7 @@
 import type { DialogError } from "../../model/dialog.js";
 import type { Msg } from "../../model/message.js";
 import { decode, encode } from "../../store/codec.js";
-import { conflictIn, type Operation } from "../../store/operations.js";
+import { conflictIn, type Insert, type Operation } from "../../store/operations.js";
 import { insertOf, type Entry } from "../handover.js";
 import { arrivalOf, contractError } from "./arrivals.js";
 import { DEFAULT } from "./contracts.js";
@@ -14,10 +14,18 @@ const SPACE = "streams";
 /** A sender may be away for longer than history is kept. */
 const LEAST_MEMORY_MS = 90 * 86_400_000;
 
-function asBatch([first, ...rest]: [Entry, ...Entry[]]): Entry {
+/** It has the id of its first message, and a search for that of any other finds it. */
+function asBatch(queue: number, [first, ...rest]: [Entry, ...Entry[]]): Insert {
   const msg = decode<Msg>(first.body);
   const payload = [msg.payload, ...rest.map(({ body }) => decode<Msg>(body).payload)];
-  return { ...first, meta: { ...first.meta, type: undefined }, body: encode({ ...msg, payload }) };
+  const meta = { ...first.meta, type: undefined };
+  const batch = insertOf(queue, { ...first, meta, body: encode({ ...msg, payload }) });
+  return { ...batch, terms: [...batch.terms, ...rest.map(({ id }) => id)] };
+}
+
+async function isStored({ broker: { store }, queueId }: Service, id: string, inBatch = false): Promise<boolean> {
+  if (await store.read.message(id)) return true;
+  return inBatch && (await store.read.list({ queues: [queueId], search: id, limit: 1 })).length > 0;
 }
 
 /** @throws if the store is away */
@@ -46,17 +54,18 @@ export async function receiveStream(service: Service, envelope: Envelope): Promi
     const fresh = arrivals.filter(({ id }) => !known.has(id) && !older.has(id));
     if (fresh.length === 0) break;
     const expires = clock.now() + Math.max(Math.ceil(settings.retention * 1000), LEAST_MEMORY_MS);
-    const entries = envelope.batch ? [asBatch(fresh as [Entry])] : fresh;
+    const inserts = envelope.batch
+      ? [asBatch(service.queueId, fresh as [Entry])]
+      : fresh.map((entry) => insertOf(service.queueId, entry));
     const operations: Operation[] = [
       { op: "put", space: SPACE, key, value, expires, expect: last ?? null },
-      ...entries.map((entry) => insertOf(service.queueId, entry)),
+      ...inserts,
     ];
     const guard = conflictIn(await store.commit({ operations, incoming: true }));
     if (guard === undefined) break;
     if (guard === 0) continue;
     // It is from before the last window: a request that was overtaken, or a message that an operator has resumed.
-    for (const found of await Promise.all(fresh.map(({ id }) => store.read.message(id))))
-      if (found) older.add(found.id);
+    await Promise.all(fresh.map(async ({ id }) => (await isStored(service, id, envelope.batch)) && older.add(id)));
   }
   return { count: arrivals.length, error };
 }
