@@ -76,6 +76,21 @@ describe("Dialogs on instances that share a PostgreSQL store", () => {
     assert.deepEqual(payloads(plant.probes["A.got"]), upTo(5));
   });
 
+  it("gives a reply to the instance that takes it, although one on standby connected last", async () => {
+    await plant.open({}, d.controls(), d.service("B"));
+    await openBoth(d.table("outgoing", [{ service: "B", address: plant.address }]));
+    await second.deploy([]);
+    await talk(first, "begin", "request");
+    const [{ esb }] = await plant.seen("B.got");
+    await first.messages({ state: "done" });
+    // Only the standby has this port, so its message shows that it has connected.
+    await second.change({ standby: true }, second.nodes, f.sendPort("out", { transport: "service", toService: "B" }));
+    second.send("out", { payload: "connected" });
+    await plant.seen("B.got", 2);
+    await say(plant, esb.dialog, "reply");
+    assert.deepEqual(payloads(await seenByEither("A.got", 1)), ["reply"]);
+  });
+
   it("keeps a dialog going when its mirror takes over", async () => {
     await openBoth(d.service("B"));
     await second.change({ standby: true });

@@ -173,6 +173,41 @@ describe("Routes between brokers", () => {
     assert.deepEqual(story(await one.seen("A.got")), ["EndDialog"]);
   });
 
+  it("goes on after a service's name with an impossible address has been put right", async () => {
+    const out = (toService) => f.sendPort("out", { transport: "service", toService, retryRule: "hourly" });
+    await two.open({}, d.service("B"));
+    await initiator([{ address: "TRANSPORT" }], out("tcp://127.0.0.1:99999/B"));
+    one.send("out", { payload: "waited" });
+    await one.messages({ state: "retrying", reason: "transport" });
+    // To send its credentials again would restart the broker.
+    delete one.broker.credentials;
+    await one.change({}, d.table("outgoing", [to(two, "B")]), out("B"));
+    assert.deepEqual(await got(two, "B"), ["waited"]);
+  });
+
+  it("spends no attempt of a send port when other links come up, and retries at once when its own does", async () => {
+    const out = (id, toService) => f.sendPort(id, { transport: "service", toService, retryRule: "hourly" });
+    await one.open({}, d.table("outgoing", [to(two, "B")]), out("out", "B"), d.service("C"));
+    one.send("out", { payload: "waited" });
+    const [{ attempts }] = await one.messages({ port: "out", state: "retrying" });
+    for (const n of upTo(3)) {
+      await three.open({ listen: false }, d.table("outgoing", [to(one, "C")]), out("out", "C"));
+      three.send("out", { payload: n });
+      await one.seen("C.got", n + 1);
+    }
+    assert.equal((await one.messages({ port: "out", state: "retrying" }))[0].attempts, attempts);
+    await two.open({}, d.service("B"));
+    assert.deepEqual(await got(two, "B"), ["waited"]);
+  });
+
+  it("carries a dialog whose lifetime is as good as endless", async () => {
+    await two.open({}, d.controls(), d.service("B"));
+    await initiator([to(two, "B")], beginTo("B", { lifetime: 99_999_999_999_999 }));
+    await talk(one, "to B", "request");
+    await say(two, (await two.seen("B.got"))[0].esb.dialog, "reply");
+    assert.deepEqual(await got(one, "A"), ["reply"]);
+  });
+
   it("sends a delayed message when its route appears, and counts a lifetime through deploys", async () => {
     await two.open({}, d.service("B"));
     await initiator([]);

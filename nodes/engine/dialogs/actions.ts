@@ -20,6 +20,10 @@ export type Action = { handle: string } & (
 export const misuse = (description: string): FaultError =>
   new FaultError({ reason: "dialog-error", description, final: true });
 
+/** A row of nines may be meant as "never", and has to stay a number that the protocol can carry. */
+const later = (now: number, seconds: number): number =>
+  Math.min(now + Math.ceil(seconds * 1000), Number.MAX_SAFE_INTEGER);
+
 function handleIn(msg: Msg): string {
   const handle = msg.esb?.dialog?.handle;
   if (typeof handle === "string" && HANDLE.test(handle)) return handle;
@@ -39,7 +43,7 @@ function begin({ broker }: Dialogs, settings: DialogSettings, msg: Msg): Action 
     contract,
     queue: NaN,
     createdAt,
-    expiresAt: lifetime === undefined ? undefined : createdAt + Math.ceil(lifetime * 1000),
+    expiresAt: lifetime === undefined ? undefined : later(createdAt, lifetime),
     farInstance: settings.brokerInstance || undefined,
     sent: 0,
     received: 0,
@@ -67,7 +71,7 @@ function send({ transmitter }: Dialogs, { messageType }: DialogSettings, msg: Ms
 
 function eventOf({ broker }: Dialogs, settings: DialogSettings): Event {
   const { action, seconds = 0, cleanup, errorCode: code, errorDescription: description } = settings;
-  if (action === "timer") return { is: "set-timer", id: newId(), due: broker.clock.now() + Math.ceil(seconds * 1000) };
+  if (action === "timer") return { is: "set-timer", id: newId(), due: later(broker.clock.now(), seconds) };
   return cleanup
     ? { is: "cleanup" }
     : { is: "end", ending: code === undefined ? {} : { error: { code, description } } };

@@ -112,8 +112,7 @@ export class Dialogs {
 
     const envelope = { ...unsent, via: [this.instanceId] };
     const [nearest, ...path] = back ?? [];
-    const peer = nearest === undefined ? undefined : network.peer(nearest);
-    const verdict = peer && (await network.courier.carry(peer, { ...envelope, path }));
+    const verdict = nearest === undefined ? undefined : await network.handTo(nearest, { ...envelope, path });
     if (verdict?.is === "stored") return verdict;
 
     const choice = this.choose("outgoing", envelope);
@@ -125,7 +124,8 @@ export class Dialogs {
   /** A route, service or link may have appeared, so what is waiting for one need wait no longer. */
   wake(): void {
     this.wakes++;
-    for (const port of this.broker.ports) if (port === this.transmitter || port instanceof ServicePort) port.retryNow();
+    this.transmitter.retryNow();
+    for (const port of this.broker.ports) if (port instanceof ServicePort) void port.retryIfBack();
     this.inbox.callBack();
   }
 

@@ -85,10 +85,8 @@ export class Inbox {
     const [next, ...path] = envelope.path ?? [];
     if (next !== undefined) {
       if (!broker.settings.forwarding) return this.drop(envelope, "It is for another broker, but forwarding is off.");
-      const peer = network.peer(next);
-      return peer
-        ? network.courier.carry(peer, { ...onward, path })
-        : kept(`Broker ${next} is not connected to ${instanceId}.`);
+      const verdict = await network.handTo(next, { ...onward, path });
+      return verdict ?? kept(`Broker ${next} is not connected to ${instanceId}.`);
     }
     const choice = dialogs.choose("incoming", envelope);
     if (choice.outcome === "local") return this.store(envelope);

@@ -2,6 +2,7 @@ import { Alarm } from "../../model/clock.js";
 import { messageOf } from "../../model/failure.js";
 import type { Links, Peer } from "../../model/link.js";
 import { MIB } from "../../model/message.js";
+import { SettingError } from "../../settings/fields.js";
 import { ask, Courier } from "./courier.js";
 import type { Dialogs } from "./dialogs.js";
 import { kept, type Envelope, type Verdict } from "./protocol.js";
@@ -15,14 +16,15 @@ const PAGE = 1000;
 
 /** This broker's connections to others. */
 export class Network {
-  readonly courier = new Courier();
-
+  private readonly courier = new Courier();
   private links?: Links;
   private opening?: Promise<void>;
   private problem?: string;
   private dialled = new Set<string>();
   /** By a mirrored route's two addresses: the one that last said that it was principal. */
   private readonly principals = new Map<string, Promise<Peer>>();
+  /** By instance id, which all the instances on one store share. Some of these connections may have ended. */
+  private readonly connections = new Map<string, Set<Peer>>();
   private readonly reopen: Alarm;
 
   constructor(private readonly dialogs: Dialogs) {
@@ -32,6 +34,22 @@ export class Network {
   /** An open connection to an instance, whoever opened it. */
   peer(instanceId: string): Peer | undefined {
     return this.links?.peer(instanceId);
+  }
+
+  /**
+   * Hands an envelope to a connected instance, or gives nothing if there is none. Of several that share a store, the
+   * newest may be on standby or cut off from it, so the others are tried too. Never rejects.
+   */
+  async handTo(instanceId: string, envelope: Envelope): Promise<Verdict | undefined> {
+    const newest = this.peer(instanceId);
+    if (!newest) return undefined;
+    const verdict = await this.courier.carry(newest, envelope);
+    if (verdict.is === "stored") return verdict;
+    for (const peer of this.connections.get(instanceId) ?? []) {
+      const other = peer === newest ? verdict : await this.courier.carry(peer, envelope);
+      if (other.is === "stored") return other;
+    }
+    return verdict;
   }
 
   /** Never rejects. */
@@ -91,7 +109,7 @@ export class Network {
         listen: settings.listen ? { host: settings.host, port: settings.port } : undefined,
         maxFrameBytes: broker.maxBytes + FRAME_MARGIN,
         handle: (request, from) => inbox.answer(request, from),
-        connected: () => this.dialogs.wake(),
+        connected: (peer) => this.connected(peer),
         log: host.warn,
       });
     } catch (error) {
@@ -101,13 +119,26 @@ export class Network {
     }
   }
 
+  private connected(peer: Peer): void {
+    const peers = this.connections.get(peer.instanceId) ?? new Set();
+    // Only a request shows that a connection has ended.
+    for (const older of peers) ask(older, { is: "principal" }).catch(() => peers.delete(older));
+    this.connections.set(peer.instanceId, peers.add(peer));
+    this.dialogs.wake();
+  }
+
   private async dial(address: string): Promise<Peer> {
     if (!this.dialogs.host.secret) throw new Error(`The broker needs a secret to talk to ${address}.`);
     if (!this.links) await this.opening;
     if (!this.links) throw new Error(`The broker's links are not open: ${this.problem ?? "it is starting"}.`);
-    const dialling = this.links.dial(address);
     this.dialled.add(address);
-    return dialling;
+    try {
+      return await this.links.dial(address);
+    } catch (error) {
+      // An address in a service's name may be none at all, and then there is nothing to hang up.
+      if (error instanceof SettingError) this.dialled.delete(address);
+      throw error;
+    }
   }
 
   private findPrincipal(addresses: string[]): Promise<Peer> {

@@ -1,5 +1,5 @@
 import type { SendPortSettings } from "../../settings/send-port.js";
-import type { Demand } from "../../store/driver.js";
+import type { Demand, Query } from "../../store/driver.js";
 import { derivedId } from "../ids.js";
 import type { Job } from "../job.js";
 import { replyDeadlineOf } from "../meta.js";
@@ -14,6 +14,7 @@ import { parcelOf, WINDOW_BYTES, WINDOW_MESSAGES, windowLength } from "./window.
 
 /** A delayed message is woken when a route or service appears, so this is only for one that another instance has. */
 const DELAY_MS = 60_000;
+const MOST_KEYS_ASKED = 100;
 
 /** A send port with the `service` transport. It keeps order as a dialog does, and sends a window at a time. */
 export class ServicePort extends SendPort {
@@ -50,7 +51,32 @@ export class ServicePort extends SendPort {
     const { wakes } = this.dialogs;
     await super.work(job);
     // What woke the port came too early for a retry that was not yet written.
-    if (this.dialogs.wakes !== wakes) void this.broker.store.insist({ operations: [] }).then(this.retryNow);
+    if (this.dialogs.wakes !== wakes) void this.retryIfBack();
+  }
+
+  /**
+   * Makes the waiting retries due if the service takes an empty envelope. Links of other brokers come and go, and to
+   * try a message for each of those would use up its attempts. Never rejects.
+   */
+  async retryIfBack(): Promise<void> {
+    const { dialogs } = this;
+    const service = this.settings.toService;
+    const { store } = this.broker;
+    const queue = this.queue?.id;
+    if (queue === undefined) return;
+    this.wake();
+    // A retry may be on its way to the store.
+    await store.insist({ operations: [] });
+    const query: Query = { queues: [queue], states: ["retrying"], oldestFirst: true, limit: MOST_KEYS_ASKED };
+    const waiting = await store.read.list(query).catch(() => []);
+    if (waiting.some(({ failure }) => failure?.reason === "no-route")) return this.retryNow();
+    // Keys may be spread over several routes. One of them asks for each.
+    const ids = waiting.map(({ lane }) => this.streamIdOf(queue, lane));
+    const byRoute = new Map(ids.map((id) => [JSON.stringify(dialogs.choose("outgoing", { id, service })), id]));
+    const asking = [...byRoute.values()].map(async (id) => {
+      if ((await dialogs.dispatch({ id, service, parcels: [] })).is === "stored") this.retryNow();
+    });
+    await Promise.all(asking);
   }
 
   protected override async tryOnce(jobs: Jobs): Promise<Tried | undefined> {
@@ -70,10 +96,14 @@ export class ServicePort extends SendPort {
     return { fault: { reason: "dialog-error", description, detail: outcome.error?.description, final: true } };
   }
 
+  private streamIdOf(queue: number, lane = ""): string {
+    return derivedId(this.dialogs.instanceId, queue, lane);
+  }
+
   private async send(jobs: Jobs, batch: boolean): Promise<Outcome> {
     const { dialogs } = this;
     const [head] = jobs;
-    const id = derivedId(dialogs.instanceId, head.queue, head.message.lane ?? "");
+    const id = this.streamIdOf(head.queue, head.message.lane);
     const sending = dialogs.dispatch({ id, service: this.settings.toService, parcels: jobs.map(parcelOf), batch });
     const givingUp = new Promise<Outcome>((resolve) => {
       const giveUp = (): void => resolve(kept("The far broker did not answer within the port's timeout."));
