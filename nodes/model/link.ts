@@ -34,8 +34,8 @@ export interface Links {
   dial(address: string): Promise<Peer>;
   /** Closes a dialled connection and stops reopening it. */
   hangUp(address: string): void;
-  /** The newest open connection to an instance, whoever opened it. */
-  peer(instanceId: string): Peer | undefined;
+  /** The open connections to an instance, whoever opened them, the newest first. */
+  peers(instanceId: string): Peer[];
   close(): Promise<void>;
 }
 

@@ -99,6 +99,13 @@ describe("What a broker makes of another's requests", () => {
     assert.deepEqual(payloads(await site.seen("B.got", 4)), [[0, 1], [2, 3, 4], [5], [6]]);
   });
 
+  it("leaves with its sender a request that names one message twice", async () => {
+    const twice = parcel(0);
+    const { is, why } = await deliver({ id: randomUUID(), parcels: [twice, twice] });
+    assert.deepEqual([is, /id is taken/.test(why)], ["kept", true]);
+    await site.messages({ port: "B" }, 0);
+  });
+
   it("refuses a body that is too large or unreadable, and a type that the contract lacks", async () => {
     const bad = [parcel("x".repeat(200_000)), parcel(1, { body: Buffer.from([0xdc]) }), parcel(1, { type: "Other" })];
     const answers = await Promise.all(bad.map((each) => window(randomUUID(), 1, [each])));

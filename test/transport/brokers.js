@@ -11,7 +11,7 @@ function useBrokers() {
 
   /** By default it echoes each request. */
   async function broker(instanceId, options) {
-    const seen = { logs: [], peers: [], requests: [] };
+    const seen = { logs: [], connected: [], requests: [] };
     const links = await openLinks({
       secret: SECRET,
       instanceId,
@@ -20,7 +20,7 @@ function useBrokers() {
         seen.requests.push(request);
         return request;
       },
-      connected: (peer) => seen.peers.push(peer),
+      connected: (peer) => seen.connected.push(peer),
       log: (text) => seen.logs.push(text),
       ...options,
     });

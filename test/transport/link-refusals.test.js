@@ -65,7 +65,7 @@ describe("what the link between brokers refuses", () => {
     await until(() => proxy.accepted() >= 5);
     await assertOneLine(office, /from 127\.0\.0\.1: it did not prove the shared secret/);
     await assertOneLine(site, /did not prove the shared secret/);
-    assert.deepEqual([office.peers, site.peers], [[], []]);
+    assert.deepEqual([office.connected, site.connected], [[], []]);
   });
 
   it("closes on a stranger's bytes, and goes on serving", async () => {
@@ -100,7 +100,7 @@ describe("what the link between brokers refuses", () => {
     await assert.rejects(site.dial(await serve(server)), /did not prove the shared secret/);
     await site.close();
     await new Promise((resolve) => server.close(resolve));
-    assert.deepEqual([heard, site.peers], [[], []]);
+    assert.deepEqual([heard, site.connected], [[], []]);
   });
 
   it("agrees on a fresh key for each connection", async () => {

@@ -17,7 +17,7 @@ describe("the link between brokers", () => {
       listener("office", { ...options, ...officeOptions }),
     ]);
     const proxy = await proxyTo(office.port);
-    const peers = [await site.dial(proxy.address), office.peer("site é")];
+    const peers = [await site.dial(proxy.address), office.peers("site é")[0]];
     return { site, office, proxy, peers };
   }
 
@@ -26,8 +26,8 @@ describe("the link between brokers", () => {
     const { site, office, proxy, peers } = await pair({ handle });
     assert.equal(String(await peers[0].request(HELLO)), "hello from site é");
     assert.equal(String(await peers[1].request(HELLO)), "hello from office");
-    assert.equal(await site.dial(proxy.address.slice(0, -1)), site.peer("office"));
-    assert.deepEqual([site.peers, office.peers], [[peers[0]], [peers[1]]]);
+    assert.equal(await site.dial(proxy.address.slice(0, -1)), site.peers("office")[0]);
+    assert.deepEqual([site.connected, office.connected], [[peers[0]], [peers[1]]]);
     assert.equal(proxy.accepted(), 1);
     assert.deepEqual([...site.logs, ...office.logs], []);
   });
@@ -53,7 +53,7 @@ describe("the link between brokers", () => {
 
   it("carries large frames in both directions at once", async () => {
     const [site, office] = await Promise.all([broker("site"), listener("office")]);
-    const peers = [await site.dial(office.address), office.peer("site")];
+    const peers = [await site.dial(office.address), office.peers("site")[0]];
     const large = randomBytes(40 * 1024 * 1024);
     for (const answer of await Promise.all(peers.map((peer) => peer.request(large)))) assert.ok(answer.equals(large));
   });
@@ -95,8 +95,8 @@ describe("the link between brokers", () => {
     proxy.cut();
     await Promise.all(lost);
     await assert.rejects(peers[0].request(HELLO), /ended/);
-    await until(() => office.peers.length === 2);
-    assert.deepEqual(await office.peer("site é").request(HELLO), HELLO);
+    await until(() => office.connected.length === 2);
+    assert.deepEqual(await office.peers("site é")[0].request(HELLO), HELLO);
   });
 
   it("never hands over part of a request, wherever the cut falls", async () => {
@@ -106,7 +106,8 @@ describe("the link between brokers", () => {
     const { site, office, proxy } = await pair({ beatMs: 50, handle });
     for (let round = 1; round <= 15; round++) {
       const peers = await until(
-        () => site.peer("office") && office.peer("site é") && [site.peer("office"), office.peer("site é")],
+        () =>
+          site.peers("office")[0] && office.peers("site é")[0] && [site.peers("office")[0], office.peers("site é")[0]],
       );
       const requests = peers.flatMap((peer) => Array.from({ length: 20 }, () => peer.request(large)));
       const outcomes = Promise.allSettled(requests);
@@ -121,7 +122,7 @@ describe("the link between brokers", () => {
     const { site, office, proxy, peers } = await pair({ beatMs: 100 });
     proxy.stall();
     await Promise.all(peers.map((peer) => assert.rejects(peer.request(HELLO), /stopped answering/)));
-    assert.equal(office.peer("site é"), undefined);
+    assert.equal(office.peers("site é")[0], undefined);
     await assert.rejects(site.dial(proxy.address), /is down: it stopped answering/);
     proxy.resume();
     assert.deepEqual(await until(async () => (await site.dial(proxy.address)).request(HELLO)), HELLO);
@@ -140,14 +141,14 @@ describe("the link between brokers", () => {
     const site = await broker("site", { beatMs: 100 });
     await assert.rejects(site.dial(addressOf(port)), /ECONNREFUSED/);
     const office = await listener("office", {}, port);
-    await until(() => office.peer("site"));
+    await until(() => office.peers("site")[0]);
     assert.equal(site.logs.length, 1);
   });
 
   it("stops reconnecting after hanging up, and dials nothing once closed", async () => {
     const { site, office, proxy } = await pair();
     site.hangUp(proxy.address);
-    await until(() => !office.peer("site é") && !site.peer("office"));
+    await until(() => !office.peers("site é")[0] && !site.peers("office")[0]);
     await site.close();
     await assert.rejects(site.dial(proxy.address), /closed/);
     assert.deepEqual([proxy.accepted(), site.logs, office.logs], [1, [], []]);

@@ -23,8 +23,6 @@ export class Network {
   private dialled = new Set<string>();
   /** By a mirrored route's two addresses: the one that last said that it was principal. */
   private readonly principals = new Map<string, Promise<Peer>>();
-  /** By instance id, which all the instances on one store share. Some of these connections may have ended. */
-  private readonly connections = new Map<string, Set<Peer>>();
   private readonly reopen: Alarm;
 
   constructor(private readonly dialogs: Dialogs) {
@@ -33,7 +31,7 @@ export class Network {
 
   /** An open connection to an instance, whoever opened it. */
   peer(instanceId: string): Peer | undefined {
-    return this.links?.peer(instanceId);
+    return this.links?.peers(instanceId)[0];
   }
 
   /**
@@ -41,13 +39,11 @@ export class Network {
    * newest may be on standby or cut off from it, so the others are tried too. Never rejects.
    */
   async handTo(instanceId: string, envelope: Envelope): Promise<Verdict | undefined> {
-    const newest = this.peer(instanceId);
-    if (!newest) return undefined;
-    const verdict = await this.courier.carry(newest, envelope);
-    if (verdict.is === "stored") return verdict;
-    for (const peer of this.connections.get(instanceId) ?? []) {
-      const other = peer === newest ? verdict : await this.courier.carry(peer, envelope);
-      if (other.is === "stored") return other;
+    let verdict: Verdict | undefined;
+    for (const peer of this.links?.peers(instanceId) ?? []) {
+      const answer = await this.courier.carry(peer, envelope);
+      if (answer.is === "stored") return answer;
+      verdict ??= answer;
     }
     return verdict;
   }
@@ -109,7 +105,7 @@ export class Network {
         listen: settings.listen ? { host: settings.host, port: settings.port } : undefined,
         maxFrameBytes: broker.maxBytes + FRAME_MARGIN,
         handle: (request, from) => inbox.answer(request, from),
-        connected: (peer) => this.connected(peer),
+        connected: () => this.dialogs.wake(),
         log: host.warn,
       });
     } catch (error) {
@@ -117,14 +113,6 @@ export class Network {
       this.problem = messageOf(error);
       this.reopen.after(REOPEN_MS);
     }
-  }
-
-  private connected(peer: Peer): void {
-    const peers = this.connections.get(peer.instanceId) ?? new Set();
-    // Only a request shows that a connection has ended.
-    for (const older of peers) ask(older, { is: "principal" }).catch(() => peers.delete(older));
-    this.connections.set(peer.instanceId, peers.add(peer));
-    this.dialogs.wake();
   }
 
   private async dial(address: string): Promise<Peer> {

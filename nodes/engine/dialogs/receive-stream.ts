@@ -65,7 +65,9 @@ export async function receiveStream(service: Service, envelope: Envelope): Promi
     if (guard === undefined) break;
     if (guard === 0) continue;
     // It is from before the last window: a request that was overtaken, or a message that an operator has resumed.
-    await Promise.all(fresh.map(async ({ id }) => (await isStored(service, id, envelope.batch)) && older.add(id)));
+    const stored = await Promise.all(fresh.map(({ id }) => isStored(service, id, envelope.batch)));
+    if (!stored.includes(true)) throw new Error("its id is taken");
+    for (const [at, { id }] of fresh.entries()) if (stored[at]) older.add(id);
   }
   return { count: arrivals.length, error };
 }

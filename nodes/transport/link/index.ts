@@ -37,7 +37,7 @@ export async function openLinks(options: LinkOptions): Promise<Links> {
     beatMs: options.beatMs ?? 1000,
     opened(peer, connection) {
       const { instanceId } = peer;
-      peers.set(instanceId, [...(peers.get(instanceId) ?? []), peer]);
+      peers.set(instanceId, [peer, ...(peers.get(instanceId) ?? [])]);
       void connection.ended.then(() => {
         const others = peers.get(instanceId)?.filter((other) => other !== peer) ?? [];
         if (others.length > 0) peers.set(instanceId, others);
@@ -61,7 +61,7 @@ export async function openLinks(options: LinkOptions): Promise<Links> {
       dialers.get(name)?.close();
       dialers.delete(name);
     },
-    peer: (instanceId) => peers.get(instanceId)?.at(-1),
+    peers: (instanceId) => peers.get(instanceId) ?? [],
     async close() {
       closed = true;
       for (const dialer of dialers.values()) dialer.close();
