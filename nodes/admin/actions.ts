@@ -38,15 +38,22 @@ async function act(call: Call, body: Values, action: Action, states: State[]): P
   return progress;
 }
 
+/** A filter in the query string would be passed over, and the action would take more than was meant. */
+function bodyOf({ request }: Call, names: string[]): Values {
+  const misplaced = Object.keys(request.query).find((name) => name !== "access_token");
+  if (misplaced !== undefined) throw new HttpError(400, `Send ${misplaced} in the JSON, and not in the query string.`);
+  return fieldsOf(request.body ?? {}, "The body", names);
+}
+
 function resumeMessages(call: Call): Promise<Progress> {
-  const body = fieldsOf(call.request.body ?? {}, "The body", [...FIELDS, "to"]);
+  const body = bodyOf(call, [...FIELDS, "to"]);
   const to = targetOf(call.broker, body);
   call.audit({ to: to?.name });
   return act(call, body, resume(call.user, to), to ? ["suspended", "retrying", "queued"] : ["suspended", "retrying"]);
 }
 
 function terminateMessages(call: Call): Promise<Progress> {
-  return act(call, fieldsOf(call.request.body ?? {}, "The body", FIELDS), terminate(call.user), ["suspended"]);
+  return act(call, bodyOf(call, FIELDS), terminate(call.user), ["suspended"]);
 }
 
 export const actionRoutes: Route[] = [

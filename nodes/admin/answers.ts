@@ -59,6 +59,8 @@ export interface MessageSummary {
   type?: string;
   attempts: number;
   resumable: boolean;
+  /** It has no deployed port to go back to, so it goes on only if it is moved. */
+  needsPort: boolean;
   failure?: Failure;
   createdAt: Time;
   changedAt: Time;

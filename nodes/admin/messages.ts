@@ -6,17 +6,22 @@ import type { Failure } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
 import { decode } from "../store/codec.js";
 import type { Query, StoredMessage } from "../store/driver.js";
+import { REPORT_QUEUE } from "../store/operations.js";
 import { bytesOf } from "../transport/body.js";
 import type { Content, MessageDetails, MessageHistory, MessagePage, MessageSummary } from "./answers.js";
 import { contentOf, portEncodingOf } from "./content.js";
 import { isId } from "./id.js";
-import { queryOf, textOf, wholeNumber } from "./query.js";
+import { FILTERS, parametersOf, portOf, queryOf, textOf, wholeNumber } from "./query.js";
 import { HttpError, timeOf, type Call, type Route } from "./route.js";
 
 const LONGEST_PAGE = 1000;
 
 const withoutDetail = (failure: Failure | undefined): Failure | undefined =>
   failure && { ...failure, detail: undefined };
+
+/** It was rejected outside any run, or the node of its port is gone. */
+export const needsPort = (broker: Broker, message: StoredMessage, meta = metaOf(message)): boolean =>
+  meta.portless === true || (message.queue !== REPORT_QUEUE && !portOf(broker, message.queue));
 
 /** Holds no content. */
 export function summaryOf(broker: Broker, message: StoredMessage): MessageSummary {
@@ -33,6 +38,7 @@ export function summaryOf(broker: Broker, message: StoredMessage): MessageSummar
     type: meta.type,
     attempts,
     resumable: isResumable(message, meta),
+    needsPort: needsPort(broker, message, meta),
     failure: withoutDetail(failure),
     createdAt: timeOf(message.createdAt),
     changedAt: timeOf(message.changedAt),
@@ -52,7 +58,7 @@ async function findByIdAlone(broker: Broker, query: Query): Promise<StoredMessag
 }
 
 async function listMessages({ broker, request, mayWrite, audit }: Call): Promise<MessagePage> {
-  const values = request.query;
+  const values = parametersOf(request, [...FILTERS, "limit", "after"]);
   const limit = Math.min(wholeNumber(values, "limit") ?? 100, LONGEST_PAGE);
   const query = { ...queryOf(broker, values), after: wholeNumber(values, "after"), limit: limit + 1 };
   const searches = textOf(values, "q") !== undefined;

@@ -1,6 +1,7 @@
 // Reads what a caller asks for, and turns it into a query of the store.
+import type { Request } from "express";
 import type { Broker } from "../engine/broker.js";
-import type { Queue } from "../engine/catalogue.js";
+import { KIND_NAMES, type Queue } from "../engine/catalogue.js";
 import { termOf } from "../engine/meta.js";
 import type { Port } from "../engine/port.js";
 import { FAILURE_CODES, type Reason } from "../model/failure.js";
@@ -19,6 +20,11 @@ export function fieldsOf(value: unknown, what: string, names: string[]): Values 
   const unknown = Object.keys(value).find((name) => !names.includes(name));
   if (unknown !== undefined) throw new HttpError(400, `${what} takes ${names.join(", ")}, and not ${unknown}.`);
   return value;
+}
+
+/** The query string, held to `names` in the same way. Node-RED's guard takes a token from it too. */
+export function parametersOf({ query: { access_token: _token, ...values } }: Request, names: string[]): Values {
+  return fieldsOf(values, "The query string", names);
 }
 
 export function queuesNamed(broker: Broker, name: string): Queue[] {
@@ -61,10 +67,13 @@ function oneOf<T extends string>(name: string, value: string, options: readonly 
   return found;
 }
 
-function epochOf(values: Values, name: string): number | undefined {
+/** A date alone stands for `timeOfDay` on that day, in UTC. */
+function epochOf(values: Values, name: string, timeOfDay: string): number | undefined {
   const text = textOf(values, name);
   if (text === undefined) return undefined;
-  const time = /^\d+$/.test(text) ? Number(text) : /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : NaN;
+  // In a query string, the + of an offset arrives as a space unless it was escaped.
+  const iso = text.replace(/^\d{4}-\d\d-\d\d$/, `$&T${timeOfDay}Z`).replace(/(T[\d:.]+) (?=\d\d:?\d\d$)/, "$1+");
+  const time = /^\d+$/.test(text) ? Number(text) : /^\d{4}-\d\d-\d\d/.test(iso) ? Date.parse(iso) : NaN;
   if (!Number.isSafeInteger(time)) throw new HttpError(400, `${name} must be an ISO 8601 time or epoch milliseconds.`);
   return time;
 }
@@ -73,6 +82,7 @@ export function queryOf(broker: Broker, values: Values): Omit<Query, "limit"> {
   const [port, kind, state, reasonText, trace, q] = FILTERS.map((name) => textOf(values, name));
   const reason =
     reasonText === undefined ? undefined : oneOf("reason", reasonText, Object.keys(FAILURE_CODES) as Reason[]);
+  if (kind !== undefined) oneOf("kind", kind, Object.keys(KIND_NAMES));
   const named = port === undefined ? broker.catalogue.queues : queuesNamed(broker, port);
   const queues = named.filter((queue) => kind === undefined || queue.kind === kind).map(({ id }) => id);
   // A routing failure report would show every such failure twice, so it is listed only when it is asked for.
@@ -84,8 +94,8 @@ export function queryOf(broker: Broker, values: Values): Omit<Query, "limit"> {
     reason,
     trace,
     search: q === undefined ? undefined : termOf(q),
-    from: epochOf(values, "from"),
-    to: epochOf(values, "to"),
-    changedBy: epochOf(values, "changedBy"),
+    from: epochOf(values, "from", "00:00"),
+    to: epochOf(values, "to", "23:59:59.999"),
+    changedBy: epochOf(values, "changedBy", "23:59:59.999"),
   };
 }

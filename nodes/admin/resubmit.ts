@@ -2,14 +2,14 @@ import type { Request } from "express";
 import { TooLargeError } from "../engine/body.js";
 import type { Broker } from "../engine/broker.js";
 import type { Queue } from "../engine/catalogue.js";
-import { isBrokersOwn, metaOf, resubmit } from "../engine/operator.js";
+import { isBrokersOwn, resubmit } from "../engine/operator.js";
 import { FaultError } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
 import type { StoredMessage } from "../store/driver.js";
 import { REPORT_QUEUE } from "../store/operations.js";
 import { bytesFromText, kindOf, payloadFromFile, payloadFromText, portEncodingOf } from "./content.js";
-import { findMessage, readBody } from "./messages.js";
-import { fieldsOf, portOf, targetOf, type Values } from "./query.js";
+import { findMessage, needsPort, readBody } from "./messages.js";
+import { fieldsOf, parametersOf, targetOf, type Values } from "./query.js";
 import { HttpError, type Call, type Route } from "./route.js";
 
 function checkOriginal(broker: Broker, original: StoredMessage, to: Queue | undefined): void {
@@ -18,7 +18,7 @@ function checkOriginal(broker: Broker, original: StoredMessage, to: Queue | unde
   }
   if (isBrokersOwn(broker, original)) throw new HttpError(409, "A dialog's timer or end cannot be resubmitted.");
   if (original.state === "active") throw new HttpError(409, "The message is being run. Wait for its outcome.");
-  if (!to && (metaOf(original).portless || !portOf(broker, original.queue))) {
+  if (!to && needsPort(broker, original)) {
     throw new HttpError(409, "The message has no port to go back to. Name one to send the copy to.");
   }
 }
@@ -55,7 +55,8 @@ function refuse(error: unknown): never {
 async function resubmitMessage(call: Call): Promise<{ id: string }> {
   const { broker, request, user } = call;
   const fields = fieldsOf(request.body ?? {}, "The body", ["payload", "text", "to"]);
-  const to = targetOf(broker, { to: fields.to ?? request.query.to });
+  const query = parametersOf(request, ["to"]);
+  const to = targetOf(broker, { to: fields.to ?? query.to });
   const original = await findMessage(call);
   checkOriginal(broker, original, to);
   const edited = await editedOf(call, original, fields).catch(refuse);

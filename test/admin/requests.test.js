@@ -55,9 +55,23 @@ describe("a request to the admin API", () => {
     assert.equal(headers.get("x-content-type-options"), "nosniff");
   });
 
+  it("may give a whole day as a date, and an offset with its + unescaped", async () => {
+    const { createdAt } = await red.api(`messages/${id}`);
+    const day = createdAt.slice(0, 10);
+    const inBerlin = new Date(Date.parse(createdAt) + 3_600_000).toISOString().replace("Z", "+01:00");
+    for (const bounds of [`from=${day}&to=${day}`, `from=${inBerlin}&to=${inBerlin}`]) {
+      assert.equal((await red.api(`messages?${bounds}`)).messages.length, 1, bounds);
+    }
+  });
+
   it("is told what is wrong with it", async () => {
     const cases = [
       ["messages?state=stuck", undefined, 400, /state must be one of queued/],
+      ["messages?status=suspended", undefined, 400, /and not status/],
+      ["messages?kind=sender", undefined, 400, /kind must be one of receive, send/],
+      ["messages/terminate?port=other", { where: {} }, 400, /Send port in the JSON/],
+      ["messages/resume?to=other", { ids: [id] }, 400, /Send to in the JSON/],
+      [`messages/${id}/resubmit?port=other`, {}, 400, /and not port/],
       ["messages?limit=0", undefined, 400, /limit must be a whole number/],
       ["messages?from=yesterday", undefined, 400, /from must be an ISO 8601 time/],
       ["messages?port=a&port=b", undefined, 400, /port must be one text value/],
