@@ -90,6 +90,44 @@ for (const [version, optionsFor] of Object.entries(VERSIONS)) {
       );
     });
 
+    it("asks for a port where a failed message has none to go back to", async () => {
+      const kept = [f.broker(), f.deadLetter("dead"), ...f.sink("out")];
+      await bus.red.reset([...kept, ...failingPort("in")]);
+      bus.red.send("in", { payload: "orphaned" });
+      bus.red.send("dead", { payload: "rejected" });
+      await bus.red.messages({ state: "suspended" }, 2);
+      await bus.red.deploy(kept);
+      const sidebar = await bus.open();
+      const resume = sidebar.root.getByRole("button", { name: /^Resume/ });
+
+      await sidebar.open((await bus.red.messages({ port: "dead" }))[0].id);
+      await sidebar.shows("no port to go back to");
+      assert.equal(await resume.count(), 0);
+      await sidebar.root.getByRole("combobox").selectOption("out");
+      await sidebar.press("Move");
+      await sidebar.shows("Moved 1 message to out.");
+
+      await sidebar.tab("Failures");
+      await sidebar.shows("No deployed node has this port", sidebar.item("in · Error in the flow"));
+      assert.equal(await resume.count(), 0);
+      await sidebar.root.getByRole("combobox").selectOption("out");
+      await sidebar.press("Move all");
+      assert.deepEqual(
+        (await bus.red.seen("out.out", 2)).map(({ payload }) => payload),
+        ["rejected", "orphaned"],
+      );
+    });
+
+    it("shows an outage under Failures while its messages are still retried", async () => {
+      await bus.red.reset([f.broker(), ...failingPort("in", { retryRule: "hourly" })]);
+      bus.red.send("in", ...payloads(2));
+      await counted("in", "retrying", 2);
+      const sidebar = await bus.open();
+      await sidebar.tab("Failures");
+      await sidebar.press(/in/, sidebar.section("Still being retried"));
+      await sidebar.shows(/"in.gate" raised an error/, sidebar.rows.nth(1));
+    });
+
     it("works from the keyboard, and keeps the focus through refreshes and on the way back", async () => {
       const sidebar = await suspend(payloads(2));
       const { keyboard } = sidebar.page;

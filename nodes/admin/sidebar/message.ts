@@ -4,7 +4,7 @@ import { bodyOf } from "./body.js";
 import { h, type Child } from "./dom.js";
 import { number, say, time, wordFor } from "./format.js";
 import { historyOf } from "./history.js";
-import { button, facts, failureText, link, note, section, stateBadge, values } from "./parts.js";
+import { button, facts, failureText, link, moveForm, note, section, stateBadge, values } from "./parts.js";
 import { editAndResubmit } from "./resubmit.js";
 import type { Screen, Session } from "./session.js";
 import { traceOf } from "./trace.js";
@@ -29,7 +29,7 @@ export class MessageView implements Screen {
     const { client, overview } = this.session;
     const path = `messages/${encodeURIComponent(this.id)}`;
     const outline = await client.get<MessageHistory>(`${path}/history`);
-    const changed = outline.changedAt !== this.message?.changedAt || outline.state !== this.message.state;
+    const changed = (["changedAt", "state", "needsPort"] as const).some((key) => outline[key] !== this.message?.[key]);
     if (changed || !polling || !this.trace?.cut) this.trace = await client.get<Trace>(`${path}/trace`);
     if (!overview.mayWrite) this.message = outline;
     else if (changed) this.message = await client.get<MessageDetails>(path);
@@ -77,6 +77,7 @@ export class MessageView implements Screen {
     state,
     failure,
     resumable,
+    needsPort,
     resubmittedAs,
     dueAt,
   }: MessageHistory & Partial<MessageDetails>): Child {
@@ -84,12 +85,13 @@ export class MessageView implements Screen {
     const target = { ids: [this.id] };
     const disabled = session.busy;
     const edit = (body: Content) =>
-      editAndResubmit(session, this.id, port, body, (copy) => {
+      editAndResubmit(session, this.id, needsPort ? undefined : port, body, (copy) => {
         this.open(copy);
         void session.act(async () => say("done.resubmit"));
       });
     const buttons = [
       resumable &&
+        !needsPort &&
         button(say(state === "retrying" ? "action.retryNow" : "action.resume"), () => resume(session, target), {
           disabled,
           "data-key": "resume",
@@ -121,6 +123,12 @@ export class MessageView implements Screen {
       session.overview.mayWrite
         ? h("div.esb-buttons", { "data-key": "buttons" }, buttons)
         : note("hint", say("message.readOnly")),
+      session.overview.mayWrite &&
+        resumable &&
+        needsPort && [
+          note("hint", say("message.needsPort")),
+          moveForm(session.overview.ports, say("action.move"), (to) => resume(session, target, to)),
+        ],
     );
   }
 

@@ -39,7 +39,8 @@ export function editAndResubmit(
   // Node-RED 5 leaves the sidebar usable beside an open tray.
   if (document.querySelector(".red-ui-tray")) return;
   const others = targetsAmong(overview.ports).filter(([name]) => name !== ownPort);
-  const choices = options([["", say("resubmit.samePort", { name: ownPort })], ...others]);
+  const first = ownPort === undefined ? say("action.choosePort") : say("resubmit.samePort", { name: ownPort });
+  const choices = options([["", first], ...others]);
   const port = h("select", { id: "esb-resubmit-port" }, choices) as HTMLSelectElement;
   const file = h("input", { id: "esb-resubmit-file", type: "file" }) as HTMLInputElement;
   const problem = h("div");
