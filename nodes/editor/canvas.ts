@@ -1,7 +1,7 @@
 // Keeps the canvas right as nodes come and go: free names, and the problems that depend on other nodes.
 import { isEnvReference } from "../settings/fields.js";
 import { textOf } from "./dom.js";
-import { nameOf, neighbours, nodesOf, QUEUE_TYPES } from "./flow.js";
+import { brokers, nameOf, neighbours, nodesOf, QUEUE_TYPES } from "./flow.js";
 import type { EditorNode } from "./red.js";
 import { t } from "./words.js";
 
@@ -17,7 +17,7 @@ export function watchCanvas(): void {
       giveFreeNames(added.filter((node) => node.changed));
       added = [];
       due = false;
-      for (const node of nodesOf([...QUEUE_TYPES, "esb-route-table"])) RED.editor.validateNode(node);
+      for (const node of [...brokers(), ...nodesOf([...QUEUE_TYPES, "esb-route-table"])]) RED.editor.validateNode(node);
       RED.view.redraw();
     });
   }

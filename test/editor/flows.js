@@ -171,7 +171,7 @@ const fullFlow = flowOf(
       outputs: 1,
     }),
     port("send-port", "spare", { transport: "file", folder: "out", routeFailures: "${ROUTE}", outputs: 1 }),
-    port("dead-letter", "dead", { ports: ["send", "gone"], level: "error", keepOriginal: true }),
+    port("dead-letter", "dead", { ports: ["send", "transmission"], level: "error", keepOriginal: true }),
     node("acknowledge", "acknowledge", { name: "Again", outcome: "retry" }),
   ],
   [fullBroker, { id: "tls", type: "tls-config", name: "Partner", verifyservercert: true }],

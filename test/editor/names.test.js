@@ -82,6 +82,15 @@ describe("port names in the editor", () => {
     assert.deepEqual([main.name, twin.name], ["main", "main 2"]);
   });
 
+  it("are flagged in a dead-letter node once the port has another", async () => {
+    const editor = await open(flowOf([port("send-port", "erp"), port("dead-letter", "dead", { ports: ["erp"] })]));
+    assert.deepEqual(await editor.problems("dead"), []);
+    await editor.edit("erp");
+    await editor.input("name").fill("ledger");
+    await editor.done();
+    assert.deepEqual(await editor.problems("dead"), ['Ports: this broker has no port "erp"']);
+  });
+
   it("are left alone in a loaded flow, where a duplicate in one broker is flagged until it is renamed", async () => {
     const name = "orders";
     const editor = await open(
@@ -104,5 +113,21 @@ describe("port names in the editor", () => {
     await editor.input("name").fill("deliveries");
     await editor.done();
     assert.deepEqual(await problems(), [[], [], []]);
+  });
+});
+
+describe("a broker's file in the editor", () => {
+  const open = useEditor();
+
+  it("is flagged on the second broker that has it, until the first has another", async () => {
+    const editor = await open(
+      flowOf([port("send-port", "out", { broker: "second" })], [node("broker", "first"), node("broker", "second")]),
+    );
+    assert.deepEqual(await editor.problems("first"), []);
+    assert.match((await editor.problems("second")).join(), /^File: another broker uses this file/);
+    await editor.edit("first");
+    await editor.input("path").fill("first.sqlite");
+    await editor.done();
+    assert.deepEqual([await editor.problems("second"), await editor.problems("out")], [[], []]);
   });
 });
