@@ -47,34 +47,22 @@ export function isFilter(node: Node & { func?: string }, filterTypes: string[]):
   return type === "function" && !sendsUnannounced(node.func ?? "");
 }
 
-/** A trigger says that it is done while its next message still waits in a timer. */
-export function sendsAfterDone(node: Node & { op2type?: string; duration?: number; loop?: boolean }): boolean {
+/** These say that they are done while a trigger's next message waits in a timer, or a stream's last part in a split. */
+export function sendsAfterDone(
+  node: Node & { op2type?: string; duration?: number; loop?: boolean; stream?: boolean },
+): boolean {
+  if (node.type === "split") return node.stream === true;
   return node.type === "trigger" && (node.loop === true || (node.op2type !== "nul" && node.duration !== 0));
 }
 
 /** Whether the node puts several messages together into one. */
 export const combines = ({ type }: Node): boolean => type === "join" || type === "batch";
 
+/** Whether the node may send fewer messages than it gets, and lose nothing. */
+export const givesFewer = (node: Node): boolean => combines(node) || node.type === "csv";
+
 /** How texts name a node. Ours go by their names in the palette. */
 export function describe({ type, name, id }: Node): string {
   const kind = type.startsWith("esb-") ? type.slice(4).replace("-", " ") : type;
   return `${kind} ${name ? `"${name}"` : `node ${id}`}`;
-}
-
-/** What to do about a node that has not finished with a message. */
-export function adviceOnHolding(node: Node): string {
-  if (node.type === "function") return "If it uses node.done(), call that on every path.";
-  if (combines(node) || node.type === "mqtt out") return adviceFor(node);
-  return "If it needs longer, raise the port's timeout.";
-}
-
-/** What to do about a node that lost track of a message. */
-export function adviceFor(node: Node): string {
-  if (node.type === "function") return "Call node.done() after its last node.send().";
-  if (combines(node))
-    return "It can put together only the parts of one message; to gather several, use a send port's batchSize.";
-  if (node.type === "trigger")
-    return "Its timer cannot be followed: use a delay node, or put the trigger before the port.";
-  if (node.type === "mqtt out") return "Check the connection to the MQTT server, and the topic.";
-  return `If it drops messages on purpose, add "${node.type}" to the broker's filterTypes.`;
 }

@@ -7,13 +7,14 @@ import { Deploys } from "./deploys.js";
 import { Graph } from "./graph.js";
 import type { Hooks, Node, NodeRed } from "./node-red.js";
 import { describe, isInstant } from "./node-types.js";
+import { noteRefusal, passOnRefusal } from "./refusals.js";
 import { Tokens } from "./tokens.js";
 import { Trail, type Branch, type Follower } from "./trail.js";
 import { Watch, type Watcher } from "./watch.js";
 
 interface SendEvent {
   msg: Msg;
-  source: { node: Node };
+  source: { node: Node; port: number };
   destination: { id: string };
 }
 
@@ -141,8 +142,13 @@ export class Tracker implements Watcher, Follower {
     const { trail } = branch;
     this.tokens.refresh(msg, branch);
     const stay = trail.findStay(source.node);
-    if (stay) this.watch(source.node).sent(trail, stay);
-    if (msg.esb === undefined && stay?.esb) msg.esb = this.RED.util.cloneMessage({ esb: stay.esb }).esb;
+    if (stay) {
+      // There is an event for each wire, and a message counts once.
+      if (source.node.wires[source.port]?.[0] === destination.id) stay.given++;
+      this.watch(source.node).sent(trail, stay);
+      passOnRefusal(stay, msg);
+      if (msg.esb === undefined && stay.esb) msg.esb = this.RED.util.cloneMessage({ esb: stay.esb }).esb;
+    }
 
     const target = this.graph.target(source.node, destination.id);
     if (target && !this.watch(target).closed) return trail.expect(target);
@@ -165,6 +171,7 @@ export class Tracker implements Watcher, Follower {
     stay.esb = msg.esb;
     stay.route = branch.route?.name;
     if (isInstant(node.type)) return undefined;
+    if (branch.trail.run.isAttempt) noteRefusal(stay, msg);
     if (!this.hearsDone) this.hearDone();
     return watch.enter(msg, branch, stay);
   }

@@ -3,9 +3,10 @@ import type { Run, Trail as RunTrail } from "../engine/run.js";
 import type { Fault } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
 import type { Place, Roster } from "../model/roster.js";
+import { adviceFor, adviceOnHolding } from "./advice.js";
 import type { Graph } from "./graph.js";
 import type { Node } from "./node-red.js";
-import { adviceFor, adviceOnHolding, describe, END_TYPES, isFilter, isInstant, sendsAfterDone } from "./node-types.js";
+import { describe, END_TYPES, givesFewer, isFilter, isInstant, sendsAfterDone } from "./node-types.js";
 
 /** One run's dealings with one node. */
 export interface Stay {
@@ -13,8 +14,12 @@ export interface Stay {
   /** Messages on their way to it. */
   expected: number;
   visits?: Set<Visit>;
-  /** It sent something, or raised an error, in this run. */
-  spoke: boolean;
+  /** How many of the run's messages have entered it. */
+  taken: number;
+  /** How many it has sent, or raised an error for. */
+  given: number;
+  /** By message id: the statuses other than 2xx with which an attempt's messages entered it. */
+  refusals?: Map<string | undefined, unknown>;
   /** That of the last message to enter it, for a new message that it sends without one. */
   esb?: Msg["esb"];
   /** The route by which that message came. */
@@ -86,7 +91,8 @@ export class Trail implements RunTrail {
   stayAt(node: Node): Stay {
     let stay = this.findStay(node);
     if (stay) return stay;
-    this.stays.push((stay = { node, expected: 0, visits: undefined, spoke: false, esb: undefined, route: undefined }));
+    stay = { node, expected: 0, visits: undefined, taken: 0, given: 0, esb: undefined, route: undefined };
+    this.stays.push(stay);
     return stay;
   }
 
@@ -103,6 +109,7 @@ export class Trail implements RunTrail {
   /** A message has reached the node: by a wire, or directly, as at a Catch, Complete or link node. */
   arrive(node: Node): Stay {
     const stay = this.stayAt(node);
+    stay.taken++;
     if (stay.expected > 0) {
       stay.expected--;
       this.count(-1);
@@ -147,9 +154,9 @@ export class Trail implements RunTrail {
     });
     const holding = this.stays.find(({ visits }) => visits?.size);
     if (holding) return adding(`It is still at ${describe(holding.node)}. ${adviceOnHolding(holding.node)}`, holding);
-    const last = this.stays.findLast(({ node, spoke }) => !spoke && !END_TYPES.has(node.type));
+    const last = this.stays.findLast(({ node, given }) => given === 0 && !END_TYPES.has(node.type));
     if (last) return adding(`It stopped at ${describe(last.node)}. ${this.adviceOnStopping(last.node)}`, last);
-    if (this.stays.length === 0) return adding("Nothing is wired to the port's output.");
+    if (this.stays.length === 0) return adding("Nothing is wired to the port's output, or only disabled nodes.");
     if (this.run.staged.length === 0) return adding("");
     return adding("It reached another port, which is not enough while an acknowledge node can be reached.");
   }
@@ -162,21 +169,26 @@ export class Trail implements RunTrail {
   }
 
   private adviceOnStopping(node: Node): string {
-    if (!this.follower.graph.leadsToEnd(node)) return "Wire it to a send port or an acknowledge node.";
+    if (!this.follower.graph.leadsToEnd(node)) return "Add a wire that takes it to a send port or an acknowledge node.";
     if (!isFilter(node, this.filterTypes)) return adviceFor(node);
     return "Give such messages an output that leads to a send port, or to an acknowledge node if they may be dropped.";
   }
 
   /** A node that should have passed the message on to an end and did not. A good branch must not hide it. */
   private lostBranch(): Fault | undefined {
-    for (const { node, spoke, route } of this.stays) {
-      if (isInstant(node.type) || (spoke && !sendsAfterDone(node))) continue;
-      if (isFilter(node, this.filterTypes) || !this.follower.graph.leadsToEnd(node)) continue;
-      const what = spoke
-        ? "will send again after the run has ended"
-        : "sent nothing on, although its wires lead to a port or an acknowledge node";
-      return { reason: "flow-error", description: `${describe(node)} ${what}. ${adviceFor(node)}`, route };
+    for (const stay of this.stays) {
+      const { node, route } = stay;
+      const loss = isInstant(node.type) ? undefined : lossAt(stay);
+      if (!loss || isFilter(node, this.filterTypes) || !this.follower.graph.leadsToEnd(node)) continue;
+      return { reason: "flow-error", description: `${describe(node)} ${loss}. ${adviceFor(node)}`, route };
     }
     return undefined;
   }
+}
+
+/** What a node that is no filter has left undone when the run is quiet. */
+function lossAt({ node, taken, given }: Stay): string | undefined {
+  if (given === 0) return "sent nothing on, although its wires lead to a port or an acknowledge node";
+  if (sendsAfterDone(node)) return "will send again after the run has ended";
+  return given < taken && !givesFewer(node) ? `sent on only ${given} of the ${taken} messages that it got` : undefined;
 }

@@ -2,9 +2,10 @@ import { onRouteOf } from "../engine/handover.js";
 import { FaultError, messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
 import type { Roster } from "../model/roster.js";
+import { adviceFor } from "./advice.js";
 import { Connection, isMqttOut, notConnected, prepareToPublish } from "./mqtt.js";
 import type { Node } from "./node-red.js";
-import { adviceFor, combines, describe, noteDone, visitEndsOn } from "./node-types.js";
+import { combines, describe, noteDone, visitEndsOn } from "./node-types.js";
 import type { Tokens } from "./tokens.js";
 import type { Branch, Raised, Stay, Trail, Visit } from "./trail.js";
 
@@ -76,7 +77,6 @@ export class Watch {
   }
 
   sent(trail: Trail, stay: Stay): void {
-    stay.spoke = true;
     if (combines(this.node)) this.lastSender = trail;
     for (const visit of stay.visits ?? []) if (visit.endsOnSend) return trail.leave(visit);
   }
@@ -87,7 +87,7 @@ export class Watch {
     noteDone(this.node);
     const { trail } = visit.branch;
     trail.leave(visit);
-    if (!visit.stay.spoke && this.lastSender?.isOpen && this.lastSender !== trail) {
+    if (visit.stay.given === 0 && this.lastSender?.isOpen && this.lastSender !== trail) {
       const description = `${describe(this.node)} put messages of different runs together. ${adviceFor(this.node)}`;
       this.lastSender.failAt(this.node, { reason: "flow-error", description });
     }
@@ -121,7 +121,7 @@ export class Watch {
     }
     const { trail } = branch;
     const stay = trail.stayAt(this.node);
-    stay.spoke = true;
+    stay.given++;
     const ended = visit ?? stay.visits?.values().next().value;
     if (ended) trail.leave(ended);
 

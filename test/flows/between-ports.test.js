@@ -11,6 +11,7 @@ const switchOn = (id, value, to) =>
   node("switch", id, { name: id, property: "payload[0]", rules: [{ t: "eq", v: value, vt: "num" }], outputs: 1 }, to);
 const trigger = (id, more, to) =>
   node("trigger", id, { name: id, duration: 50, units: "ms", op2type: "payl", ...more }, to);
+const ONE_A_MINUTE = { pauseType: "rate", rate: 1, nbRateUnits: 1, rateUnits: "minute", drop: true };
 const catchFor = (scope, to) => node("catch", `catch-${scope}`, { scope: [scope] }, to);
 
 // Each flow starts at the node "a" and ends at the send port "out". The message's payload is [1, 2].
@@ -40,6 +41,34 @@ const FOLLOWED = {
     [3, 4],
   ],
   "a split and a join": [[split("a", "b"), delay("b", "c"), node("join", "c", { mode: "auto" }, "out")], [[1, 2]]],
+  "a split and a sort": [
+    [split("a", "b"), node("sort", "b", { order: "descending", targetType: "seq", seqKey: "payload" }, "out")],
+    [2, 1],
+  ],
+  "a split, and a csv node that puts the lines together": [
+    [
+      func("a", `return { payload: "n\\n1\\n2" }`, "b"),
+      split("b", "c"),
+      node("csv", "c", { spec: "rfc", sep: ",", hdrin: true, multi: "mult", temp: "", strings: true }, "out"),
+    ],
+    [[{ n: 1 }, { n: 2 }]],
+  ],
+  "a split, and a switch that drops a part": [
+    [split("a", "b"), { ...switchOn("b", 2, "out"), property: "payload" }],
+    [2],
+  ],
+  "a split into a link call and a subflow": [
+    [
+      split("a", "b"),
+      node("link call", "b", { links: ["c"], timeout: 30 }, "f"),
+      node("link in", "c", { links: [] }, "d"),
+      node("link out", "d", { mode: "return", links: [] }),
+      { id: "sub", type: "subflow", in: [{ wires: [{ id: "e" }] }], out: [{ wires: [{ id: "e", port: 0 }] }] },
+      { ...func("e", "return msg", []), z: "sub" },
+      node("subflow:sub", "f", {}, "out"),
+    ],
+    [1, 2],
+  ],
   "a delay": [[delay("a", "out")], [[1, 2]]],
   "a switch": [[switchOn("a", 1, "out")], [[1, 2]]],
   "a filter node": [[node("rbe", "a", { func: "rbe", property: "payload" }, "out")], [[1, 2]]],
@@ -131,6 +160,18 @@ const LOST = {
     /function "b" raised an error/,
   ],
   "a wire to a missing node": [[switchOn("b", 1, "gone")], /switch "b" leads to node gone, which is missing/],
+  "a rate limit that drops one part, and has two wires": [
+    [split("b", "c"), delay("c", ["out", "d"], { ...ONE_A_MINUTE, name: "c" }), node("debug", "d", {})],
+    /delay "c" sent on only 1 of the 2 messages/,
+  ],
+  "a trigger that drops one part": [
+    [split("b", "c"), trigger("c", { op1type: "pay", op2type: "nul", duration: 60_000 }, "out")],
+    /trigger "c" sent on only 1 of the 2 messages/,
+  ],
+  "a split that keeps the end of a stream": [
+    [func("b", `return { payload: "1\\n2" }`, "c"), { ...split("c", "out"), name: "c", stream: true }],
+    /split "c" will send again.*stream option/,
+  ],
   "a split of nothing": [
     [func("b", "return { payload: [] }", "c"), { ...split("c", "out"), name: "c" }],
     /split "c" sent nothing.*filterTypes/,

@@ -81,6 +81,22 @@ describeFlows("Sending", (red, serve) => {
     await red.messages({ state: "done" });
   });
 
+  for (const [what, nodes, state] of [
+    ["a function that makes a new message", [f.func("next", "return { payload: 1 }", "ack")], "suspended"],
+    ["a join of it with later successes", [f.node("join", "next", { mode: "auto" }, "ack")], "suspended"],
+    ["a function that gives a status of its own", [f.func("next", "return { statusCode: 200 }", "ack")], "done"],
+    ["a function that deletes the status", [f.func("next", "delete msg.statusCode; return msg", "ack")], "done"],
+  ]) {
+    it(`has a message ${state} whose refusal passes ${what}`, async () => {
+      const server = await serve(inTurn(500, 200));
+      const split = f.node("split", "split", { splt: ",", property: "payload" }, "request");
+      await red.reset(wire({ retryRule: "none" }, split, request(server.url, "next"), ...nodes));
+      red.send("out", { payload: "1,2,3" });
+      const [{ failure }] = await red.messages({ state });
+      assert.match(failure?.description ?? "none", state === "done" ? /none/ : /500/);
+    });
+  }
+
   it("fails the attempt when one part of a split is refused", async () => {
     const server = await serve(({ text }) => (text === "3" ? 500 : 200));
     await red.reset(
