@@ -40,9 +40,10 @@ export function tryWire(port: Port, [job]: Jobs, msg: Msg, onLate: (tried: Tried
   let resolve: (tried: Tried | undefined) => void;
   const ended = new Promise<Tried | undefined>((given) => (resolve = given));
   run.start(port.outlet, msg, timeFor(port, job), (ending) => {
+    // With a fault, what was staged is written only if the fault is a two-way caller's reply.
     const { reply, staged } = run;
     if (ending === "abandoned") resolve(undefined);
-    else resolve(ending === "succeeded" ? { reply, staged } : { fault: ending, reply });
+    else resolve(ending === "succeeded" ? { reply, staged } : { fault: ending, reply, staged });
   });
   return ended;
 }

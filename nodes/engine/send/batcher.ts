@@ -1,6 +1,7 @@
 import { Alarm, type Clock } from "../../model/clock.js";
 import type { SendPortSettings } from "../../settings/send-port.js";
 import type { Job } from "../job.js";
+import { awaitsReply } from "../two-way.js";
 
 /** Gathers an unordered port's claimed messages into batches. One that is being retried is put together as it was. */
 export class Batcher {
@@ -27,7 +28,7 @@ export class Batcher {
   }
 
   add(job: Job): void {
-    const key = job.meta.batch?.id ?? "";
+    const key = awaitsReply(job) ? job.id : (job.meta.batch?.id ?? "");
     if (this.groups.get(key)?.push(job) === undefined) this.groups.set(key, [job]);
   }
 
@@ -57,12 +58,17 @@ export class Batcher {
     }
   }
 
+  /** Gives up the messages that have not been sent. */
+  release(): Job[] {
+    return [...this.groups.values()].flatMap((jobs) => jobs.splice(0));
+  }
+
   close(): void {
     this.alarm.close();
   }
 
-  private sizeFor({ meta }: Job): number {
-    return Math.min(meta.batch?.size ?? Infinity, this.settings.batchSize);
+  private sizeFor(job: Job): number {
+    return awaitsReply(job) ? 1 : Math.min(job.meta.batch?.size ?? Infinity, this.settings.batchSize);
   }
 
   private isReady(jobs: Job[], first: Job): boolean {

@@ -7,6 +7,7 @@ import type { Demand, Supply } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
 import type { Broker } from "../broker.js";
 import { isRetryable } from "../failure/next-step.js";
+import { faultBeforeRunning } from "../failure/unfit.js";
 import { entryOf, Handover, insertOf, onRouteOf, type Source } from "../handover.js";
 import { storeIncoming } from "../intake.js";
 import type { Job } from "../job.js";
@@ -14,7 +15,7 @@ import type { Lineage } from "../meta.js";
 import { Port, type PortHost } from "../port.js";
 import { admits } from "../routing.js";
 import { isAnswerToCaller } from "../run.js";
-import { changeLane, postpone, requeue } from "../settle.js";
+import { changeLane, fail, postpone, requeue } from "../settle.js";
 import { outgoing, tryTransport, tryWire, type Jobs, type Tried } from "./attempt.js";
 import { checkBackup } from "./backup.js";
 import { Batcher } from "./batcher.js";
@@ -44,7 +45,7 @@ export class SendPort extends Port<SendPortSettings> {
     this.gate = new Gate(this);
     if (settings.batchSize > 1 && !this.keepsOrder) {
       this.batcher = new Batcher(settings, broker.clock, (jobs) =>
-        this.attempt(jobs as Jobs).finally(() => this.wake()),
+        this.attemptGathered(jobs as Jobs).finally(() => this.wake()),
       );
     }
     this.prepared = false;
@@ -102,12 +103,14 @@ export class SendPort extends Port<SendPortSettings> {
   }
 
   protected override allBegun(drained: boolean): void {
+    if (this.batcher && this.health.breakerOpen) this.putBack();
     this.batcher?.dispatch(drained || this.demand() === undefined, !drained && this.gate.throttled);
   }
 
   override async stop(): Promise<void> {
     this.stopped = true;
     for (const part of [this.health, this.gate, this.batcher]) part?.close();
+    this.putBack();
     if (this.transport) {
       let grace: Alarm | undefined;
       await Promise.race([
@@ -129,7 +132,9 @@ export class SendPort extends Port<SendPortSettings> {
     const refusal = this.refusalOf(job.meta);
     if (refusal) throw new FaultError(refusal);
     if (this.isInWrongLane(job)) return changeLane(this, job, this.laneOf(job.present(job.body(), this.name)));
-    if (this.mostAtOnce === 1 || job.alone || this.health.breakerOpen) return this.attempt([job]);
+    if (this.mostAtOnce === 1 || job.alone) return this.attempt([job]);
+    // A batch that was being claimed when the breaker opened is put back, and not tried member by member.
+    if (this.health.breakerOpen && (!this.batcher || this.jobs.size === 1)) return this.attempt([job]);
     return this.batcher ? this.batcher.add(job) : this.attemptWithFollowers(job);
   }
 
@@ -137,8 +142,22 @@ export class SendPort extends Port<SendPortSettings> {
     const followers = await followersOf(this, job);
     if (job.over) return;
     for (const { id } of followers) this.broker.following.add(id);
-    await this.attempt([job, ...followers]);
+    await this.attemptGathered([job, ...followers]);
     for (const { id } of followers) this.broker.following.delete(id);
+  }
+
+  /** Gathering a batch takes time, in which the port may have come to hold its messages, or a caller given up. */
+  private async attemptGathered(jobs: Jobs): Promise<void> {
+    const [first] = jobs;
+    if (this.stopped || this.queue?.paused || this.health.breakerOpen || this.gate.outsideWindow)
+      return this.putBack(jobs);
+    const fault = faultBeforeRunning(first, this.broker.clock);
+    return fault ? fail(this, first, fault, first.message.attempts) : this.attempt(jobs);
+  }
+
+  /** Returns these to the queue, and all that wait for a batch: an open breaker tries none while any is claimed. */
+  private putBack(jobs: Job[] = []): void {
+    for (const job of jobs.concat(this.batcher?.release() ?? []).toReversed()) requeue(this, job);
   }
 
   /** How many messages one attempt may take. */
@@ -195,6 +214,7 @@ export class SendPort extends Port<SendPortSettings> {
   private failed(jobs: Jobs, fault: Fault, isProbe: boolean): void {
     if (!isRetryable(fault)) return undelivered(this, jobs, fault);
     this.health.failed(jobs[0], fault);
+    if (this.health.breakerOpen) this.putBack();
     const nextProbe = this.gate.probeLater();
     // A try while the breaker is open spends no attempt. The message goes to the back, so that another has the next.
     if (isProbe) for (const job of jobs) postpone(this, job, fault, nextProbe);
