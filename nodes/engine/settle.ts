@@ -1,8 +1,11 @@
 // The ways in which a job ends, other than `succeed`. Each frees the job's slot at once, and has its outcome written
 // however long the store is away.
 import type { Fault } from "../model/failure.js";
+import type { Unit } from "../store/operations.js";
+import { earliestRetry } from "./failure/next-step.js";
 import { failureOf, momentAt, writeOff, type Moment } from "./failure/write-off.js";
 import type { Job } from "./job.js";
+import { replyDeadlineOf } from "./meta.js";
 import type { Port } from "./port.js";
 import { sharingBodies } from "./shared-bodies.js";
 
@@ -10,10 +13,14 @@ import { sharingBodies } from "./shared-bodies.js";
 export function requeue(port: Port, job: Job): void {
   if (job.over) return;
   port.leave(job, true);
-  if (job.follower) return;
+  if (!job.follower) claimNothingUntilWritten(port, { operations: [job.update("queued")] });
+}
+
+/** Holds the port until this unit, and so all before it, is in the store. */
+export function claimNothingUntilWritten(port: Port, unit: Unit): void {
   port.rewinding++;
-  void port.broker.store.insist({ operations: [job.update("queued")] }).then(() => {
-    if (--port.rewinding === 0) port.broker.wake(job.queue);
+  void port.broker.store.insist(unit).then(() => {
+    if (--port.rewinding === 0) port.wake();
   });
 }
 
@@ -30,11 +37,13 @@ export async function changeLane(port: Port, job: Job, lane: string | undefined)
   void port.broker.store.insist({ operations: [{ ...job.update("queued"), move: { queue: job.queue, lane } }] });
 }
 
-/** Has the message wait until `due`, with `fault` as the reason and no attempt spent. */
-export function postpone(port: Port, job: Job, fault: Fault, due: number): void {
+/** Has the message wait until `time`, or for as long as the far server asks, with no attempt spent. */
+export function postpone(port: Port, job: Job, fault: Fault, time: number): void {
+  const notBefore = earliestRetry(fault, port.broker.clock.now(), replyDeadlineOf(job.meta));
+  const due = Math.max(time, notBefore ?? 0);
   const failure = failureOf(fault, port.name, job.message.attempts);
   port.leave(job, false);
-  void port.broker.store.insist({ operations: [{ ...job.update("retrying"), due, crashes: 0, failure }] });
+  void port.broker.store.insist({ operations: [{ ...job.update("retrying"), due, notBefore, crashes: 0, failure }] });
 }
 
 /** The one way to fail. `attempts` counts those that have been spent. */

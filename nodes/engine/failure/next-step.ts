@@ -29,6 +29,11 @@ export function retryWait(rule: RetryRule, attempts: number, chance: number): nu
   return Math.min(grown, rule.maxInterval || LONGEST_WAIT) * (1 + chance / 10);
 }
 
+/** The time before which a far server does not want the message again, if it has said so. */
+export function earliestRetry({ retryAfter }: Fault, now: number, deadline = Infinity): number | undefined {
+  return retryAfter ? Math.min(now + Math.ceil(Math.min(retryAfter, LONGEST_RETRY_AFTER) * 1000), deadline) : undefined;
+}
+
 export interface Situation {
   now: number;
   chance: number;
@@ -49,9 +54,9 @@ export type Step = { kind: "retry"; due: number; notBefore?: number } | { kind: 
 export function nextStep(fault: Fault, situation: Situation): Step {
   const { now, attempts, rule, deadline = Infinity } = situation;
   if (now < deadline && getsRetry(fault, rule, attempts)) {
-    const at = (seconds: number): number => Math.min(now + Math.ceil(seconds * 1000), deadline);
-    const notBefore = fault.retryAfter ? at(Math.min(fault.retryAfter, LONGEST_RETRY_AFTER)) : undefined;
-    return { kind: "retry", due: Math.max(at(retryWait(rule, attempts, situation.chance)), notBefore ?? 0), notBefore };
+    const due = Math.min(now + Math.ceil(retryWait(rule, attempts, situation.chance) * 1000), deadline);
+    const notBefore = earliestRetry(fault, now, deadline);
+    return { kind: "retry", due: Math.max(due, notBefore ?? 0), notBefore };
   }
   if (now < deadline && isRetryable(fault) && situation.hasBackup) return { kind: "backup" };
   const routed = situation.hasDeadLetter && !situation.stopsLane && fault.reason !== "poison";

@@ -7,7 +7,7 @@ import { getsRetry } from "../failure/next-step.js";
 import { failureOf, momentAt, ruleFor } from "../failure/write-off.js";
 import type { Job } from "../job.js";
 import type { Caller } from "../meta.js";
-import { fail, requeue } from "../settle.js";
+import { claimNothingUntilWritten, fail, requeue } from "../settle.js";
 import { succeed } from "../succeed.js";
 import { idOf, type Jobs, type Tried } from "./attempt.js";
 import { resultsOf } from "./result.js";
@@ -69,4 +69,6 @@ export function undelivered(port: SendPort, jobs: Jobs, fault: Fault): void {
     if (job.follower && !followersFail) requeue(port, job);
     else fail(port, job, fault, first.attempt, moment);
   }
+  // A large batch fails over several transactions, between which a member would become the head of its lane.
+  if (followersFail && jobs[1]?.follower) claimNothingUntilWritten(port, { operations: [] });
 }
