@@ -72,6 +72,28 @@ describeStores("The engine, by a clock that the test moves", (store) => {
     assert.deepEqual([rig.notices.map(({ topic }) => topic), (await rig.messages())[0].attempts], [["down", "up"], 2]);
   });
 
+  it("honours Retry-After in the trial of an open breaker", async () => {
+    const times = await start({ breaker: 1 }, 1, () => ({ ...AWAY, retryAfter: 100 }));
+    await rig.advance(250_000);
+    assert.deepEqual(times, [0, 100, 200]);
+  });
+
+  it("gives one up notice for an outage that ends after a deploy or a crash", async () => {
+    let fault;
+    await start({}, 0, () => fault);
+    for (const restart of [() => rig.redeploy("out"), () => rig.crash().then(() => rig.start())]) {
+      for (fault of [AWAY, undefined, undefined]) {
+        await restart();
+        await rig.send("out", {});
+        await rig.settle();
+      }
+    }
+    assert.deepEqual(
+      rig.notices.map(({ topic }) => topic),
+      ["down", "up", "down", "up"],
+    );
+  });
+
   it("prunes a finished message after the retention, and never a suspended one", async () => {
     await start({}, 2, ({ payload }) => (payload === 0 ? { ...AWAY, final: true } : undefined));
     const states = async () => (await rig.messages()).map(({ state }) => state);

@@ -6,6 +6,8 @@ import type { Port } from "../port.js";
 /** A port that flaps gets this many `down` notices at once, and then one a minute. */
 const NOTICE_BURST = 3;
 const NOTICE_GAP_MS = 60_000;
+/** Has a record for each queue whose last notice was `down`. */
+const OUTAGES = "outages";
 
 /** Whether a send port's destination is failing: the source of its `down` and `up` notices, and its breaker. */
 export class Health {
@@ -48,6 +50,7 @@ export class Health {
     if (downSince !== undefined && began < downSince && !wasOpen) return undefined;
     // An outage may have begun before the port was started.
     const since = this.lastSuccess === -Infinity ? 0 : downSince;
+    if (since === 0 && !this.announcedDown) void this.endEarlierOutage();
     this.lastSuccess = this.port.broker.clock.now();
     this.downSince = this.cause = undefined;
     if (this.announcedDown) this.announce();
@@ -56,6 +59,15 @@ export class Health {
 
   close(): void {
     this.alarm.close();
+  }
+
+  /** An outage is often ended by a deploy, and whoever was told of it still waits for the `up`. */
+  private async endEarlierOutage(): Promise<void> {
+    const { store, clock } = this.port.broker;
+    const outage = await store.read.record(OUTAGES, String(this.port.queueId), clock.now()).catch(() => undefined);
+    if (outage === undefined || this.noticeCredit > -Infinity) return;
+    this.announcedDown = true;
+    this.announce();
   }
 
   private announce(): void {
@@ -68,6 +80,8 @@ export class Health {
       this.noticeCredit = credit + NOTICE_GAP_MS;
     }
     this.announcedDown = cause !== undefined;
+    const record = { op: "put", space: OUTAGES, key: String(port.queueId), value: cause ? "down" : null } as const;
+    void port.broker.store.commit({ operations: [record] });
     const description = cause?.fault.description ?? "Deliveries succeed again.";
     port.host.warn(cause ? `Deliveries are failing: ${description}` : description);
     port.broker.notices.raise({
