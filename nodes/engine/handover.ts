@@ -53,14 +53,23 @@ export function insertOf(queue: number, entry: Entry, state: Insert["state"] = "
   };
 }
 
+/** The ports of other brokers for which a run has made messages, once for each message. */
+const madeElsewhere = new WeakMap<Run, Port[]>();
+
 /**
  * Two stores cannot commit together. The far one goes first, under an id that a repeat of the run arrives at again,
  * so that the message still enters it only once.
  */
 function idFor(port: Port, run: Run | undefined): string {
   if (!run || run.port.broker === port.broker) return newId();
-  const earlier = run.staged.filter((staged) => staged instanceof Handover && staged.port === port).length;
-  return derivedId(run.job.id, port.kind, port.name, earlier);
+  const made = madeElsewhere.get(run) ?? [];
+  // A deploy in mid-run makes a new port of the same name.
+  const earlier = made.filter(
+    ({ broker, kind, name }) => broker === port.broker && kind === port.kind && name === port.name,
+  );
+  made.push(port);
+  madeElsewhere.set(run, made);
+  return derivedId(run.subject, port.kind, port.name, earlier.length);
 }
 
 /** Wrapped as it is on a message, so that the path of a value that cannot be stored is one that the user knows. */

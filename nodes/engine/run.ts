@@ -55,6 +55,8 @@ const LATE_ANSWER_MS = 60_000;
 /** All that follows from a port sending one stored message down its wires. */
 export class Run {
   readonly staged: Staged[] = [];
+  /** The id of the message that it runs, or of the batch. */
+  subject = "";
   /** The message at an acknowledge node. */
   reply?: Reply;
   /** How many of its messages a route table let go on purpose. */
@@ -97,6 +99,7 @@ export class Run {
       delete msg.statusCode;
     }
     if (msg.error !== undefined) forgetCaughtError(msg);
+    this.subject = msg.esb?.id ?? this.job.id;
     this.finish = finish;
     this.job.work = this;
     this.cancelTimer = this.port.broker.clock.after(milliseconds, () => this.timeOut(milliseconds));

@@ -1,6 +1,7 @@
 // How a job ends well: its completion is written together with all that its run staged.
 import { faultOf, type Fault } from "../model/failure.js";
 import type { Operation, Refusal } from "../store/operations.js";
+import type { Broker } from "./broker.js";
 import { momentAt } from "./failure/write-off.js";
 import type { Job } from "./job.js";
 import type { Port } from "./port.js";
@@ -8,11 +9,22 @@ import type { Staged } from "./run.js";
 import { awaitTurn, requeue, writeFailure } from "./settle.js";
 import { sharingBodies } from "./shared-bodies.js";
 
-/** Work for another broker's store goes first; its ids make a repeat harmless. */
-async function commitElsewhere(staged: Staged): Promise<void> {
-  await staged.prepare?.();
-  const refusal = await staged.broker.store.insist({ operations: staged.operations() });
+/** False if one of its messages is there already. */
+async function insertInto({ store }: Broker, operations: Operation[]): Promise<boolean> {
+  const refusal = await store.insist({ operations });
   if (refusal?.kind === "error") throw new Error(refusal.message);
+  return refusal === undefined;
+}
+
+/**
+ * Work for another broker's store goes first; its ids make a repeat harmless. They are numbered, and a repeat may make
+ * its messages in another order, so all are written together.
+ */
+async function commitElsewhere(broker: Broker, staged: Staged[]): Promise<void> {
+  const units = staged.filter((each) => each.broker === broker).map((each) => each.operations());
+  if (await insertInto(broker, units.flat())) return;
+  // The repeat may have made more than the first run did.
+  await Promise.all(units.map((operations) => insertInto(broker, operations)));
 }
 
 const UNWRITTEN: Fault = { reason: "flow-error", description: "What the run handed on could not be stored." };
@@ -52,13 +64,19 @@ class Completion {
     const takesTurns = !this.isLate && !this.hasLeft && port.kind !== "send" && staged.some(({ ordered }) => ordered);
     try {
       if (takesTurns && !(await awaitTurn(port, this.jobs[0] as Job))) return false;
-      for (const each of staged) if (each.broker !== port.broker) await commitElsewhere(each);
+      if (staged.some((each) => each.broker !== port.broker)) await this.writeElsewhere();
       for (const each of staged) if (each.broker === port.broker && each.prepare) await each.prepare();
     } catch (error) {
       return this.failed(error);
     }
     if (this.isAbandoned) return false;
     return takesTurns && staged.some(mayBeRewritten) ? this.writeKeepingTurn() : this.write();
+  }
+
+  private async writeElsewhere(): Promise<void> {
+    const elsewhere = this.staged.filter(({ broker }) => broker !== this.port.broker);
+    for (const each of elsewhere) await each.prepare?.();
+    for (const broker of new Set(elsewhere.map((each) => each.broker))) await commitElsewhere(broker, elsewhere);
   }
 
   /** The job gives up its slot as usual, but its place in the line only once it is written. */

@@ -315,6 +315,103 @@ describeFlows("Nodes between the ports", (red) => {
     assert.equal((await red.seen("out.out"))[0].esb.trace, id);
   });
 
+  describe("copies for another broker", () => {
+    const far = { broker: "other" };
+    const brokers = () => [f.broker(), f.broker({ id: "other" })];
+    const storedThere = async () => (await red.request("GET", "/esb/other/messages")).body.messages;
+    const arrived = async (count) => {
+      assert.equal((await storedThere()).length, count);
+      return (await red.seen("out.out", count)).map(({ payload }) => payload).toSorted();
+    };
+    /** This is found only as the run's outcome is written. */
+    const unwritable = "{ esb: { properties: { bad() {} } } }";
+
+    it("are all stored although their port is deployed between two of them", async () => {
+      const both = brokers();
+      const flow = (timeout) => [
+        ...both,
+        f.receivePort("in", {}, ["out", "seen"]),
+        f.probe("seen", "hold"),
+        f.func("hold", `await new Promise((go) => flow.set("go", go)); return { payload: 2 }`, "out"),
+        f.func("go", `flow.get("go")()`),
+        ...f.sink("out", { ...far, timeout }),
+      ];
+      await red.reset(flow(30));
+      red.send("in", { payload: 1 });
+      await red.seen("seen");
+      await red.deploy(flow(40), "nodes");
+      red.send("go", {});
+      await red.messages({ state: "done" });
+      assert.deepEqual(await arrived(2), [1, 2]);
+    });
+
+    it("are all stored when they are rejected", async () => {
+      await red.reset([
+        ...brokers(),
+        f.receivePort("in", {}, "two"),
+        f.func("two", "return [[{ payload: 1 }, { payload: 2 }]]", "dead"),
+        f.deadLetter("dead", far),
+      ]);
+      red.send("in", {});
+      await red.messages({ state: "done" });
+      assert.equal((await storedThere()).length, 2);
+    });
+
+    it("are stored once each although a repeat of the run makes them in another order", async () => {
+      const both = brokers();
+      const flow = (copies) => [
+        ...both,
+        f.receivePort("in", {}, "two"),
+        f.func("two", `return [[${copies}]]`, "out"),
+        ...f.sink("out", far),
+      ];
+      await red.reset(flow(`{ payload: 1 }, ${unwritable}`));
+      red.send("in", {});
+      await red.messages({ state: "suspended" });
+      await red.deploy(flow("{ payload: 2 }, { payload: 1 }"));
+      await red.api("messages/resume", { where: { port: "in" } });
+      await red.messages({ state: "done" });
+      assert.deepEqual(await arrived(2), [1, 2]);
+    });
+
+    it("are added to, and not made again, by a repeat that makes more", async () => {
+      const both = brokers();
+      const flow = (outputs) => [
+        ...both,
+        f.receivePort("in", {}, "two"),
+        f.func("two", `return [${outputs}]`, "out", "here"),
+        ...f.sink("out", far),
+        ...f.sink("here"),
+      ];
+      await red.reset(flow(`{ payload: 1 }, ${unwritable}`));
+      red.send("in", {});
+      await red.messages({ state: "suspended" });
+      await red.deploy(flow("[{ payload: 1 }, { payload: 2 }]"), "nodes");
+      await red.api("messages/resume", { where: { port: "in" } });
+      await red.messages({ state: "done" });
+      assert.deepEqual(await arrived(2), [1, 2]);
+    });
+
+    it("are stored for a batch that has grown since it was first run", async () => {
+      const both = brokers();
+      const flow = (batchSize, more) => [
+        ...both,
+        f.sendPort("in", { batchSize, batchWait: 3600, retryRule: "none" }, "two"),
+        f.func("two", `return [{ payload: msg.payload.length }, ${more}]`, "out", "here"),
+        ...f.sink("out", far),
+        ...f.sink("here"),
+      ];
+      await red.reset(flow(2, unwritable));
+      red.send("in", { payload: 1 }, { payload: 2 });
+      await red.messages({ state: "suspended" }, 2);
+      await red.deploy(flow(3, "null"), "nodes");
+      await red.api("messages/resume", { where: { port: "in" } });
+      red.send("in", { payload: 3 });
+      await red.messages({ state: "done" }, 3);
+      assert.deepEqual(await arrived(2), [2, 3]);
+    });
+  });
+
   it("suspends a message that goes round a loop of ports", async () => {
     await red.reset([
       f.broker(),
