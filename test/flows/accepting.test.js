@@ -156,6 +156,16 @@ describeFlows("Accepting messages", (red) => {
       await red.messages({ port: "in" }, 3);
     });
 
+    it("tells apart keys that JSON cannot show", async () => {
+      await red.reset(withReceipts({ dedupeKey: "key" }));
+      const keys = [1, 2].flatMap((n) => [new Map([["a", n]]), new Set([n]), { id: BigInt(n) }]);
+      red.send("in", ...[...keys, ...keys].map((key) => ({ key })));
+      assert.deepEqual((await statuses(12)).map(({ status }) => status).toSorted(), [
+        ...Array(6).fill("duplicate"),
+        ...Array(6).fill("stored"),
+      ]);
+    });
+
     it("takes the key again after the window", async () => {
       await red.reset(withReceipts({ dedupeKey: "topic", dedupeWindow: 0.001 }));
       red.send("in", { topic: "a" });
