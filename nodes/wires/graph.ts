@@ -39,6 +39,7 @@ export class Graph {
   constructor(
     private readonly RED: NodeRed,
     private readonly isOrderedPort: (node: Node) => boolean,
+    private readonly deploys: { inProgress: boolean },
   ) {}
 
   /** As Node-RED itself resolves a wire. */
@@ -52,11 +53,13 @@ export class Graph {
     return own !== undefined && (own.d === true || this.allConfigs().get(own.z ?? "")?.disabled === true);
   }
 
-  /** Whether a message that the node sends could come to an end of its run. */
-  leadsToEnd(node: Node): boolean {
+  /** Whether a message that the node sends could come to an end of its run. Undefined if a deploy has cut the way. */
+  leadsToEnd(node: Node): boolean | undefined {
     let leads = this.leading.get(node);
     if (leads === undefined) {
-      leads = [...this.walk(this.sendsTo(node), (each) => this.sendsTo(each))].some(({ type }) => END_TYPES.has(type));
+      const reached = [...this.walk(this.sendsTo(node), (each) => this.sendsTo(each))];
+      leads = reached.some(({ type }) => END_TYPES.has(type));
+      if (!leads && this.deploys.inProgress && [node, ...reached].some((each) => this.isCut(each))) return undefined;
       this.leading.set(node, leads);
     }
     return leads;
@@ -78,6 +81,10 @@ export class Graph {
       orderedPort: reached.some(this.isOrderedPort),
       warnings: [...reached.flatMap(qosWarning), ...[...this.walk(first, inRun)].flatMap(responseWarning)],
     };
+  }
+
+  private isCut(node: Node): boolean {
+    return node.wires.flat().some((id) => !this.target(node, id) && !this.isDisabled(id));
   }
 
   private walk(first: Node[], onward: (node: Node) => Node[]): Set<Node> {

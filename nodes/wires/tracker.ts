@@ -41,8 +41,8 @@ export class Tracker implements Watcher, Follower {
   private linger?: NodeJS.Timeout;
 
   constructor(private readonly RED: NodeRed) {
-    this.graph = this.newGraph();
     this.deploys = new Deploys(RED);
+    this.graph = this.newGraph();
     this.deploys.on("started", () => (this.graph = this.newGraph()));
     // In a partial deploy, each node that stops takes only its own runs with it.
     this.deploys.on("stopping", (isFull) => {
@@ -90,7 +90,7 @@ export class Tracker implements Watcher, Follower {
   };
 
   private newGraph(): Graph {
-    return new Graph(this.RED, (node) => this.orderedPorts.has(node));
+    return new Graph(this.RED, (node) => this.orderedPorts.has(node), this.deploys);
   }
 
   private open(msg: Msg, run: Run): Trail {

@@ -136,7 +136,7 @@ export class Trail implements RunTrail {
     if (!this.isOpen || this.pending > 0) return;
     const standing = this.raised?.find(({ handled }) => !handled);
     if (standing) this.run.conclude(standing.fault);
-    else if (!this.run.awaitsAnswer) this.run.conclude(this.lostBranch());
+    else if (!this.run.awaitsAnswer) this.concludeQuiet();
     // Its message went to another port instead of being acknowledged, and no answer is to be expected.
     else if (this.raised?.[0]) this.run.conclude(this.raised[0].fault);
   }
@@ -169,20 +169,28 @@ export class Trail implements RunTrail {
   }
 
   private adviceOnStopping(node: Node): string {
-    if (!this.follower.graph.leadsToEnd(node)) return "Add a wire that takes it to a send port or an acknowledge node.";
+    if (this.follower.graph.leadsToEnd(node) === false)
+      return "Add a wire that takes it to a send port or an acknowledge node.";
     if (!isFilter(node, this.filterTypes)) return adviceFor(node);
     return "Give such messages an output that leads to a send port, or to an acknowledge node if they may be dropped.";
   }
 
-  /** A node that should have passed the message on to an end and did not. A good branch must not hide it. */
-  private lostBranch(): Fault | undefined {
+  /** Fails the run for a node that should have passed the message on to an end. A good branch must not hide it. */
+  private concludeQuiet(): void {
     for (const stay of this.stays) {
       const { node, route } = stay;
       const loss = isInstant(node.type) ? undefined : lossAt(stay);
-      if (!loss || isFilter(node, this.filterTypes) || !this.follower.graph.leadsToEnd(node)) continue;
-      return { reason: "flow-error", description: `${describe(node)} ${loss}. ${adviceFor(node)}`, route };
+      if (!loss || isFilter(node, this.filterTypes)) continue;
+      const leadsToEnd = this.follower.graph.leadsToEnd(node);
+      if (leadsToEnd === undefined) return this.run.abandon();
+      if (!leadsToEnd) continue;
+      return this.run.conclude({
+        reason: "flow-error",
+        description: `${describe(node)} ${loss}. ${adviceFor(node)}`,
+        route,
+      });
     }
-    return undefined;
+    this.run.conclude();
   }
 }
 

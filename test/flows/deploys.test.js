@@ -1,11 +1,12 @@
 const assert = require("node:assert/strict");
 const f = require("../support/flows.js");
 const { describeFlows, numbered, payloads, sorted, upTo } = require("../support/suite.js");
+const { until } = require("../support/wait.js");
 
 const delay = (id, to, milliseconds) =>
   f.node("delay", id, { pauseType: "delay", timeout: milliseconds, timeoutUnits: "milliseconds" }, to);
 
-describeFlows("Deploys", (red) => {
+describeFlows("Deploys", (red, serve) => {
   for (const type of ["full", "flows", "nodes"]) {
     it(`delivers a backlog in order, once, through ${type} deploys`, async () => {
       const broker = f.broker();
@@ -64,6 +65,34 @@ describeFlows("Deploys", (red) => {
     red.send("go", {});
     await red.messages({ state: "done" });
     assert.equal(red.probes.seen.length, 1);
+  });
+
+  it("sees a lost branch although its port is stopped as the run ends", async () => {
+    const server = await serve(() => new Promise(() => {}));
+    const broker = f.broker();
+    const flow = (timeout) => [
+      broker,
+      f.receivePort("in", {}, ["lose", "seen"]),
+      f.func("lose", "if (msg.never) node.send(msg)", "lost"),
+      ...f.sink("lost", { timeout }),
+      f.probe("seen", "hold"),
+      f.func("hold", `await new Promise((go) => flow.set("go", go)); return msg`, "out"),
+      ...f.sink("out"),
+      // The first lets the run go on as it closes. The second's delivery keeps the deploy from ending meanwhile.
+      {
+        ...f.func("closing", `// ${timeout}`),
+        finalize: `flow.get("go")()`,
+      },
+      f.sendPort("slow", { transport: "http", url: server.url, timeout }),
+    ];
+    await red.reset(flow(30));
+    red.send("slow", { payload: 1 });
+    red.send("in", { payload: 1 });
+    await red.seen("seen");
+    await until(() => server.requests.length > 0);
+    await red.deploy(flow(40), "nodes");
+    await until(async () => red.probes.seen.length > 1 || (await red.counts("in")).active === 0);
+    assert.equal((await red.counts("in")).done, 0);
   });
 
   it("keeps a port's messages when it is renamed, or replaced by a node of its name", async () => {
