@@ -10,6 +10,7 @@ import { CALLER_TOPIC, callers } from "./callers.js";
 import { assignQueues, Catalogue, CATALOGUE_TOPIC, type PortKind, type Wanted } from "./catalogue.js";
 import { DeadLetters } from "./failure/dead-letters.js";
 import { Notices } from "./failure/notices.js";
+import { LEFT_BEHIND } from "./handover.js";
 import { Monitor } from "./monitor.js";
 import type { Port } from "./port.js";
 import { quarantine } from "./quarantine.js";
@@ -181,12 +182,17 @@ export class Broker extends EventEmitter<BrokerEvents> {
   private async shutDown(): Promise<void> {
     this.hold();
     for (const part of [this.rebind, this.monitor, this.retention]) part.close();
-    await Promise.all([...this.ports].map((port) => this.detach(port)));
+    const ports = [...this.ports];
+    await Promise.all(ports.map((port) => this.detach(port)));
     await this.binding;
     for (const resolve of this.onBound.splice(0)) resolve();
     await this.store.close();
     this.notices.flush();
     quarantine.brokers.delete(this);
+    for (const port of ports) {
+      port.settingProblem = `broker: it ${LEFT_BEHIND}`;
+      port.host.changed();
+    }
   }
 
   private hear(topic: string, data: Uint8Array): void {

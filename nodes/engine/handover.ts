@@ -22,6 +22,9 @@ export interface Source {
 
 export const OUTSIDE: Source = { lineage: { hops: 0 } };
 
+/** A partial deploy does not stop a node that names its broker by an environment variable, as in a subflow. */
+export const LEFT_BEHIND = "was stopped without this node. Do a full deploy";
+
 /** The fault, as one that happened on the route which the message took. */
 export const onRouteOf = ({ route }: Source, fault: Fault): Fault => ({ ...fault, route: route?.name });
 
@@ -62,6 +65,10 @@ const madeElsewhere = new WeakMap<Run, Port[]>();
  */
 function idFor(port: Port, run: Run | undefined): string {
   if (!run || run.port.broker === port.broker) return newId();
+  if (port.broker.stopped && run.port.broker.running) {
+    const description = `${port.label} cannot store messages: its broker ${LEFT_BEHIND}.`;
+    throw new FaultError({ reason: "flow-error", description });
+  }
   const made = madeElsewhere.get(run) ?? [];
   // A deploy in mid-run makes a new port of the same name.
   const earlier = made.filter(

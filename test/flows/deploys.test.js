@@ -95,6 +95,31 @@ describeFlows("Deploys", (red, serve) => {
     assert.equal((await red.counts("in")).done, 0);
   });
 
+  it("says so when a partial deploy restarts a broker and not a subflow's port, and keeps the message", async () => {
+    const broker = f.broker();
+    const on = (z, ...nodes) => nodes.map((node) => ({ ...node, z, x: 1, y: 1 }));
+    const flow = (retention) => [
+      { ...broker, retention },
+      { id: "tab", type: "tab" },
+      { id: "sub", type: "subflow", name: "sub", in: [{ wires: [{ id: "out" }] }], out: [] },
+      ...on("sub", ...f.sink("out", { name: "Out", broker: "${BROKER}" })),
+      ...on(
+        "tab",
+        f.receivePort("in", {}, "one"),
+        f.node("subflow:sub", "one", { env: [{ name: "BROKER", type: "conf-type", value: "broker" }] }),
+      ),
+    ];
+    await red.reset(flow(100));
+    await red.deploy(flow(200), "nodes");
+    red.send("in", { payload: 1 });
+    const [{ failure }] = await red.messages({ state: "suspended" });
+    assert.match(failure.description, /Send port "Out" .*full deploy/);
+    assert.equal((await red.status("one-out", /full deploy/)).fill, "red");
+    await red.deploy(flow(200));
+    await red.api("messages/resume", { where: { port: "in" } });
+    await red.messages({ port: "Out", state: "done" });
+  });
+
   it("keeps a port's messages when it is renamed, or replaced by a node of its name", async () => {
     const broker = f.broker();
     await red.reset([broker, f.sendPort("out", {})]);
