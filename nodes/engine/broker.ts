@@ -154,10 +154,6 @@ export class Broker extends EventEmitter<BrokerEvents> {
     return new Promise((resolve) => this.onBound.push(resolve));
   }
 
-  wake(queue: number): void {
-    this.store.wake(queue);
-  }
-
   wakeAll(): void {
     for (const port of this.ports) port.wake();
   }

@@ -1,4 +1,5 @@
 import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { types } from "node:util";
 
 const COUNTERS = Array.from({ length: 4096 }, (_, count) => `7${count.toString(16).padStart(3, "0")}`);
 let time = 0;
@@ -37,9 +38,18 @@ export function derivedId(...parts: (string | number)[]): string {
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, "$1-$2-8$3-8$4-$5");
 }
 
+/** JSON would show every Map and Set as {}, and has no BigInt. */
+function spelledOut(_name: string, value: unknown): unknown {
+  if (typeof value === "bigint") return String(value);
+  return types.isMap(value) || types.isSet(value) ? [...value] : value;
+}
+
 /** Any value as a short text that a store can index. Values that look the same in JSON give the same key. */
 export function keyOf(value: unknown): string {
   const scalar = typeof value === "number" || typeof value === "bigint" || typeof value === "boolean";
-  const text = JSON.stringify(scalar ? String(value) : (value ?? null));
+  const text = JSON.stringify(
+    scalar ? String(value) : (value ?? null),
+    Buffer.isBuffer(value) ? undefined : spelledOut,
+  );
   return text.length <= 200 ? text : derivedId(text);
 }

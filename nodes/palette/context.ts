@@ -20,12 +20,17 @@ const lastWarning = new WeakMap<Node, number>();
 
 /**
  * Where a message that has reached an end comes from. Gives nothing if its run has failed or was abandoned: the
- * original is then still held, and this one must be ignored.
+ * original is then still held, and this one must be ignored. A caught error is handled unless the end `refuses` it.
  */
-export function arriveAtEnd({ tracker }: Context, node: Node, msg: Msg): (Source & Partial<Branch>) | undefined {
+export function arriveAtEnd(
+  { tracker }: Context,
+  node: Node,
+  msg: Msg,
+  refuses?: (source: Source) => boolean,
+): (Source & Partial<Branch>) | undefined {
   const source: (Source & Partial<Branch>) | "ignored" = tracker.tokens.sourceOf(msg);
   if (source !== "ignored") {
-    if (source.errors) for (const raised of source.errors) raised.handled = true;
+    if (source.errors && !refuses?.(source)) for (const raised of source.errors) raised.handled = true;
     return source;
   }
   if (node.type !== "esb-acknowledge" && Date.now() - (lastWarning.get(node) ?? 0) > WARNING_GAP_MS) {

@@ -159,6 +159,10 @@ const LOST = {
     [func("b", "throw new Error('no')", "out"), catchFor("b", "c"), node("debug", "c", {})],
     /function "b" raised an error/,
   ],
+  "an error that is caught and taken to a port for other parties": [
+    [func("b", "throw new Error('no')", "out"), catchFor("b", "c"), ...f.sink("c", { parties: ["north"] })],
+    /function "b" raised an error/,
+  ],
   "a wire to a missing node": [[switchOn("b", 1, "gone")], /switch "b" leads to node gone, which is missing/],
   "a rate limit that drops one part, and has two wires": [
     [split("b", "c"), delay("c", ["out", "d"], { ...ONE_A_MINUTE, name: "c" }), node("debug", "d", {})],

@@ -1,4 +1,3 @@
-import { types } from "node:util";
 import type { Operation, Put } from "../../store/operations.js";
 import { keyOf } from "../ids.js";
 import type { Port } from "../port.js";
@@ -11,17 +10,9 @@ export interface Hold {
 
 const spaceOf = (port: Port): string => `keys ${port.queueId}`;
 
-/** JSON would show every Map and Set as {}, and has no BigInt. */
-function spelledOut(_name: string, value: unknown): unknown {
-  if (typeof value === "bigint") return String(value);
-  return types.isMap(value) || types.isSet(value) ? [...value] : value;
-}
-
 /** Keys of different parties never meet. A message without the key has none. */
 export function dedupeKeyOf(value: unknown, party: string | undefined): string | undefined {
-  if (value === undefined || value === null || value === "") return undefined;
-  const isPlain = typeof value !== "object" || Buffer.isBuffer(value);
-  return `${keyOf(party)} ${keyOf(isPlain ? value : JSON.parse(JSON.stringify(value, spelledOut)))}`;
+  return value === undefined || value === null || value === "" ? undefined : `${keyOf(party)} ${keyOf(value)}`;
 }
 
 export function take(port: Port, { key, expires }: Hold, id: string): Put {

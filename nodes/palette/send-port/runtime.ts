@@ -1,5 +1,6 @@
 import type { ConnectionOptions } from "node:tls";
 import { ServicePort } from "../../engine/dialogs/service-port.js";
+import type { Source } from "../../engine/handover.js";
 import { RefusedError } from "../../engine/intake.js";
 import { ResultPort } from "../../engine/send/result.js";
 import { SendPort } from "../../engine/send/send-port.js";
@@ -55,8 +56,9 @@ export const setUp: SetUp = (context, node, config) => {
       : new SendPort(broker, settings, attemptHost),
   );
 
+  const refuses = ({ lineage }: Source): boolean => port instanceof SendPort && port.refusalOf(lineage) !== undefined;
   node.on("input", (msg, _send, done) => {
-    const source = arriveAtEnd(context, node, msg);
+    const source = arriveAtEnd(context, node, msg, refuses);
     if (!source) return done();
     if (port instanceof RefusedError) return done(port);
     const storing = port.take(msg, source);
