@@ -28,6 +28,19 @@ function withoutLeftovers({ id, queue, state, failure }: StoredMessage): Operati
   return failure?.reportId === undefined ? [] : [{ op: "delete", id: failure.reportId }];
 }
 
+/** What the message has when it starts afresh: at its own port, or as a newcomer at `to`. */
+function freshMeta({ state, parent }: StoredMessage, before: Meta, to: Queue | undefined): Meta {
+  const meta = restarted(before, to);
+  // Its key at `to` may be held by the message that it came of, or be that of the rest of its interchange.
+  if (to && parent !== undefined) meta.dedupeKey = "";
+  // The ports that gave it to their backup have no result until it is settled. `to` gives its own.
+  if (before.primaries && (state === "queued" || state === "retrying")) {
+    const own = to ? before.primaries.indexOf(to.name) : -1;
+    meta.primaries = own < 0 ? before.primaries : before.primaries.slice(0, own);
+  }
+  return meta;
+}
+
 /** Gives what to write for one message, or nothing if the action does not apply to it. */
 export type Action = (message: StoredMessage, at: number) => Operation[] | undefined;
 
@@ -45,7 +58,7 @@ export function resume(user: string | undefined, target: Queue | undefined): Act
       attempts: 0,
       crashes: 0,
       failure: null,
-      meta: encode(restarted(meta, to)),
+      meta: encode(freshMeta(message, meta, to)),
       move: to && { queue: to.id, lane: undefined },
     };
     return [update, ...withoutLeftovers(message)];
@@ -138,7 +151,7 @@ export async function resubmit(
 
   const moves = to !== undefined && to.id !== original.queue;
   const before = metaOf(original);
-  const meta = restarted(before, moves ? to : undefined);
+  const meta = freshMeta(original, before, moves ? to : undefined);
   Object.assign(meta, { notResumable: undefined, damaged: undefined, resubmittedAs: undefined });
   // A copy is no duplicate of its original. But one that failed gave up its key, and its sender may since have used it.
   if (before.dedupeKey !== undefined || !original.failure) meta.dedupeKey = "";
@@ -153,6 +166,6 @@ export async function resubmit(
   };
   const copy = insertOf(to?.id ?? original.queue, { id, trace: original.trace, parent: original.id, meta, body, lane });
   // The copy of a message that was holding up its lane takes its place at the head.
-  if (original.state === "suspended" || original.state === "retrying") copy.priority = 2;
+  if (!moves && (original.state === "suspended" || original.state === "retrying")) copy.priority = 2;
   return (await write(broker, original, [marked, copy, ...withoutLeftovers(original)])) ? id : undefined;
 }
