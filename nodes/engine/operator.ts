@@ -9,6 +9,7 @@ import type { Queue } from "./catalogue.js";
 import { withdrawalOf } from "./dialogs/withdrawals.js";
 import { insertOf } from "./handover.js";
 import { newId } from "./ids.js";
+import { LaneHold } from "./lane-hold.js";
 import { decodeMeta, restarted, type Meta } from "./meta.js";
 
 export const metaOf = (message: StoredMessage): Meta => decodeMeta(message.meta);
@@ -99,7 +100,11 @@ export async function actOn(
 ): Promise<Progress> {
   const now = broker.clock.now();
   const open = messages.filter((message) => message !== undefined).filter((message) => !isBrokersOwn(broker, message));
-  const applied = await Promise.all(open.map((message) => write(broker, message, action(message, now))));
+  // The store may take several transactions for them.
+  const hold = new LaneHold(broker);
+  hold.add(open);
+  const writing = open.map(async (message) => write(broker, message, action(message, now)));
+  const applied = await Promise.all(writing).finally(() => hold.release());
   const count = applied.filter(Boolean).length;
   return { count, skipped: messages.length - count };
 }
@@ -118,15 +123,22 @@ export async function actOnAll(
 ): Promise<Progress & { next?: number }> {
   const total = { count: 0, skipped: 0 };
   const query = { ...where, changedBy: Math.min(where.changedBy ?? Infinity, broker.clock.now()), oldestFirst: true };
-  for (;;) {
-    const limit = Math.min(CHUNK, most - total.count - total.skipped);
-    const messages = await broker.store.read.list({ ...query, limit });
-    const { count, skipped } = await actOn(broker, messages, action);
-    total.count += count;
-    total.skipped += skipped;
-    query.after = messages.at(-1)?.position;
-    if (messages.length < limit) return total;
-    if (total.count + total.skipped >= most) return { ...total, next: query.after };
+  const takesWaiting = where.states?.includes("queued") ?? true;
+  const hold = new LaneHold(broker);
+  try {
+    for (;;) {
+      const limit = Math.min(CHUNK, most - total.count - total.skipped);
+      const messages = await broker.store.read.list({ ...query, limit });
+      if (takesWaiting) hold.add(messages);
+      const { count, skipped } = await actOn(broker, messages, action);
+      total.count += count;
+      total.skipped += skipped;
+      query.after = messages.at(-1)?.position;
+      if (messages.length < limit) return total;
+      if (total.count + total.skipped >= most) return { ...total, next: query.after };
+    }
+  } finally {
+    hold.release();
   }
 }
 

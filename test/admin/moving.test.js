@@ -1,6 +1,7 @@
 const assert = require("node:assert/strict");
 const f = require("../support/flows.js");
-const { failingPort, letIn, useNodeRed } = require("./setup.js");
+const { until } = require("../support/wait.js");
+const { failingPort, letIn, payloads, useNodeRed } = require("./setup.js");
 
 const payloadsOf = (messages) => messages.map(({ payload }) => payload);
 
@@ -79,4 +80,38 @@ describe("sending a message to another port", () => {
     await red.messages({ state: "done" }, 2);
     assert.deepEqual(payloadsOf(await red.seen("in.seen")), ["in"]);
   });
+});
+
+describe("emptying a stopped lane", () => {
+  const deploy = useNodeRed();
+  /** More than one transaction takes. */
+  const BEHIND = 2200;
+
+  async function idsOldestFirst(red, after = "") {
+    const { messages, next } = await red.api(`messages?limit=1000&after=${after}`);
+    return [...(next ? await idsOldestFirst(red, next) : []), ...messages.map(({ id }) => id).toReversed()];
+  }
+
+  for (const [what, path, bodyFor] of [
+    ["terminated by a filter", "terminate", () => ({ where: { port: "out", state: "suspended,queued" } })],
+    ["terminated by their ids", "terminate", (ids) => ({ ids })],
+    ["moved", "resume", () => ({ where: { port: "out" }, to: "other" })],
+  ]) {
+    it(`sends none of the messages that are ${what}, and then goes on`, async () => {
+      const red = await deploy([
+        f.sendPort("out", { ordered: true }, "seen"),
+        f.probe("seen", "judge"),
+        f.func("judge", `msg.statusCode = msg.payload === "bad" ? 400 : 200; return msg;`, "ack"),
+        f.acknowledge(),
+        ...f.sink("other"),
+      ]);
+      red.send("out", { payload: "bad" }, ...payloads(BEHIND));
+      await red.messages({ state: "suspended" });
+      await until(async () => (await red.counts("out")).queued === BEHIND);
+      const progress = await red.api(`messages/${path}`, bodyFor(await idsOldestFirst(red)));
+      assert.deepEqual(progress, { count: BEHIND + 1, skipped: 0 });
+      red.send("out", { payload: "next" });
+      assert.deepEqual(payloadsOf(await red.seen("seen", 2)), ["bad", "next"]);
+    });
+  }
 });

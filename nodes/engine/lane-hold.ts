@@ -1,0 +1,25 @@
+import type { StoredMessage } from "../store/driver.js";
+import type { Broker } from "./broker.js";
+import type { Port } from "./port.js";
+
+/** Keeps ports from claiming while an operator empties their lanes, since each message that goes lets the next start. */
+export class LaneHold {
+  private readonly held = new Set<Port>();
+
+  constructor(private readonly broker: Broker) {}
+
+  /** Holds the ports in whose lanes these messages stand. */
+  add(messages: StoredMessage[]): void {
+    const queues = new Set(messages.filter(({ lane }) => lane !== undefined).map(({ queue }) => queue));
+    for (const port of this.broker.ports) {
+      if (!port.queue || !queues.has(port.queue.id) || this.held.has(port)) continue;
+      this.held.add(port);
+      port.rewinding++;
+    }
+  }
+
+  release(): void {
+    for (const port of this.held) if (--port.rewinding === 0) port.wake();
+    this.held.clear();
+  }
+}
