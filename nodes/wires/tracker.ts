@@ -7,7 +7,7 @@ import { Deploys } from "./deploys.js";
 import { Graph } from "./graph.js";
 import type { Hooks, Node, NodeRed } from "./node-red.js";
 import { describe, isInstant } from "./node-types.js";
-import { noteRefusal, passOnRefusal } from "./refusals.js";
+import { passOnRefusal } from "./refusals.js";
 import { Tokens } from "./tokens.js";
 import { Trail, type Branch, type Follower } from "./trail.js";
 import { Watch, type Watcher } from "./watch.js";
@@ -171,7 +171,6 @@ export class Tracker implements Watcher, Follower {
     stay.esb = msg.esb;
     stay.route = branch.route?.name;
     if (isInstant(node.type)) return undefined;
-    if (branch.trail.run.isAttempt) noteRefusal(stay, msg);
     if (!this.hearsDone) this.hearDone();
     return watch.enter(msg, branch, stay);
   }

@@ -18,8 +18,10 @@ export interface Stay {
   taken: number;
   /** How many it has sent, or raised an error for. */
   given: number;
-  /** By message id: the statuses other than 2xx with which an attempt's messages entered it. */
-  refusals?: Map<string | undefined, unknown>;
+  /** The statuses other than 2xx with which an attempt's messages entered it: by id, or at a join by sequence. */
+  refusals?: Map<unknown, { statusCode: Msg["statusCode"]; visit: Visit }>;
+  /** At a join: the sequence of each of an attempt's messages, by id. */
+  sequences?: Map<string | undefined, unknown>;
   /** That of the last message to enter it, for a new message that it sends without one. */
   esb?: Msg["esb"];
   /** The route by which that message came. */

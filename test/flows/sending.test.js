@@ -97,6 +97,72 @@ describeFlows("Sending", (red, serve) => {
     });
   }
 
+  describe("a status on its way to the acknowledge node", () => {
+    const status = (id, code, to) => f.func(id, `msg.statusCode = ${code}; return msg`, to);
+    const split = (id, to) => f.node("split", id, { arraySplt: 1, property: "payload" }, to);
+    const join = (more) => f.node("join", "last", { mode: "auto", ...more }, "seen");
+    const refusingOne = status("answer", "msg.payload === 1 ? 500 : 200", "last");
+    const twoAnswers = [
+      f.node("junction", "first", {}, ["bad", "good"]),
+      status("bad", 500, "last"),
+      status("good", 200, "last"),
+    ];
+    const waitingForBoth = `await new Promise((go) => {
+      if (context.get("other")) go(context.get("other")());
+      else context.set("other", go);
+    });
+    return { payload: 1 }`;
+
+    // Each gives the nodes, the payload, and the statuses of what the node "last" sends.
+    const CASES = {
+      "stays with its own sequence in a join": [
+        [split("first", "inner"), split("inner", "answer"), refusingOne, join()],
+        [
+          [1, 2],
+          [3, 4],
+        ],
+        [500, 200],
+      ],
+      "stays with its own group in a join that counts": [
+        [split("first", "answer"), refusingOne, join({ mode: "custom", count: 2 })],
+        [1, 2, 3, 4],
+        [500, 200],
+      ],
+      "stays with its own message in a batch node": [
+        [split("first", "answer"), refusingOne, f.node("batch", "last", { mode: "count", count: 2 }, "seen")],
+        [1, 2],
+        [500, 200],
+      ],
+      "is gone from a join in the next round of a loop": [
+        [
+          split("first", "answer"),
+          refusingOne,
+          { ...join(), wires: [["seen", "again"]] },
+          f.func("again", "if (msg.payload[0] === 1) return { payload: [3, 4] }", "first"),
+        ],
+        [1, 2],
+        [500, 200],
+      ],
+      "is not hidden by another branch in a join": [[...twoAnswers, join({ mode: "custom", count: 2 })], 1, [500]],
+      "is not hidden by another branch in a function that awaits": [
+        [...twoAnswers, f.func("last", waitingForBoth, "seen")],
+        1,
+        [500, 500],
+      ],
+    };
+
+    for (const [name, [nodes, payload, expected]] of Object.entries(CASES)) {
+      it(name, async () => {
+        const port = f.sendPort("out", { retryRule: "none" }, "first");
+        await red.reset([f.broker(), port, ...nodes, f.probe("seen", "ack"), f.acknowledge()]);
+        red.send("out", { payload });
+        const statuses = (await red.seen("seen", expected.length)).map(({ statusCode }) => statusCode);
+        assert.deepEqual(statuses, expected);
+        await red.messages({ state: "suspended" });
+      });
+    }
+  });
+
   it("fails the attempt when one part of a split is refused", async () => {
     const server = await serve(({ text }) => (text === "3" ? 500 : 200));
     await red.reset(
