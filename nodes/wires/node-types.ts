@@ -1,4 +1,5 @@
 // What is known about how kinds of node behave.
+import type { Msg } from "../model/message.js";
 import type { Node } from "./node-red.js";
 
 /** The inputs at which a run's work is staged or judged. */
@@ -60,6 +61,14 @@ export const combines = ({ type }: Node): boolean => type === "join" || type ===
 
 /** Whether the node may send fewer messages than it gets, and lose nothing. */
 export const givesFewer = (node: Node): boolean => combines(node) || node.type === "csv";
+
+/** Whether the message only tells the node to start afresh, and is not meant to be sent on. */
+export function isReset(node: Node & { reset?: string }, msg: Msg): boolean {
+  if (node.type === "delay") return "reset" in msg && !("flush" in msg);
+  if (node.type !== "trigger") return false;
+  const { payload } = msg;
+  return "reset" in msg || (Boolean(node.reset) && typeof payload !== "object" && String(payload) === node.reset);
+}
 
 /** How texts name a node. Ours go by their names in the palette. */
 export function describe({ type, name, id }: Node): string {

@@ -14,7 +14,7 @@ export interface Stay {
   /** Messages on their way to it. */
   expected: number;
   visits?: Set<Visit>;
-  /** How many of the run's messages have entered it. */
+  /** How many of the run's messages have entered it to be sent on. */
   taken: number;
   /** How many it has sent, or raised an error for. */
   given: number;

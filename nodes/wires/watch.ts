@@ -5,7 +5,7 @@ import type { Roster } from "../model/roster.js";
 import { adviceFor } from "./advice.js";
 import { Connection, isMqttOut, notConnected, prepareToPublish } from "./mqtt.js";
 import type { Node } from "./node-red.js";
-import { combines, describe, noteDone, visitEndsOn } from "./node-types.js";
+import { combines, describe, isReset, noteDone, visitEndsOn } from "./node-types.js";
 import { noteRefusal } from "./refusals.js";
 import type { Tokens } from "./tokens.js";
 import type { Branch, Raised, Stay, Trail, Visit } from "./trail.js";
@@ -56,6 +56,7 @@ export class Watch {
     const endsOn = visitEndsOn(node, trail.filterTypes);
     const visit: Visit = { branch, stay, endsOnSend: endsOn === "send" };
     if (this.visits.get(msg)?.push(visit) === undefined) this.visits.set(msg, [visit]);
+    if (isReset(node, msg)) stay.taken--;
     if (trail.run.isAttempt) noteRefusal(visit, msg);
     if (!connection || msg.action) {
       trail.enter(visit);

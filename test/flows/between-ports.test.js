@@ -70,6 +70,17 @@ const FOLLOWED = {
     [1, 2],
   ],
   "a delay": [[delay("a", "out")], [[1, 2]]],
+  "a rate limit that is reset": [
+    [delay("a", ["out", "b"], ONE_A_MINUTE), func("b", "return { reset: true }", "a")],
+    [[1, 2]],
+  ],
+  "a trigger that is reset": [
+    [
+      trigger("a", { op1type: "pay", op2type: "nul", duration: 0, reset: "open" }, ["out", "b"]),
+      func("b", `return [[{ reset: true }, { payload: "open" }]]`, "a"),
+    ],
+    [[1, 2]],
+  ],
   "a switch": [[switchOn("a", 1, "out")], [[1, 2]]],
   "a filter node": [[node("rbe", "a", { func: "rbe", property: "payload" }, "out")], [[1, 2]]],
   "a change node": [
@@ -166,6 +177,13 @@ const LOST = {
   "a wire to a missing node": [[switchOn("b", 1, "gone")], /switch "b" leads to node gone, which is missing/],
   "a rate limit that drops one part, and has two wires": [
     [split("b", "c"), delay("c", ["out", "d"], { ...ONE_A_MINUTE, name: "c" }), node("debug", "d", {})],
+    /delay "c" sent on only 1 of the 2 messages/,
+  ],
+  "a rate limit that drops a message and is then reset": [
+    [
+      func("b", "return [[{ payload: 1 }, { payload: 2 }, { reset: true }]]", "c"),
+      delay("c", "out", { ...ONE_A_MINUTE, name: "c" }),
+    ],
     /delay "c" sent on only 1 of the 2 messages/,
   ],
   "a trigger that drops one part": [
