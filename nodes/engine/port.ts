@@ -42,7 +42,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   readonly totals = { accepted: 0, delivered: 0, failed: 0, unrouted: 0, discarded: 0 };
   /** Attempts that have timed out and may still be answered. */
   readonly overdue = new Set<Run>();
-  /** Released messages that are not yet back in the queue. Nothing is claimed meanwhile, so they keep their place. */
+  /** Writes in progress that rearrange its queue, such as putting a message back. Nothing is claimed meanwhile. */
   rewinding = 0;
 
   protected readonly jobs = new Roster<Job>();

@@ -76,7 +76,7 @@ describeFlows("What is told of a failure", (red, serve) => {
       const routes = ["before", "orders", "after"].map((name) => ({ name, filter: [] }));
       await red.reset([
         f.broker(),
-        f.receivePort("in", { routeFailures: true, timeout: reason === "timeout" ? 0.2 : 60 }, "routes"),
+        f.receivePort("in", { routeFailures: true, timeout: reason === "timeout" ? 2 : 60 }, "routes"),
         f.routeTable("routes", { routes }, "ack", "next", "ack"),
         ...nodes,
         f.acknowledge(),
