@@ -2,7 +2,7 @@
 const fs = require("node:fs");
 const path = require("node:path");
 const f = require("../support/flows.js");
-const { ask, CONCURRENCY, produce, twoHops, withBus } = require("./bus.js");
+const { ask, CONCURRENCY, produce, startBus, twoHops } = require("./bus.js");
 const { median, perSecond, report } = require("./measure.js");
 
 const UBL = "urn:oasis:names:specification:ubl:schema:xsd";
@@ -30,6 +30,21 @@ function flowWith(port, mapped) {
   return [...flow, receive, ...(mapped ? [f.transform("map", { kind: "xslt", source: MAP }, "routes")] : [])];
 }
 
+/** The flows take turns, since a share is a small difference between two of them. Gives the median rate of each. */
+async function ratesOf(flows, payload) {
+  const buses = await Promise.all(flows.map((flow) => startBus(flow)));
+  const rates = buses.map(() => []);
+  try {
+    for (const red of buses) await ask(red, "usePayload", payload);
+    for (let round = 0; round < 9; round++) {
+      for (const [at, red] of buses.entries()) rates[at].push(await produce(red, 1500));
+    }
+  } finally {
+    await Promise.all(buses.map((red) => red.stop()));
+  }
+  return rates.map(median);
+}
+
 async function invoices() {
   if (!process.env.ESB_SAMPLES)
     return report("UBL invoices", "skipped: set ESB_SAMPLES to the folder of sample documents");
@@ -42,15 +57,8 @@ async function invoices() {
     promote: flowWith({ ...validating, namespaces, promote }),
     map: flowWith({ ...validating, namespaces, promote }, true),
   };
-  const times = [0];
-  for (const flow of Object.values(stages)) {
-    await withBus(flow, async (red) => {
-      await ask(red, "usePayload", fs.readFileSync(path.join(ubl, "UBL-Invoice-2.1-Example.xml"), "utf8"));
-      const rates = [];
-      while (rates.length < 5) rates.push(await produce(red, 1500));
-      times.push(1 / median(rates));
-    });
-  }
+  const invoice = fs.readFileSync(path.join(ubl, "UBL-Invoice-2.1-Example.xml"), "utf8");
+  const times = [0, ...(await ratesOf(Object.values(stages), invoice)).map((rate) => 1 / rate)];
   const shares = Object.keys(stages).map(
     (stage, n) => `${stage} ${Math.round(((times[n + 1] - times[n]) / times.at(-1)) * 100)}%`,
   );
