@@ -1,7 +1,7 @@
 import { actOn, actOnAll, resume, terminate, type Action } from "../engine/operator.js";
 import { REPORT_QUEUE, type State } from "../store/operations.js";
 import type { Progress } from "./answers.js";
-import { fieldsOf, FILTERS, queryOf, targetOf, wholeNumber, type Values } from "./query.js";
+import { fieldsOf, ownParametersOf, FILTERS, queryOf, targetOf, wholeNumber, type Values } from "./query.js";
 import { HttpError, type Call, type Route } from "./route.js";
 
 const MOST_IDS = 10_000;
@@ -40,7 +40,7 @@ async function act(call: Call, body: Values, action: Action, states: State[]): P
 
 /** A filter in the query string would be passed over, and the action would take more than was meant. */
 function bodyOf({ request }: Call, names: string[]): Values {
-  const misplaced = Object.keys(request.query).find((name) => name !== "access_token");
+  const [misplaced] = Object.keys(ownParametersOf(request));
   if (misplaced !== undefined) throw new HttpError(400, `Send ${misplaced} in the JSON, and not in the query string.`);
   return fieldsOf(request.body ?? {}, "The body", names);
 }

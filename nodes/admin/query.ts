@@ -22,9 +22,12 @@ export function fieldsOf(value: unknown, what: string, names: string[]): Values 
   return value;
 }
 
-/** The query string, held to `names` in the same way. Node-RED's guard takes a token from it too. */
-export function parametersOf({ query: { access_token: _token, ...values } }: Request, names: string[]): Values {
-  return fieldsOf(values, "The query string", names);
+/** The query string, without the token that Node-RED's guard takes from it. */
+export const ownParametersOf = ({ query: { access_token: _token, ...values } }: Request): Values => values;
+
+/** The query string, held to `names` as `fieldsOf` holds a body. */
+export function parametersOf(request: Request, names: string[]): Values {
+  return fieldsOf(ownParametersOf(request), "The query string", names);
 }
 
 export function queuesNamed(broker: Broker, name: string): Queue[] {

@@ -4,7 +4,7 @@ import type { Port } from "./port.js";
 
 /** Keeps ports from claiming while an operator empties their lanes, since each message that goes lets the next start. */
 export class LaneHold {
-  private readonly held = new Set<Port>();
+  private readonly held = new Map<Port, () => void>();
 
   constructor(private readonly broker: Broker) {}
 
@@ -12,14 +12,12 @@ export class LaneHold {
   add(messages: StoredMessage[]): void {
     const queues = new Set(messages.filter(({ lane }) => lane !== undefined).map(({ queue }) => queue));
     for (const port of this.broker.ports) {
-      if (!port.queue || !queues.has(port.queue.id) || this.held.has(port)) continue;
-      this.held.add(port);
-      port.rewinding++;
+      if (port.queue && queues.has(port.queue.id) && !this.held.has(port)) this.held.set(port, port.holdClaims());
     }
   }
 
   release(): void {
-    for (const port of this.held) if (--port.rewinding === 0) port.wake();
+    for (const release of this.held.values()) release();
     this.held.clear();
   }
 }

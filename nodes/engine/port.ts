@@ -42,8 +42,6 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   readonly totals = { accepted: 0, delivered: 0, failed: 0, unrouted: 0, discarded: 0 };
   /** Attempts that have timed out and may still be answered. */
   readonly overdue = new Set<Run>();
-  /** Writes in progress that rearrange its queue, such as putting a message back. Nothing is claimed meanwhile. */
-  rewinding = 0;
 
   protected readonly jobs = new Roster<Job>();
   /** Whether what `work` needs has been loaded. */
@@ -62,6 +60,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
     () => this.allBegun(this.drained),
   );
   private drained = false;
+  private holds = 0;
   private bytesInFlight = 0;
   /** The next message is a suspect, and has to wait for this one. */
   private behindSuspect?: Job;
@@ -148,6 +147,14 @@ export abstract class Port<S extends PortSettings = PortSettings> {
     if (this.queue) this.broker.store.wake(this.queue.id);
   }
 
+  /** Claims nothing while its queue is rearranged, as by putting a message back. Gives what ends that, to call once. */
+  holdClaims(): () => void {
+    this.holds++;
+    return () => {
+      if (--this.holds === 0) this.wake();
+    };
+  }
+
   /** The destination is known to be back, so the retries that are waiting need not. */
   readonly retryNow = (): void => this.hastenRetries();
 
@@ -157,7 +164,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
 
   demand(): Demand | undefined {
     const held = this.stopped || !this.prepared || this.problem !== undefined || this.queue?.paused;
-    const waits = this.rewinding > 0 || quarantine.hushed || this.behindSuspect?.over === false;
+    const waits = this.holds > 0 || quarantine.hushed || this.behindSuspect?.over === false;
     const bytes = MAX_BYTES_IN_FLIGHT - this.bytesInFlight;
     if (held || waits || bytes <= 0) return undefined;
     const demand = this.shape({ queue: this.queueId, limit: this.settings.concurrency - this.jobs.size, bytes });
@@ -231,7 +238,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   private enter(job: Job): Job {
     job.place = this.jobs.add(job);
     this.bytesInFlight += job.message.body.length;
-    job.ticket = new Ticket(this.lineFor(job), this.rewinding > 0);
+    job.ticket = new Ticket(this.lineFor(job), this.holds > 0);
     return job;
   }
 

@@ -5,6 +5,7 @@ import type { Operation } from "../store/operations.js";
 import type { Broker } from "./broker.js";
 import type { Job } from "./job.js";
 import type { Port } from "./port.js";
+import { awaitsReply } from "./two-way.js";
 
 /** Work that a run has handed to an end. It is written with the run's own completion, or not at all. */
 export interface Staged {
@@ -186,9 +187,9 @@ export class Run {
 }
 
 /** To a two-way caller a 404 is an answer like any other, and nothing that an operator needs to look at. */
-export function isAnswerToCaller({ meta }: Job, fault: Fault | undefined, reply: Reply | undefined): boolean {
+export function isAnswerToCaller(job: Job, fault: Fault | undefined, reply: Reply | undefined): boolean {
   const isRefusal = fault?.reason === "transport" && fault.final === true && (reply?.statusCode ?? 0) >= 300;
-  return isRefusal && meta.caller?.wants === "reply";
+  return isRefusal && awaitsReply(job);
 }
 
 /** Node-RED counts the errors on one message, and skips Catch nodes at the tenth. */

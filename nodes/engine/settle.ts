@@ -18,10 +18,8 @@ export function requeue(port: Port, job: Job): void {
 
 /** Holds the port until this unit, and so all before it, is in the store. */
 export function claimNothingUntilWritten(port: Port, unit: Unit): void {
-  port.rewinding++;
-  void port.broker.store.insist(unit).then(() => {
-    if (--port.rewinding === 0) port.wake();
-  });
+  const release = port.holdClaims();
+  void port.broker.store.insist(unit).then(release);
 }
 
 /** Waits until the jobs that began earlier have ended. False if this one has ended or been put back meanwhile. */

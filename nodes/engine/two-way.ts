@@ -8,7 +8,7 @@ import { replyDeadlineOf, type Caller } from "./meta.js";
 import type { Port } from "./port.js";
 import type { Run } from "./run.js";
 
-/** Such a request shares no batch: the reply would be about other messages too, and its deadline would be theirs. */
+/** A two-way request. It shares no batch, whose reply would be about others too, and whose deadline would be its own. */
 export const awaitsReply = ({ meta }: Job): boolean => meta.caller?.wants === "reply";
 
 /** The milliseconds that a run or attempt may take: its port's timeout, or less if the caller has less left. */
