@@ -35,6 +35,7 @@ export const brokerSchema = {
   retentionSize: number(1024, { min: 0 }),
   maxMessageSize: number(64, { above: 0, max: 256 }),
   filterTypes: list(required(text())),
+  confirmingTypes: list(required(text())),
   messageTypes: list(record(messageTypeSchema)),
   contracts: list(record(contractSchema)),
   instanceId: text(),

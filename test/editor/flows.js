@@ -40,6 +40,7 @@ const fullBroker = node("broker", "broker", {
   retentionSize: 2048,
   maxMessageSize: 0.5,
   filterTypes: ["smooth"],
+  confirmingTypes: ["kafka-producer"],
   messageTypes: [{ name: "Expense", validation: "xml", schema: "" }],
   contracts: [{ name: "Expenses", messages: [{ type: "Expense", sentBy: "initiator" }] }],
   instanceId: "plant-1",

@@ -58,6 +58,7 @@ RED.nodes.registerType(
       retentionSize: { control: size },
       maxMessageSize: { control: size },
       filterTypes: { control: textList },
+      confirmingTypes: { control: textList },
       partyKeys: { control: partyKeyList },
       messageTypes: {
         control: recordList(messageTypeSchema, { name: undefined, validation: undefined, schema: undefined }),
