@@ -30,6 +30,8 @@ export interface Reach {
   /** A port, a dialog node or a dead-letter node. */
   port: boolean;
   orderedPort: boolean;
+  /** Why nothing that these wires say could prove a delivery. A send port holds its messages while there is one. */
+  problem?: string;
   /** Nodes on the way that cannot do what they seem to. */
   warnings: { kind: "qos" | "response"; text: string }[];
 }
