@@ -29,6 +29,8 @@ export interface Fault {
   final?: boolean;
   /** The far side asked for at least this many seconds before the next attempt. */
   retryAfter?: number;
+  /** The far side is up, and asks for fewer requests. */
+  throttled?: boolean;
   /** The document's type, where it was known before the fault. */
   type?: string;
   /** The route that the message had taken in the run that failed. */

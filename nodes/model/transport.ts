@@ -24,6 +24,8 @@ export interface DeliveryOutcome {
 export interface Transport {
   /** Where messages go, without credentials or content. */
   readonly location: string;
+  /** Is the same for messages that may share a batch. @throws FaultError if the message cannot be addressed */
+  addressOf?(delivery: Delivery): string;
   /** Never rejects. `signal` aborts at the port's timeout and when the port stops. */
   send(delivery: Delivery, signal: AbortSignal): Promise<DeliveryOutcome>;
   close(): Promise<void>;
@@ -36,7 +38,8 @@ export function faultOfStatus(status: number, retryAfter: unknown, now: number):
   if (status >= 200 && status < 300) return undefined;
   const description = `The destination answered with HTTP status ${status}.`;
   if (status < 500 && !RETRIED_STATUSES.has(status)) return { reason: "transport", description, final: true };
-  return { reason: "transport", description, retryAfter: secondsUntil(retryAfter, now) };
+  const fault: Fault = { reason: "transport", description, retryAfter: secondsUntil(retryAfter, now) };
+  return status === 429 || (status === 503 && fault.retryAfter) ? { ...fault, throttled: true } : fault;
 }
 
 /** `Retry-After` holds either seconds or a date. */
