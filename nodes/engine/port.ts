@@ -60,6 +60,8 @@ export abstract class Port<S extends PortSettings = PortSettings> {
     () => this.allBegun(this.drained),
   );
   private drained = false;
+  /** New messages and due retries take turns at being claimed first, so that neither can starve the other. */
+  private freshFirst = false;
   private holds = 0;
   private bytesInFlight = 0;
   /** The next message is a suspect, and has to wait for this one. */
@@ -167,7 +169,8 @@ export abstract class Port<S extends PortSettings = PortSettings> {
     const waits = this.holds > 0 || quarantine.hushed || this.behindSuspect?.over === false;
     const bytes = MAX_BYTES_IN_FLIGHT - this.bytesInFlight;
     if (held || waits || bytes <= 0) return undefined;
-    const demand = this.shape({ queue: this.queueId, limit: this.settings.concurrency - this.jobs.size, bytes });
+    const limit = this.settings.concurrency - this.jobs.size;
+    const demand = this.shape({ queue: this.queueId, limit, bytes, freshFirst: this.freshFirst });
     return demand.limit > 0 ? demand : undefined;
   }
 
@@ -181,6 +184,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   }
 
   supply({ queue, messages, drained }: Supply): void {
+    if (messages.length > 0) this.freshFirst = !this.freshFirst && messages.some(({ claim }) => claim > 1);
     let refusing = this.stopped || !this.broker.running;
     const jobs = messages.map((message) => this.enter(new Job(queue, message)));
     for (const job of jobs) {
