@@ -30,14 +30,20 @@ export function reportSuspended(port: Port, { id, message, meta }: Job, failure:
   port.broker.notices.failed(port, { id, trace: message.trace, meta, body: message.body }, failure, true);
 }
 
+/** A search for the handle also finds the messages of other dialogs that have it as the value of a property. */
+function belongsTo(handle: string, { lane, meta }: StoredMessage): boolean {
+  return lane === handle || decodeMeta(meta).dialog?.handle === handle;
+}
+
 async function unfinished({ store }: Broker, side: Side, queues: number[]): Promise<StoredMessage[]> {
-  const search = termOf(handleOf(side.id, side.role));
+  const handle = handleOf(side.id, side.role);
+  const search = termOf(handle);
   const query: Query = { queues, search, states: ["queued", "retrying", "suspended"], oldestFirst: true, limit: PAGE };
   const found: StoredMessage[] = [];
   for (;;) {
     const page = await store.read.list({ ...query, after: found.at(-1)?.position });
     found.push(...page);
-    if (page.length < PAGE) return found;
+    if (page.length < PAGE) return found.filter((message) => belongsTo(handle, message));
   }
 }
 

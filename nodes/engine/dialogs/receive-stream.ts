@@ -4,6 +4,7 @@ import type { Msg } from "../../model/message.js";
 import { decode, encode } from "../../store/codec.js";
 import { conflictIn, type Insert, type Operation } from "../../store/operations.js";
 import { insertOf, type Entry } from "../handover.js";
+import { decodeMeta, termsOf } from "../meta.js";
 import { arrivalOf, contractError } from "./arrivals.js";
 import { DEFAULT } from "./contracts.js";
 import type { Envelope, Stored } from "./protocol.js";
@@ -25,7 +26,14 @@ function asBatch(queue: number, [first, ...rest]: [Entry, ...Entry[]]): Insert {
 
 async function isStored({ broker: { store }, queueId }: Service, id: string, inBatch = false): Promise<boolean> {
   if (await store.read.message(id)) return true;
-  return inBatch && (await store.read.list({ queues: [queueId], search: id, limit: 1 })).length > 0;
+  if (!inBatch) return false;
+  for (let after: number | undefined; ;) {
+    const [found] = await store.read.list({ queues: [queueId], search: id, limit: 1, after });
+    if (!found) return false;
+    // The search also finds a message that merely has the id as the value of a property.
+    if (!termsOf(decodeMeta(found.meta)).includes(id)) return true;
+    after = found.position;
+  }
 }
 
 /** @throws if the store is away */
