@@ -12,11 +12,11 @@ const MAX_LINES = 200;
 /** Says each thing once an hour, however often it is retried, and only so many things however many strangers call. */
 function withoutRepeats(log: (text: string) => void): (text: string) => void {
   const said = new Set<string>();
-  let since = Date.now();
+  let since = performance.now();
   return (text) => {
-    if (Date.now() - since > QUIET_MS) {
+    if (performance.now() - since > QUIET_MS) {
       said.clear();
-      since = Date.now();
+      since = performance.now();
     }
     if (said.has(text) || said.size >= MAX_LINES) return;
     said.add(text);
