@@ -69,7 +69,7 @@ export function flowHost(RED: NodeRed, node: Node, signal?: AbortSignal): Pick<P
     },
     property(msg, path) {
       let steps = paths.get(path);
-      if (!steps) paths.set(path, (steps = RED.util.normalisePropertyExpression(path.replace(/^msg\./, ""))));
+      if (!steps) paths.set(path, (steps = RED.util.normalisePropertyExpression(path)));
       return follow(msg, steps);
     },
   };

@@ -2,6 +2,7 @@ import type { Broker } from "../engine/broker.js";
 import { RefusedError } from "../engine/intake.js";
 import type { Port, PortHost } from "../engine/port.js";
 import { messageOf } from "../model/failure.js";
+import { readCredentials } from "../settings/credentials.js";
 import { SettingError } from "../settings/fields.js";
 import type { Node, NodeConfig } from "../wires/node-red.js";
 import { brokerOf, type BrokerNode } from "./broker/runtime.js";
@@ -14,7 +15,9 @@ export class PortNode {
   /** Something outside the port's settings that keeps it from working, such as a missing folder. */
   trouble?: string;
   closed = false;
+  readonly decryption: { decryptionKey: string; passphrase: string };
 
+  private readonly credentialProblems: SettingError[];
   private readonly ports: Port[] = [];
   private readonly closers: (() => Promise<unknown>)[] = [];
   private readonly property: PortHost["property"];
@@ -27,6 +30,9 @@ export class PortNode {
     private readonly config: NodeConfig,
   ) {
     this.property = flowHost(context.RED, node).property;
+    const { credentials, problems } = readCredentials(node.credentials, "decryptionKey", "passphrase");
+    this.decryption = credentials;
+    this.credentialProblems = problems;
     node.on("close", (done) => {
       this.closed = true;
       void this.close().finally(done);
@@ -43,7 +49,7 @@ export class PortNode {
       const nameless = problems.find(({ setting }) => setting === "name");
       if (nameless) throw nameless;
       const port = make(owner.broker, owner);
-      port.settingProblem = problems[0]?.message;
+      port.settingProblem = (problems[0] ?? this.credentialProblems[0])?.message;
       this.add(port);
       if (port.settings.ordered) this.context.tracker.orderedPorts.add(this.node);
       this.node.status({ fill: "grey", shape: "ring", text: this.context.RED._("status.starting") });

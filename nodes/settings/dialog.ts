@@ -1,11 +1,11 @@
-import { choice, flag, number, text, type Settings } from "./fields.js";
+import { choice, flag, number, serviceName, text, type Settings } from "./fields.js";
 import { requiredIf, type Rules } from "./rules.js";
 
 export const dialogSchema = {
   name: text(),
   action: choice("begin", "send", "end", "timer"),
   fromService: text(),
-  toService: text(),
+  toService: serviceName(),
   contract: text("DEFAULT"),
   brokerInstance: text(),
   lifetime: number(undefined, { above: 0 }),

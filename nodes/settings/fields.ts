@@ -1,29 +1,34 @@
 import { SettingError, type Problem } from "./problems.js";
+import { isEnvReference, substitute, variablesOf, type Variables } from "./variables.js";
 
-export { SettingError };
+export { isEnvReference, SettingError };
+
+/** What a setting's value may depend on, besides what was typed for it. */
+interface Context {
+  /** The raw settings of the same node, or of the same entry of a list. */
+  siblings: Record<string, unknown>;
+  variables?: Variables;
+}
 
 /** One setting: its value in a new node, and how to read it from a flow file. */
 export interface Field<T> {
   readonly initial: T;
   /** @throws SettingError */
-  parse(raw: unknown, name: string): T;
+  parse(raw: unknown, name: string, context?: Context): T;
 }
 
 export type Schema = Record<string, Field<unknown>>;
 export type Settings<S extends Schema> = { [Name in keyof S]: S[Name]["initial"] };
 
-function field<T>(initial: T, parse: (raw: unknown, name: string) => T): Field<T> {
+function field<T>(initial: T, parse: Field<T>["parse"]): Field<T> {
   return {
     initial,
-    parse(raw, name) {
+    parse(raw, name, context) {
       if (raw === undefined || raw === null || raw === "") return initial;
-      return parse(raw, name);
+      return parse(raw, name, context);
     },
   };
 }
-
-/** Node-RED leaves `${NAME}` as it is when the variable is unset. */
-export const isEnvReference = (raw: unknown): boolean => typeof raw === "string" && /^\$\{[^}]+\}$/.test(raw);
 
 function scalar(raw: unknown, name: string): string {
   if (isEnvReference(raw)) throw new SettingError(name, { key: "unset", values: { value: String(raw) } });
@@ -35,6 +40,37 @@ function scalar(raw: unknown, name: string): string {
 export const verbatim = (initial = ""): Field<string> => field(initial, scalar);
 
 export const text = (initial = ""): Field<string> => field(initial, (raw, name) => scalar(raw, name).trim() || initial);
+
+/** A path, a URL or a header: variables may stand anywhere in it. The editor reads it as it was typed. */
+export const expanded = (inner: Field<string>): Field<string> => ({
+  initial: inner.initial,
+  parse(raw, name, context) {
+    const typed = inner.parse(raw, name, context);
+    return context?.variables ? substitute(typed, context.variables, name) : typed;
+  },
+});
+
+/** A service whose name starts with its broker's address, as in `tcp://${HOST}:4022/Orders`, is read like a URL. */
+export const serviceName = (): Field<string> =>
+  field("", (raw, name, context) =>
+    (/^\s*tcp:/i.test(String(raw)) ? expanded(text()) : text()).parse(raw, name, context),
+  );
+
+/**
+ * A property of a message, in its one spelling: `msg.payload.id` and `msg["payload"].id` are `payload.id`.
+ * `applies` is for a setting that is such a path only when another one says so.
+ */
+export const msgPath = (
+  inner: Field<string> = text(),
+  applies: (siblings: Context["siblings"]) => boolean = () => true,
+): Field<string> => ({
+  initial: inner.initial,
+  parse(raw, name, context) {
+    const typed = inner.parse(raw, name, context);
+    if (!applies(context?.siblings ?? {})) return typed;
+    return typed.trim().replace(/^msg(?:\.(?=.)|\[(["'])([\w$-]+)\1\])/, "$2");
+  },
+});
 
 export const flag = (initial = false): Field<boolean> =>
   field(initial, (raw, name) => {
@@ -85,8 +121,8 @@ export function choice<const T extends string>(...options: [T, ...T[]]): Choice<
 export function required<T>(inner: Field<T>): Field<NonNullable<T>> {
   return {
     initial: inner.initial as NonNullable<T>,
-    parse(raw, name) {
-      const value = inner.parse(raw, name);
+    parse(raw, name, context) {
+      const value = inner.parse(raw, name, context);
       if (value === undefined || value === null || value === "") throw new SettingError(name, { key: "required" });
       return value;
     },
@@ -97,8 +133,8 @@ export function required<T>(inner: Field<T>): Field<NonNullable<T>> {
 export function checked<T>(inner: Field<T>, problemWith: (value: T) => Problem | undefined | false): Field<T> {
   return {
     initial: inner.initial,
-    parse(raw, name) {
-      const value = inner.parse(raw, name);
+    parse(raw, name, context) {
+      const value = inner.parse(raw, name, context);
       const problem = problemWith(value);
       if (problem) throw new SettingError(name, problem);
       return value;
@@ -107,19 +143,19 @@ export function checked<T>(inner: Field<T>, problemWith: (value: T) => Problem |
 }
 
 export const list = <T>(item: Field<T>, initial: T[] = []): Field<T[]> =>
-  field(initial, (raw, name) => {
+  field(initial, (raw, name, context) => {
     if (!Array.isArray(raw)) throw new SettingError(name, { key: "notList" });
-    return raw.map((entry, index) => item.parse(entry, `${name}[${index + 1}]`));
+    return raw.map((entry, index) => item.parse(entry, `${name}[${index + 1}]`, context));
   });
 
 export function record<S extends Schema>(schema: S): Field<Settings<S>> {
   return {
     initial: readSettings(schema, {}).settings,
-    parse(raw, name) {
+    parse(raw, name, context) {
       if (typeof raw !== "object" || raw === null) {
         throw new SettingError(name, { key: "notRecord", values: { parts: Object.keys(schema).join(", ") } });
       }
-      const { settings, problems } = readSettings(schema, raw, `${name}.`);
+      const { settings, problems } = readSettings(schema, raw, `${name}.`, context?.variables);
       if (problems[0]) throw problems[0];
       return settings;
     },
@@ -133,12 +169,14 @@ export function readSettings<S extends Schema>(
   schema: S,
   raw: object,
   prefix = "",
+  variables = variablesOf(raw),
 ): { settings: Settings<S>; problems: SettingError[] } {
   const settings: Record<string, unknown> = {};
   const problems: SettingError[] = [];
+  const siblings = raw as Record<string, unknown>;
   for (const [name, setting] of Object.entries(schema)) {
     try {
-      settings[name] = setting.parse((raw as Record<string, unknown>)[name], prefix + name);
+      settings[name] = setting.parse(siblings[name], prefix + name, { siblings, variables });
     } catch (error) {
       if (!(error instanceof SettingError)) throw error;
       settings[name] = setting.initial;

@@ -1,4 +1,4 @@
-import { choice, flag, number, required, text, type Settings } from "./fields.js";
+import { choice, flag, msgPath, number, required, text, type Settings } from "./fields.js";
 
 /** The settings that receive ports and send ports share; only two defaults differ. */
 export const portSchema = (retryRule: string, concurrency: number) => ({
@@ -8,7 +8,7 @@ export const portSchema = (retryRule: string, concurrency: number) => ({
   timeout: number(60, { above: 0, max: 14 * 86_400 }),
   concurrency: number(concurrency, { min: 1, max: 10_000, whole: true }),
   ordered: flag(),
-  orderKey: text(),
+  orderKey: msgPath(),
   onFailure: choice("stop", "continue"),
 });
 export type PortSettings = Settings<ReturnType<typeof portSchema>>;

@@ -1,11 +1,23 @@
-import { choice, flag, list, number, record, required, text, verbatim, type Settings } from "./fields.js";
+import {
+  choice,
+  expanded,
+  flag,
+  list,
+  msgPath,
+  number,
+  record,
+  required,
+  text,
+  verbatim,
+  type Settings,
+} from "./fields.js";
 import { portSchema } from "./port.js";
 import { inEntries, requiredIf, type Rules } from "./rules.js";
 
 export const promotionSchema = {
   name: required(text()),
   kind: choice("xpath", "jsonata", "msg"),
-  expression: required(text()),
+  expression: msgPath(required(text()), ({ kind }) => kind === "msg"),
   type: choice("string", "number", "boolean", "date"),
 };
 
@@ -18,7 +30,7 @@ export const pipelineSchema = {
   skipLines: number(0, { min: 0, whole: true }),
   split: text(),
   recoverable: flag(),
-  schemas: list(required(text())),
+  schemas: list(required(expanded(text()))),
   promote: list(record(promotionSchema)),
   namespaces: list(record(namespaceSchema)),
 };
@@ -41,16 +53,16 @@ export const receivePortSchema = {
   ...portSchema("none", 64),
   ...pipelineSchema,
   source: choice("wire", "folder", "service"),
-  folder: text(),
-  pattern: text("*"),
+  folder: expanded(text()),
+  pattern: expanded(text("*")),
   settle: number(2, { min: 0 }),
   contracts: list(required(text()), ["DEFAULT"]),
   receipt: choice("stored", "routed", "reply"),
   unrouted: choice("fail", "finish"),
-  dedupeKey: text(),
+  dedupeKey: msgPath(),
   dedupeWindow: number(86_400, { above: 0 }),
   partySource: choice("none", "fixed", "property", "http"),
-  partyValue: text(),
+  partyValue: msgPath(text(), ({ partySource }) => partySource === "property"),
   unauthenticated: choice("refuse", "suspend", "allow"),
 };
 export type ReceivePortSettings = Settings<typeof receivePortSchema>;

@@ -1,5 +1,19 @@
-import { choice, flag, list, number, record, required, text, verbatim, type Settings } from "./fields.js";
+import {
+  choice,
+  expanded,
+  flag,
+  list,
+  msgPath,
+  number,
+  record,
+  required,
+  serviceName,
+  text,
+  verbatim,
+  type Settings,
+} from "./fields.js";
 import { inEntries, type Breach, type Rules } from "./rules.js";
+import { hasVariable } from "./variables.js";
 
 export const conditionSchema = {
   property: required(text()),
@@ -20,10 +34,10 @@ export type Route = Settings<typeof routeSchema>;
 /** A route of the `services` mode. */
 export const serviceRouteSchema = {
   name: text(),
-  service: text(),
+  service: serviceName(),
   brokerInstance: text(),
-  address: text(),
-  mirrorAddress: text(),
+  address: expanded(text()),
+  mirrorAddress: expanded(text()),
   lifetime: number(undefined, { min: 0 }),
 };
 export type ServiceRoute = Settings<typeof serviceRouteSchema>;
@@ -32,7 +46,7 @@ export const routeTableSchema = {
   name: text(),
   mode: choice("filters", "names", "services"),
   routes: list(record({ ...routeSchema, ...serviceRouteSchema })),
-  property: text("topic"),
+  property: msgPath(text("topic")),
   otherwise: flag(),
   unauthorized: choice("fail", "discard"),
   scope: choice("outgoing", "incoming"),
@@ -50,6 +64,8 @@ function addressBreach(value: string, at: string): Breach | false {
 }
 
 function serviceRouteBreach({ service, brokerInstance, address, mirrorAddress }: ServiceRoute): Breach | false {
+  // The editor cannot know what such an address will be. The runtime sees it with its variables put in.
+  if (hasVariable(address) || hasVariable(mirrorAddress)) return false;
   const isMirrored = mirrorAddress !== "";
   const misspelt = addressBreach(address, ".address") || (isMirrored && addressBreach(mirrorAddress, ".mirrorAddress"));
   if (misspelt) return misspelt;

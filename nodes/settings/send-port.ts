@@ -1,6 +1,20 @@
-import { checked, choice, flag, list, number, optional, record, required, text, type Settings } from "./fields.js";
+import {
+  checked,
+  choice,
+  expanded,
+  flag,
+  list,
+  number,
+  optional,
+  record,
+  required,
+  serviceName,
+  text,
+  type Settings,
+} from "./fields.js";
 import { decryptionCredentials, portSchema } from "./port.js";
 import { requiredIf, type Rules } from "./rules.js";
+import { hasVariable } from "./variables.js";
 
 const timeOfDay = checked(
   text(),
@@ -24,19 +38,19 @@ const serviceWindow = checked(optional(record(windowSchema)), (window) => {
   return (window.from === "" || window.to === "") && { key: "halfWindow" };
 });
 
-export const headerSchema = { name: required(text()), value: text() };
+export const headerSchema = { name: required(expanded(text())), value: expanded(text()) };
 
 export const sendPortSchema = {
   ...portSchema("default", 8),
   transport: choice("wire", "http", "file", "service"),
-  url: text(),
+  url: expanded(text()),
   method: text("POST"),
   headers: list(record(headerSchema)),
   tls: text(),
-  folder: text(),
-  fileName: text("%MessageID%"),
+  folder: expanded(text()),
+  fileName: expanded(text("%MessageID%")),
   copyMode: choice("create", "overwrite", "append"),
-  toService: text(),
+  toService: serviceName(),
   backup: text(),
   reply: flag(),
   parties: list(required(text())),
@@ -59,6 +73,8 @@ export const sendPortRules: Rules<SendPortSettings & { user?: string; password?:
   url: [
     ({ transport, url }) => {
       if (transport !== "http" || /^https?:\/\/[^/]/i.test(url)) return undefined;
+      // The editor cannot know how such a URL will start. The runtime sees it with its variables put in.
+      if (hasVariable(url)) return undefined;
       return requiredIf(url === "") || { key: url.includes("{{") ? "notHttpTemplate" : "notHttp" };
     },
   ],

@@ -1,10 +1,10 @@
-import { choice, list, record, required, text, verbatim, type Settings } from "./fields.js";
+import { choice, expanded, list, msgPath, record, required, text, verbatim, type Settings } from "./fields.js";
 import type { Rules } from "./rules.js";
 
 /** `type` is that of a Node-RED typed input. */
 export const parameterSchema = {
   name: required(text()),
-  value: verbatim(),
+  value: msgPath(verbatim(), ({ type }) => type === "msg"),
   type: choice("str", "num", "bool", "msg", "flow", "global", "env", "jsonata"),
 };
 
@@ -12,7 +12,7 @@ export const transformSchema = {
   name: text(),
   kind: choice("jsonata", "xslt", "xml-to-object", "object-to-xml", "validate"),
   source: verbatim(),
-  file: text(),
+  file: expanded(text()),
   forType: text(),
   arrays: list(required(text())),
   parameters: list(record(parameterSchema)),

@@ -1,7 +1,7 @@
 // The calls that try the settings of an open edit dialog on a sample document.
 import type { RequestHandler } from "express";
 import { isRecord } from "../../model/message.js";
-import { isEnvReference } from "../../settings/fields.js";
+import { isEnvReference, withVariables } from "../../settings/variables.js";
 import type { NodeRed } from "../../wires/node-red.js";
 import { previewPipeline } from "./pipeline.js";
 import { previewTransform } from "./transform.js";
@@ -9,13 +9,13 @@ import { previewTransform } from "./transform.js";
 const TIME_LIMIT_MS = 30_000;
 
 /** Puts in the process's environment variables as a deploy would. Those of flows and groups are out of reach here. */
-function withVariables(RED: NodeRed, raw: object): object {
+function asDeployed(RED: NodeRed, raw: object): object {
   const { envVarExcludes } = RED.settings as { envVarExcludes?: string[] };
-  return JSON.parse(JSON.stringify(raw), (_key, value: unknown) => {
-    if (!isEnvReference(value)) return value;
-    const name = String(value).slice(2, -1);
-    return (Object.hasOwn(process.env, name) && !envVarExcludes?.includes(name) && process.env[name]) || value;
-  }) as object;
+  const variables = (name: string): string | undefined =>
+    Object.hasOwn(process.env, name) && !envVarExcludes?.includes(name) ? process.env[name] : undefined;
+  const replaceWhole = (_key: string, value: unknown): unknown =>
+    (isEnvReference(value) && variables(String(value).slice(2, -1))) || value;
+  return withVariables(JSON.parse(JSON.stringify(raw), replaceWhole) as object, variables);
 }
 
 type Preview = (RED: NodeRed, settings: object, sample: Buffer, signal: AbortSignal) => Promise<object>;
@@ -28,7 +28,7 @@ export function previewRoutes(RED: NodeRed): { path: string; handler: RequestHan
       const over = new AbortController();
       const timer = setTimeout(() => over.abort(new Error("The preview took too long.")), TIME_LIMIT_MS);
       try {
-        return await preview(RED, isRecord(settings) ? withVariables(RED, settings) : {}, bytes, over.signal);
+        return await preview(RED, isRecord(settings) ? asDeployed(RED, settings) : {}, bytes, over.signal);
       } finally {
         clearTimeout(timer);
         over.abort();

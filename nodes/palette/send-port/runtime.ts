@@ -6,11 +6,13 @@ import { ResultPort } from "../../engine/send/result.js";
 import { SendPort } from "../../engine/send/send-port.js";
 import type { Transport } from "../../model/transport.js";
 import { keyIdOf } from "../../pipeline/index.js";
+import { readCredentials } from "../../settings/credentials.js";
 import { readSettings, SettingError } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
 import { sendPortRules, sendPortSchema } from "../../settings/send-port.js";
 import { openFileTransport } from "../../transport/file.js";
 import { openHttpTransport } from "../../transport/http.js";
+import type { Credentials } from "../../transport/http/headers.js";
 import type { Node, NodeRed } from "../../wires/node-red.js";
 import { dialogsOf } from "../broker/dialogs.js";
 import { arriveAtEnd, userDirOf, type SetUp } from "../context.js";
@@ -31,18 +33,23 @@ function tlsOptionsOf(RED: NodeRed, id: string): ConnectionOptions | undefined {
 }
 
 /** The `wire` transport is the node's own first output, and `service` is a kind of port. */
-async function openTransport(RED: NodeRed, node: Node, { settings, broker }: SendPort): Promise<Transport | undefined> {
+async function openTransport(
+  RED: NodeRed,
+  { settings, broker }: SendPort,
+  login: Credentials,
+): Promise<Transport | undefined> {
   if (settings.transport === "file") return openFileTransport(settings, { userDir: userDirOf(RED) });
   if (settings.transport !== "http") return undefined;
-  const { user, password, token } = node.credentials ?? {};
   const tls = tlsOptionsOf(RED, settings.tls);
-  return openHttpTransport(settings, { user, password, token, tls, maxReplyBytes: broker.maxBytes });
+  return openHttpTransport(settings, { ...login, tls, maxReplyBytes: broker.maxBytes });
 }
 
 export const setUp: SetUp = (context, node, config) => {
   const portNode = new PortNode(context, node, config);
   const { settings, problems } = readSettings(sendPortSchema, config);
-  problems.push(...brokenRules(sendPortRules, { ...node.credentials, ...settings }));
+  const login = readCredentials(node.credentials, "user", "password", "token");
+  if (settings.transport === "http") problems.push(...login.problems);
+  problems.push(...brokenRules(sendPortRules, { ...login.credentials, ...settings }));
   const paths = portNode.checkPaths({ orderKey: settings.orderKey });
   if (paths.length > 0) settings.orderKey = "";
   const isWire = settings.transport === "wire";
@@ -69,9 +76,9 @@ export const setUp: SetUp = (context, node, config) => {
 
   portNode.add(new ResultPort(port.broker, settings, portNode.hostFor(isWire ? 1 : 0)));
   const load = async (): Promise<Transport | undefined> => {
-    const { decryptionKey, passphrase } = node.credentials ?? {};
+    const { decryptionKey, passphrase } = portNode.decryption;
     if (decryptionKey) port.keyId = await keyIdOf(decryptionKey, passphrase);
-    return openTransport(context.RED, node, port);
+    return openTransport(context.RED, port, login.credentials);
   };
   portNode.prepare(port, load, (transport) => port.use(transport));
 };
