@@ -76,6 +76,8 @@ export async function openHttpTransport(
 
   return {
     location: address.location,
+    addressOf: (delivery) =>
+      JSON.stringify([address.pathFor(delivery.properties), headersFor({ ...delivery, id: "" }, undefined)]),
     send,
     async close() {
       await Promise.all([home.destroy(), abroad.destroy()]);
