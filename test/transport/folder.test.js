@@ -135,6 +135,16 @@ describe("the folder source", () => {
     assert.deepEqual(left(), [...skipped, "folder.xml", "link.xml"].sort());
   });
 
+  it("leaves an unfinished upload alone, unless a mask names its ending", async () => {
+    const unfinished = ["filepart", "PART", "partial", "crdownload"].map((ending) => `x.csv.${ending}`);
+    for (const name of [...unfinished, "x.tmp", "keep.tmp", "x.partner"]) drop(name);
+    const source = watch({ pattern: "*; *.*; x.csv.*; keep*.TMP" });
+    await wholeScan();
+    assert.deepEqual(source.all("name").sort(), ["keep.tmp", "x.partner"]);
+    fs.renameSync(path.join(folder, unfinished[0]), path.join(folder, "x.csv"));
+    await until(() => source.all("name").includes("x.csv"));
+  });
+
   it("takes a file whose name is not UTF-8", async function () {
     if (process.platform !== "linux") this.skip();
     fs.writeFileSync(Buffer.concat([Buffer.from(`${folder}/`), Buffer.from("Zoë", "latin1")]), "x");

@@ -4,6 +4,16 @@ import { SettingError } from "../../settings/fields.js";
 // that Windows and Office hide are known by name.
 const HIDDEN = /^(\.|~\$|thumbs\.db$|desktop\.ini$)/i;
 
+/** The endings that upload programs and browsers give a file until it is whole. */
+const UNFINISHED = /\.(filepart|part|partial|tmp|temp|crdownload|download|opdownload)$/i;
+
+/** The masks are normalized, as are the names, because macOS spells accented letters in two parts. */
+const masksOf = (pattern: string): string[] =>
+  pattern
+    .normalize()
+    .split(";")
+    .map((mask) => mask.trim());
+
 function expressionOf(mask: string): string {
   // As on Windows, this takes names without a dot too.
   if (mask === "*.*") return ".*";
@@ -13,11 +23,18 @@ function expressionOf(mask: string): string {
     .replace(/\*+/g, ".*");
 }
 
+/** Whether a mask spells an ending out, as `*.tmp` and `*.tmp*` do. */
+const spellsOut = (mask: string, ending: string): boolean =>
+  mask.replace(/\*+$/, "").toLowerCase().endsWith(ending.toLowerCase());
+
 /** Tells which names a folder source takes. @throws SettingError */
 export function nameFilter(pattern: string): (name: string) => boolean {
   if (/[/\\]/.test(pattern)) throw new SettingError("pattern", "must be a mask such as *.xml, without a folder");
-  // macOS spells accented letters in two parts.
-  const masks = pattern.normalize().split(";");
-  const wanted = new RegExp(`^(${masks.map((mask) => expressionOf(mask.trim())).join("|")})$`, "isu");
-  return (name) => !HIDDEN.test(name) && wanted.test(name.normalize());
+  const masks = masksOf(pattern).map((mask) => ({ mask, fits: new RegExp(`^${expressionOf(mask)}$`, "isu") }));
+  return (given) => {
+    if (HIDDEN.test(given)) return false;
+    const name = given.normalize();
+    const ending = UNFINISHED.exec(name)?.[0];
+    return masks.some(({ mask, fits }) => fits.test(name) && (ending === undefined || spellsOut(mask, ending)));
+  };
 }
