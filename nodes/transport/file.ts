@@ -7,12 +7,14 @@ import type { SendPortSettings } from "../settings/send-port.js";
 import { attempt } from "./attempt.js";
 import { bytesOf } from "./body.js";
 import { appendLine } from "./file/append.js";
-import { ABANDONED_AFTER_MS, sweep, syncFolder } from "./file/disk.js";
+import { sweep, syncFolder } from "./file/disk.js";
+import { WriteJournal } from "./file/journal.js";
+import { whileMounted } from "./file/mounts.js";
 import { fileNamer } from "./file/name.js";
-import { holds, placeNew, viaTemporary } from "./file/place.js";
+import { holds, placeNew, statIfThere, viaTemporary } from "./file/place.js";
 import { inTurn } from "./file/turns.js";
 
-const MAX_REMEMBERED = 10_000;
+const DAY_MS = 86_400_000;
 
 /**
  * The folder is not touched before the first delivery, so a share that is away is a failed attempt and no more.
@@ -27,26 +29,30 @@ export async function openFileTransport(
   const folder = path.resolve(host.userDir, settings.folder);
   const nameOf = fileNamer(settings.fileName);
   const namedById = /%MessageID%/i.test(settings.fileName);
-  /** Messages known to have written nothing so far: a file with their name and content is another message's. */
-  const unwritten = new Set<string>();
-  let nextSweep = 0;
+  const journal = new WriteJournal(host.userDir);
 
-  async function create({ id, repeated }: Delivery, file: string, bytes: Buffer, signal: AbortSignal): Promise<void> {
-    const mayHaveWritten = repeated && !unwritten.has(id);
-    if (!mayHaveWritten && unwritten.size < MAX_REMEMBERED) unwritten.add(id);
-    const placed = await viaTemporary(folder, bytes, (temporary) => {
+  function place(id: string, file: string, bytes: Buffer, signal: AbortSignal): Promise<boolean> {
+    return viaTemporary(folder, bytes, async (temporary) => {
+      if (!namedById) await journal.record(id, await fs.lstat(temporary));
       signal.throwIfAborted();
       return placeNew(temporary, file, id);
     });
-    const isSame = !placed && (await holds(file, bytes));
-    if (placed || isSame) unwritten.delete(id);
-    if (placed || (isSame && (mayHaveWritten || namedById))) return;
+  }
+
+  /** Whether the message is in its file: by this attempt, or by an earlier one whose success was never stored. */
+  async function placeOnce({ id, repeated }: Delivery, file: string, bytes: Buffer, signal: AbortSignal) {
+    if (namedById) return (await place(id, file, bytes, signal)) || holds(file, bytes);
+    const there = await statIfThere(file);
+    if (!there) return place(id, file, bytes, signal);
+    return repeated && (await holds(file, bytes)) && journal.has(id, there);
+  }
+
+  async function create(delivery: Delivery, file: string, bytes: Buffer, signal: AbortSignal): Promise<void> {
+    if (await placeOnce(delivery, file, bytes, signal)) return;
     throw new FaultError({
       reason: "transport",
       description: `A file of this message's name is already in ${folder}. Remove it, or put %MessageID% in the file name.`,
       detail: path.basename(file),
-      // A retry after a restart would take the twin for its own write.
-      final: isSame,
     });
   }
 
@@ -57,21 +63,19 @@ export async function openFileTransport(
     });
   }
 
-  async function write(delivery: Delivery, signal: AbortSignal): Promise<DeliveryOutcome> {
-    const file = path.join(folder, nameOf(delivery));
-    const bytes = bytesOf(delivery.payload);
-    if (settings.copyMode === "append") {
-      await appendLine(file, { bytes, signal });
-      return {};
-    }
-    if (Date.now() >= nextSweep) {
-      nextSweep = Date.now() + ABANDONED_AFTER_MS;
-      void sweep(folder);
-    }
+  async function write(delivery: Delivery, file: string, bytes: Buffer, signal: AbortSignal): Promise<void> {
+    if (settings.copyMode === "append") return appendLine(file, { bytes, signal });
+    void sweep(folder);
     await inTurn(file.toLowerCase(), () =>
       settings.copyMode === "create" ? create(delivery, file, bytes, signal) : overwrite(file, bytes, signal),
     );
     await syncFolder(folder);
+  }
+
+  async function deliver(delivery: Delivery, signal: AbortSignal): Promise<DeliveryOutcome> {
+    const file = path.join(folder, nameOf(delivery));
+    const bytes = bytesOf(delivery.payload);
+    await whileMounted(folder, host.userDir, () => write(delivery, file, bytes, signal));
     return {};
   }
 
@@ -80,7 +84,10 @@ export async function openFileTransport(
   });
   return {
     location: path.join(folder, settings.fileName),
-    send: (delivery, signal) => attempt(signal, `Cannot write to ${folder}`, () => write(delivery, signal), late),
+    // A batch has one id and one time, so of the macros for those only the date keeps messages apart.
+    addressOf: (delivery) =>
+      nameOf({ ...delivery, id: "id", createdAt: delivery.createdAt - (delivery.createdAt % DAY_MS) }),
+    send: (delivery, signal) => attempt(signal, `Cannot write to ${folder}`, () => deliver(delivery, signal), late),
     close: () => Promise.resolve(),
   };
 }

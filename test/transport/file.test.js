@@ -3,6 +3,7 @@ const { execFileSync, spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
 const { mock } = require("node:test");
+const { setTimeout: sleep } = require("node:timers/promises");
 const { openFileTransport } = require("../../dist/transport/file");
 const { needProgram } = require("../support/needs");
 const { scratchFolder } = require("../support/scratch");
@@ -87,7 +88,7 @@ describe("the file transport", () => {
         const outcomes = await Promise.all(["0", "1", "2"].map((id) => transport.post(id, { id })));
         assert.deepEqual(
           outcomes.map(({ fault }) => fault && [fault.reason, fault.final]),
-          [undefined, ["transport", false], ["transport", false]],
+          [undefined, ["transport", undefined], ["transport", undefined]],
         );
         assert.deepEqual(files(), { x: "0" });
         fs.rmSync(path.join(out, "x"));
@@ -100,8 +101,18 @@ describe("the file transport", () => {
         const restarted = await open({ fileName: "x" });
         assert.deepEqual(await restarted.post("same", { id: "a", repeated: true }), {});
         assert.ok((await restarted.post("else", { repeated: true })).fault);
-        assert.equal((await restarted.post("same")).fault.final, true);
+        assert.ok((await restarted.post("same")).fault);
         assert.deepEqual(files(), { x: "same" });
+      });
+
+      it("gives two equal messages a file each, although the second is repeated after a restart", async () => {
+        await (await open({ fileName: "x" })).post("same", { id: "a" });
+        const restarted = await open({ fileName: "x" });
+        const { fault } = await restarted.post("same", { id: "b", repeated: true });
+        assert.ok(fault && !fault.final);
+        fs.renameSync(path.join(out, "x"), path.join(out, "read"));
+        assert.deepEqual(await restarted.post("same", { id: "b", repeated: true }), {});
+        assert.deepEqual(files(), { read: "same", x: "same" });
       });
 
       it("does not take a twin's file for its own when it retries", async () => {
@@ -127,13 +138,28 @@ describe("the file transport", () => {
     mock.method(fs.promises, "link", () => Promise.reject(systemError("EPERM")));
     assert.deepEqual(await (await open()).post("whole", { id: "m", repeated: true }), {});
 
+    // The sweep that this delivery began has still to list the folder.
+    await sleep(200);
+
     const young = `.esb-${"0".repeat(32)}.tmp`;
-    fs.writeFileSync(path.join(out, ".mine.tmp"), "");
-    for (const name of fs.readdirSync(out)) fs.utimesSync(path.join(out, name), 1, 1);
-    fs.writeFileSync(path.join(out, young), "");
+    for (const name of [young, ".mine.tmp"]) {
+      fs.writeFileSync(path.join(out, name), "");
+      fs.utimesSync(path.join(out, name), 1, 1);
+    }
+    const later = performance.now() + 601_000;
+    mock.method(performance, "now", () => later);
     await (await open()).post("next", { id: "n" });
     await until(() => fs.readdirSync(out).length <= 4);
     assert.deepEqual(files(), { m: "whole", n: "next", ".mine.tmp": "", [young]: "" });
+  });
+
+  it("knows its own file after a kill just as that got its name", async () => {
+    const crash = `const { link } = fs.promises;
+      fs.promises.link = (...names) => link(...names).then(() => process.kill(process.pid, "SIGKILL"));
+      await post("whole", { id: "m" });`;
+    spawnSync(process.execPath, program({ fileName: "x" }, crash));
+    assert.equal(files().x, "whole");
+    assert.deepEqual(await (await open({ fileName: "x" })).post("whole", { id: "m", repeated: true }), {});
   });
 
   it("syncs each file before it has its name and the folder after, sharing folder syncs", function () {

@@ -1,11 +1,11 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { codeOf } from "../attempt.js";
 import { grouped } from "./turns.js";
 
 /** No write takes this long. Should one do so, losing its temporary file only costs it an attempt. */
-export const ABANDONED_AFTER_MS = 10 * 60_000;
+const ABANDONED_AFTER_MS = 10 * 60_000;
 
 const TEMPORARY = /^\.esb-[0-9a-f]{32}\.tmp$/;
 // Windows and some network file systems cannot sync a folder, and nobody can sync a drop folder that they cannot read.
@@ -13,6 +13,18 @@ const CANNOT_SYNC = new Set(["EACCES", "EBADF", "EINVAL", "EISDIR", "ENOSYS", "E
 
 export const temporaryPath = (folder: string, hex = randomBytes(16).toString("hex")): string =>
   path.join(folder, `.esb-${hex}.tmp`);
+
+/** Where the file ports keep what is true of this machine only, and so does not belong in a store. */
+export const localState = (userDir: string, ...names: string[]): string => path.join(userDir, ".esb", ...names);
+
+/** A short name for any text, legal on every file system. */
+export const digestOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 32);
+
+/** For `catch`: a file that is not there gives undefined, and any other error stands. */
+export function unlessMissing(error: unknown): undefined {
+  if (codeOf(error) !== "ENOENT") throw error;
+  return undefined;
+}
 
 /** Makes the folder's entries durable as they are at the call. Concurrent callers share a sync. */
 export const syncFolder = grouped<void>(async (folder) => {
@@ -46,12 +58,25 @@ export async function openInFolder(file: string, flags: string): Promise<fs.File
 /** For a temporary file only: one that cannot be removed now is swept later. */
 export const discard = (file: string): Promise<void> => fs.unlink(file).catch(() => undefined);
 
-/** Removes the temporary files that crashes left. Young ones may belong to another instance. Never rejects. */
+/** By folder, so that a deploy does not start the wait again: the next sweep's time, and what the last one saw. */
+const sweeps = new Map<string, { due: number; seen: Set<string> }>();
+
+/**
+ * Removes the temporary files that crashes left, if a sweep is due. A young one may belong to another instance, and
+ * its dates come from a clock that may be wrong, so a file goes only when two sweeps have seen it. Never rejects.
+ */
 export async function sweep(folder: string): Promise<void> {
+  const last = sweeps.get(folder);
+  if (last && performance.now() < last.due) return;
+  const next = { due: Infinity, seen: new Set<string>() };
+  sweeps.set(folder, next);
   for (const name of await fs.readdir(folder).catch(() => [])) {
     if (!TEMPORARY.test(name)) continue;
     const file = path.join(folder, name);
-    const stats = await fs.lstat(file).catch(() => undefined);
-    if (stats && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS) await discard(file);
+    // A lock file has the same name each time that it is made.
+    const sighting = `${name} ${(await fs.lstat(file).catch(() => undefined))?.mtimeMs}`;
+    if (last?.seen.has(sighting)) await discard(file);
+    else next.seen.add(sighting);
   }
+  next.due = performance.now() + ABANDONED_AFTER_MS;
 }

@@ -1,8 +1,7 @@
-import { createHash } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { codeOf } from "../attempt.js";
-import { discard, openInFolder, temporaryPath } from "./disk.js";
+import { digestOf, discard, openInFolder, temporaryPath, unlessMissing } from "./disk.js";
 
 const NO_HARD_LINKS = new Set(["EACCES", "EINVAL", "EISDIR", "EMLINK", "ENOSYS", "ENOTSUP", "EPERM", "EXDEV"]);
 
@@ -41,8 +40,7 @@ export async function placeNew(temporary: string, file: string, owner: string): 
 
 /** A rename overwrites, so a lock file keeps other instances away between the look and the rename. */
 async function renameIfFree(temporary: string, file: string, owner: string): Promise<boolean> {
-  const digest = createHash("sha256").update(path.basename(file).toLowerCase()).digest("hex");
-  const lock = temporaryPath(path.dirname(file), digest.slice(0, 32));
+  const lock = temporaryPath(path.dirname(file), digestOf(path.basename(file).toLowerCase()));
   try {
     await fs.writeFile(lock, owner, { flag: "wx" });
   } catch (error) {
@@ -58,12 +56,7 @@ async function renameIfFree(temporary: string, file: string, owner: string): Pro
   }
 }
 
-function statIfThere(file: string) {
-  return fs.lstat(file).catch((error: unknown) => {
-    if (codeOf(error) !== "ENOENT") throw error;
-    return undefined;
-  });
-}
+export const statIfThere = (file: string) => fs.lstat(file).catch(unlessMissing);
 
 export async function holds(file: string, bytes: Buffer): Promise<boolean> {
   const stats = await statIfThere(file);

@@ -1,0 +1,48 @@
+import type { Stats } from "node:fs";
+import fs from "node:fs/promises";
+import { digestOf, localState, openInFolder } from "./disk.js";
+import { grouped } from "./turns.js";
+
+/** About 30,000 entries. An entry matters only until its message's success is in the store. */
+const ROTATE_AT_BYTES = 1024 * 1024;
+
+const rotated = (journal: string): string => `${journal}.1`;
+
+/** A link and a rename keep the inode and the modification time. */
+const lineOf = (id: string, { ino, mtimeMs }: Stats): string => `${digestOf(`${id} ${ino} ${mtimeMs}`)}\n`;
+
+const append = grouped<string>(async (journal, lines) => {
+  const handle = await openInFolder(journal, "a");
+  try {
+    await handle.appendFile(lines.join(""));
+    if ((await handle.stat()).size < ROTATE_AT_BYTES) return;
+  } finally {
+    await handle.close();
+  }
+  await fs.rename(journal, rotated(journal));
+});
+
+/**
+ * Notes which message wrote which file. Without it, an attempt after a crash could not tell its own file from that of
+ * another message with the same name and bytes. A lost entry can only make a message be written again, so the journal
+ * is not synced and its errors are passed over.
+ */
+export class WriteJournal {
+  private readonly journal: string;
+
+  constructor(userDir: string) {
+    this.journal = localState(userDir, "written");
+  }
+
+  /** To be called before the file gets its name. */
+  record(id: string, file: Stats): Promise<void> {
+    return append(this.journal, lineOf(id, file)).catch(() => undefined);
+  }
+
+  async has(id: string, file: Stats): Promise<boolean> {
+    for (const journal of [this.journal, rotated(this.journal)]) {
+      if ((await fs.readFile(journal, "latin1").catch(() => "")).includes(lineOf(id, file))) return true;
+    }
+    return false;
+  }
+}
