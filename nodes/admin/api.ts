@@ -1,4 +1,5 @@
-import type { NextFunction, Request, RequestHandler, Response } from "express";
+import { unescape } from "node:querystring";
+import type { Express, NextFunction, Request, RequestHandler, Response } from "express";
 import type { Broker } from "../engine/broker.js";
 import { messageOf } from "../model/failure.js";
 import { brokerOf } from "../palette/broker/runtime.js";
@@ -7,6 +8,7 @@ import type { NodeRed } from "../wires/node-red.js";
 import { admit, isFromAnotherSite } from "./access.js";
 import { actionRoutes } from "./actions.js";
 import { failureRoutes } from "./failures.js";
+import { hasRouteFor } from "./flow-routes.js";
 import { messageRoutes } from "./messages.js";
 import { metricRoutes } from "./metrics.js";
 import { portRoutes } from "./ports.js";
@@ -26,11 +28,40 @@ export const ROUTES: Route[] = [
   ...metricRoutes,
 ];
 
-function match(route: Route, method: string, segments: string[]): string[] | undefined {
+/** The values of the route's `:` segments, if the path is the route's. */
+function parametersIn(route: Route, segments: string[]): string[] | undefined {
   const pattern = route.path.split("/");
   const fits =
     pattern.length === segments.length && pattern.every((part, at) => part.startsWith(":") || part === segments[at]);
-  return route.method === method && fits ? segments.filter((_, at) => pattern[at]?.startsWith(":")) : undefined;
+  return fits ? segments.filter((_, at) => pattern[at]?.startsWith(":")) : undefined;
+}
+
+const routeFor = (method: string, segments: string[]): Route | undefined =>
+  ROUTES.find((route) => route.method === method && parametersIn(route, segments));
+
+const isPreview = ({ method, path }: Request): boolean =>
+  method === "POST" && /^\/preview\/(pipeline|transform)$/.test(path);
+
+/** A broker that is disabled or being deployed has no node, and one in a subflow has no entry of its own in the flows. */
+function isBroker(RED: NodeRed, id: string): boolean {
+  let found = RED.nodes.getNode(id)?.type === "esb-broker";
+  if (!found) RED.nodes.eachNode((config) => void (found ||= config.id === id && config.type === "esb-broker"));
+  return found;
+}
+
+/**
+ * Whether a request under /esb is for this API. No flow can take one of its calls away. What only resembles a call gets
+ * the API's own error, unless a flow serves that path. All else is left to the rest of Node-RED.
+ */
+function isForApi(RED: NodeRed, request: Request): boolean {
+  if (isPreview(request)) return true;
+  const [brokerId = "", ...segments] = request.path
+    .split("/")
+    .slice(1)
+    .map((segment) => unescape(segment));
+  if (routeFor(request.method, segments) && isBroker(RED, brokerId)) return true;
+  if (hasRouteFor((RED as NodeRed & { httpNode: Express }).httpNode, request)) return false;
+  return ROUTES.some((route) => parametersIn(route, segments)) || isBroker(RED, brokerId);
 }
 
 async function readyBroker(RED: NodeRed, id: string): Promise<Broker> {
@@ -67,10 +98,9 @@ async function serve(RED: NodeRed, request: Request, response: Response, next: N
   const { method } = request;
   const [brokerId = "", ...segments] = request.path.split("/").slice(1).map(decodeURIComponent);
   if (method !== "GET" && isFromAnotherSite(request)) throw new HttpError(403, "Another site may not make changes.");
-  if (method === "POST" && brokerId === "preview" && segments.length === 1)
-    return servePreview(RED, request, response, next);
+  if (isPreview(request)) return servePreview(RED, request, response, next);
 
-  const route = ROUTES.find((each) => match(each, method, segments));
+  const route = routeFor(method, segments);
   const needsWrite = typeof route?.needsWrite === "function" ? route.needsWrite(request) : route?.needsWrite;
   const caller = await admit(RED, request, response, needsWrite ? "esb.write" : "esb.read");
   if (!route) throw new HttpError(404, "The admin API has no such call.");
@@ -79,7 +109,7 @@ async function serve(RED: NodeRed, request: Request, response: Response, next: N
 
   let facts = needsWrite ? {} : undefined;
   const audit = (more: object): void => void (facts = { ...facts, ...more });
-  const parameters = match(route, method, segments) ?? [];
+  const parameters = parametersIn(route, segments) ?? [];
   try {
     const answer = await route.handle({ broker, request, response, parameters, ...caller, audit });
     // A message's context may hold a BigInt or a Map, which Express cannot write.
@@ -101,6 +131,7 @@ function statusOf(error: unknown): number {
 /** Every call goes through here, so that none can be left unguarded. */
 export function adminApi(RED: NodeRed): RequestHandler {
   return (request, response, next) => {
+    if (!isForApi(RED, request)) return next();
     response.set({ "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" });
     serve(RED, request, response, next).catch((error: unknown) => {
       response.status(statusOf(error)).json({ error: messageOf(error) });
