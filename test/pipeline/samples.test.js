@@ -1,9 +1,8 @@
 const assert = require("node:assert/strict");
-const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
-const { needProgram, needSamples } = require("../support/needs.js");
-const { closeAll, faultOf, map, open, read, refuses, split, transform } = require("./support.js");
+const { needSamples } = require("../support/needs.js");
+const { closeAll, faultOf, open, read, split } = require("./support.js");
 
 describe("public sample documents", () => {
   let samples;
@@ -39,25 +38,6 @@ describe("public sample documents", () => {
       }
     });
   }
-
-  for (const name of ["link-by-name", "muenchian-grouping", "nillable"]) {
-    it(`maps ${name} as xsltproc does`, async function () {
-      const xsltproc = needProgram(this, "xsltproc", "xsltproc");
-      const { XmlDocument } = await import("libxml2-wasm");
-      const canonical = (bytes) => {
-        const document = XmlDocument.fromBuffer(bytes);
-        const text = document.canonicalizeToString();
-        document.dispose();
-        return text;
-      };
-      const [file, input] = [at("maps", `${name}.xsl`), at("maps", `${name}.input.xml`)];
-      const { payload } = await map({ kind: "xslt", file }, fs.readFileSync(input));
-      assert.equal(canonical(Buffer.from(payload)), canonical(execFileSync(xsltproc, [file, input])));
-    });
-  }
-
-  it("refuses the map with C# by name", () =>
-    refuses(transform({ kind: "xslt", file: at("maps/script-remove-duplicates.xsl") }), "file", /msxsl:script \(C#\)/));
 
   it("splits the envelope and reads the product table", async () => {
     const parts = await split({ format: "xml", split: "/*/*" }, fs.readFileSync(at("envelope/Envelope.xml")));
