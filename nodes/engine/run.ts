@@ -30,10 +30,17 @@ export interface Reach {
   /** A port, a dialog node or a dead-letter node. */
   port: boolean;
   orderedPort: boolean;
-  /** Why nothing that these wires say could prove a delivery. A send port holds its messages while there is one. */
-  problem?: string;
+  /** Why these wires could not prove a delivery, given the broker's `confirmingTypes`. */
+  problem?(confirmingTypes: string[]): string | undefined;
+  /** The `msg` paths from which the nodes on the way take their address. */
+  addressPaths?: string[];
   /** Nodes on the way that cannot do what they seem to. */
   warnings: { kind: "qos" | "response"; text: string }[];
+}
+
+/** Why the port must hold its messages, among the nodes after it. A result needs no proof of delivery. */
+export function problemOnWires({ kind, outlet, broker }: Port): string | undefined {
+  return kind === "result" ? undefined : outlet.reach().problem?.(broker.settings.confirmingTypes);
 }
 
 /** A run's way through the flow, as those who follow it know it. */

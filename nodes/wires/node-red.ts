@@ -80,6 +80,8 @@ export interface NodeRed {
   util: {
     cloneMessage(msg: Msg): Msg;
     getMessageProperty(msg: Msg, path: string): unknown;
+    /** An environment variable as the node sees it: of its group, subflow or flow, a global one, or the process's. */
+    getSetting(node: Node, name: string): unknown;
     normalisePropertyExpression(path: string): unknown[];
     prepareJSONataExpression(source: string, node: Node): JsonataExpression;
     evaluateJSONataExpression(
