@@ -1,10 +1,10 @@
 import type { FailureGroup } from "./answers.js";
-import { timeOf, type Call, type Route } from "./route.js";
+import { dateOf, type Call, type Route } from "./route.js";
 
 /** Largest first. Routing failure reports are in no port's queue, and so are left out. */
 async function listFailures({ broker }: Call): Promise<FailureGroup[]> {
   const { read } = broker.store;
-  const countedAt = timeOf(broker.clock.now());
+  const countedAt = dateOf(broker, broker.clock.now());
   const groups = new Map<string, FailureGroup>();
   const describing: Promise<unknown>[] = [];
   for (const { queue: id, state, reason, count } of await read.counts()) {

@@ -12,7 +12,7 @@ import type { Content, MessageDetails, MessageHistory, MessagePage, MessageSumma
 import { contentOf, portEncodingOf } from "./content.js";
 import { isId } from "./id.js";
 import { FILTERS, parametersOf, portOf, queryOf, textOf, wholeNumber } from "./query.js";
-import { HttpError, timeOf, type Call, type Route } from "./route.js";
+import { dateOf, HttpError, type Call, type Route } from "./route.js";
 
 const LONGEST_PAGE = 1000;
 
@@ -40,10 +40,10 @@ export function summaryOf(broker: Broker, message: StoredMessage): MessageSummar
     resumable: isResumable(message, meta),
     needsPort: needsPort(broker, message, meta),
     failure: withoutDetail(failure),
-    createdAt: timeOf(message.createdAt),
-    changedAt: timeOf(message.changedAt),
+    createdAt: dateOf(broker, message.createdAt),
+    changedAt: dateOf(broker, message.changedAt),
     // A message that waits for something other than time has a due time that no date can hold.
-    dueAt: due === undefined ? undefined : (new Date(due).toJSON() ?? undefined),
+    dueAt: due === undefined ? undefined : (new Date(broker.store.clock.dateOf(due)).toJSON() ?? undefined),
   };
 }
 
@@ -82,8 +82,11 @@ export async function readBody(broker: Broker, { id }: StoredMessage): Promise<M
   return decode<Msg>(body);
 }
 
-async function historyOf(broker: Broker, { id }: StoredMessage): Promise<MessageHistory["history"]> {
-  return (await broker.store.read.history(id)).map((entry) => ({ ...entry, at: timeOf(entry.at) }));
+async function historyOf(broker: Broker, { id, changedAt }: StoredMessage): Promise<MessageHistory["history"]> {
+  const entries = await broker.store.read.history(id);
+  const now = broker.clock.now();
+  // Release 0.1.0 dated an entry in the future if the clock was ahead.
+  return entries.map((entry) => ({ ...entry, at: dateOf(broker, entry.at > now ? changedAt : entry.at) }));
 }
 
 async function showHistory(call: Call): Promise<MessageHistory> {

@@ -37,4 +37,7 @@ export interface Route {
   handle(call: Call): Promise<unknown>;
 }
 
+/** The date of a time by the store's clock. */
+export const dateOf = ({ store }: Broker, time: number): string => new Date(store.clock.dateOf(time)).toISOString();
+
 export const timeOf = (epochMilliseconds: number): string => new Date(epochMilliseconds).toISOString();

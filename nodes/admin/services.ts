@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { refOf, stateOf } from "../engine/dialogs/side.js";
 import { dialogsOf } from "../palette/broker/dialogs.js";
 import { textOf, wholeNumber } from "./query.js";
-import { HttpError, timeOf, type Call, type Route } from "./route.js";
+import { dateOf, HttpError, type Call, type Route } from "./route.js";
 
 const USUAL_LIMIT = 100;
 const HIGHEST_LIMIT = 1000;
@@ -17,8 +17,8 @@ async function listDialogs({ broker, request }: Call): Promise<unknown> {
     role: side.role,
     state: stateOf(side, broker.clock.now()),
     farInstance: side.farInstance,
-    createdAt: timeOf(side.createdAt),
-    expiresAt: side.expiresAt === undefined ? undefined : timeOf(side.expiresAt),
+    createdAt: dateOf(broker, side.createdAt),
+    expiresAt: side.expiresAt === undefined ? undefined : dateOf(broker, side.expiresAt),
   }));
   return { dialogs, next: sides.length > limit ? dialogs.at(-1)?.handle : null };
 }

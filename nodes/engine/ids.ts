@@ -10,6 +10,8 @@ let pool = "";
 let used = 0;
 
 const TAIL = 12;
+/** An id holds a date, so it follows a clock that is set back by more than this. */
+const SET_BACK_MS = 10_000;
 
 function randomTail(): string {
   if (used === pool.length) [pool, used] = [randomBytes(TAIL * 256).toString("hex"), 0];
@@ -22,6 +24,7 @@ function randomTail(): string {
  */
 export function newId(): string {
   const now = Date.now();
+  if (now < time - SET_BACK_MS) time = 0;
   if (now > time || ++counter === COUNTERS.length) {
     time = Math.max(now, time + 1);
     counter = 0;

@@ -11,7 +11,7 @@ export class Retention {
   private pruning = false;
 
   constructor(private readonly broker: Broker) {
-    this.alarm = new Alarm(broker.clock, () => void this.prune());
+    this.alarm = new Alarm(broker.store.clock, () => void this.prune());
   }
 
   touch(): void {
@@ -24,7 +24,10 @@ export class Retention {
 
   private async prune(): Promise<void> {
     if (this.pruning) return this.touch();
-    const { store, clock, settings } = this.broker;
+    const { store, settings } = this.broker;
+    const { clock } = store;
+    // Nothing is known to be old until the store has been opened, which touches this again.
+    if (!clock.isSet) return;
     const keep = settings.retention * 1000;
     const wasLow = store.lowDisk;
     this.pruning = true;
@@ -41,7 +44,7 @@ export class Retention {
       if (pruned.lowDisk) this.alarm.after(TROUBLE_GAP_MS);
       if (chunks > 1 || wasLow) this.broker.refreshSoon();
     } catch {
-      // Writes report what is wrong with the store.
+      // The store has reported the failure.
       this.alarm.after(TROUBLE_GAP_MS);
     } finally {
       this.pruning = false;

@@ -1,15 +1,33 @@
 export type Cancel = () => void;
 
-/** Time in epoch milliseconds. Tests put in a clock that they move by hand. */
+/** Tests put in a clock that they move by hand. */
 export interface Clock {
+  /** Milliseconds that pass steadily, whatever is done to the wall clock. They measure waits and ages, and are no date. */
   now(): number;
+  /** The date, in epoch milliseconds. It steps either way when the machine's clock is set. */
+  wall(): number;
   after(milliseconds: number, action: () => void): Cancel;
+  /** Calls `action` whenever the wall clock may have stepped. */
+  watch(action: () => void): Cancel;
+}
+
+/** The clock of a database that several instances share. The two figures follow it for as long as it is open. */
+export interface SharedClock {
+  /** How far it is ahead of `systemClock.now()`. */
+  readonly lead: number;
+  /** How much of that is time which this process has failed to count, as when its machine was paused. */
+  readonly missed: number;
 }
 
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
+/** Node has no event for a step of the wall clock. Looking for one costs two readings of a clock. */
+const WATCH_MS = 1000;
+
+const origin = Date.now() - performance.now();
 
 export const systemClock: Clock = {
-  now: Date.now,
+  now: () => Math.floor(origin + performance.now()),
+  wall: Date.now,
   after(milliseconds, action) {
     let timer: NodeJS.Timeout;
     const wait = (left: number): void => {
@@ -19,6 +37,10 @@ export const systemClock: Clock = {
     };
     wait(milliseconds);
     return () => clearTimeout(timer);
+  },
+  watch(action) {
+    const timer = setInterval(action, WATCH_MS).unref();
+    return () => clearInterval(timer);
   },
 };
 

@@ -1,9 +1,13 @@
-import { Alarm, type Clock } from "../model/clock.js";
+import { EventEmitter } from "node:events";
+import { Alarm, type Cancel, type Clock } from "../model/clock.js";
 import { messageOf } from "../model/failure.js";
 import { Trickle } from "../model/trickle.js";
 import { MIB } from "../model/message.js";
 import type { BatchResult, Demand, Driver, Neighbours, Pruned, Reads, Retention, Supply } from "./driver.js";
+import { creditDowntime } from "./downtime.js";
 import type { Refusal, Unit } from "./operations.js";
+import { StoreClock } from "./store-clock.js";
+import type { Downtime } from "./timeline.js";
 
 /** The engine, as the store sees it. */
 export interface Consumer {
@@ -13,6 +17,13 @@ export interface Consumer {
   signal(topic: string, data: Uint8Array): void;
   /** Counts, `problem` or `lowDisk` may have changed. `seconds` is how long a commit of this instance took. */
   changed(seconds?: number): void;
+}
+
+export interface StoreEvents {
+  /** Any error but that of a whole transaction, which is the store's `problem`. `task` completes "The store cannot". */
+  failure: [task: string, cause: string];
+  /** The wall clock has stepped by this much. */
+  step: [milliseconds: number];
 }
 
 interface Pending {
@@ -32,11 +43,13 @@ const LONGEST_RETRY_MS = 2000;
  * Group commit over a driver: all that is written during one sync goes into the next transaction, which also claims
  * what can run next.
  */
-export class Store {
+export class Store extends EventEmitter<StoreEvents> {
   /** Why the last transaction failed, until one succeeds. */
   problem?: string;
   lowDisk = false;
   readonly read: Reads;
+  /** Every time in the store, and every time that is compared with one, is by this clock. */
+  readonly clock: StoreClock;
 
   private readonly driver: Driver;
   private readonly answers = new Trickle<Pending>(ANSWERED_AT_ONCE, ({ resolve, refusal }) => resolve(refusal));
@@ -47,6 +60,8 @@ export class Store {
   private readonly known = new Set<number>();
   private readonly dueAlarm: Alarm;
   private readonly retryAlarm: Alarm;
+  private readonly stopWatching: Cancel;
+  private settingClock?: Promise<void>;
   private retryWait = FIRST_RETRY_MS;
   private scheduled = false;
   private flushing?: Promise<void>;
@@ -55,16 +70,27 @@ export class Store {
   constructor(
     connect: (neighbours: Neighbours) => Driver,
     private readonly consumer: Consumer,
-    private readonly clock: Clock,
+    clock: Clock,
   ) {
-    this.read = this.driver = connect({
+    super();
+    const neighbours = {
       changed: (queues = [...this.known]) => {
         for (const queue of queues) this.wake(queue);
         consumer.changed();
       },
-      signal: (topic, data) => consumer.signal(topic, data),
+      signal: (topic: string, data: Uint8Array) => consumer.signal(topic, data),
+      failed: (task: string, error: unknown) => this.report(task, error),
+    };
+    this.driver = connect(neighbours);
+    this.read = new Proxy(this.driver, {
+      get:
+        (driver, method: keyof Reads) =>
+        (...args: unknown[]) =>
+          this.call("be read", () => Reflect.apply(driver[method], driver, args) as Promise<unknown>),
     });
-    this.dueAlarm = new Alarm(clock, () => this.wakeDue());
+    this.clock = new StoreClock(clock, (milliseconds, downtime) => this.stepped(milliseconds, downtime));
+    this.stopWatching = clock.watch(() => this.clock.check());
+    this.dueAlarm = new Alarm(this.clock, () => this.wakeDue());
     this.retryAlarm = new Alarm(clock, () => this.schedule());
   }
 
@@ -87,7 +113,7 @@ export class Store {
   }
 
   async prune(retention: Retention): Promise<Pruned> {
-    const pruned = await this.driver.prune(retention);
+    const pruned = await this.call("be pruned", () => this.driver.prune(retention));
     // Claims that the disk had no space for may fit now.
     if (this.lowDisk) for (const queue of this.known) this.wake(queue);
     this.lowDisk = pruned.lowDisk;
@@ -96,6 +122,9 @@ export class Store {
 
   /** Gives what is pending one more try. */
   async close(): Promise<void> {
+    this.stopWatching();
+    this.clock.check();
+    if (this.problem === undefined) this.saveClock(!this.lowDisk);
     this.dueAlarm.close();
     this.retryAlarm.close();
     this.schedule();
@@ -104,6 +133,43 @@ export class Store {
     this.answers.empty();
     for (const { resolve } of this.pending.splice(0)) resolve(this.closedRefusal());
     await this.driver.close();
+  }
+
+  /** Reports the error of a call, whatever the caller then does with it. */
+  private async call<T>(task: string, work: () => Promise<T>): Promise<T> {
+    try {
+      if (!this.clock.isSet) await this.setClock();
+      return await work();
+    } catch (error) {
+      this.report(task, error);
+      throw error;
+    }
+  }
+
+  private report(task: string, error: unknown): void {
+    if (!this.closed) this.emit("failure", task, messageOf(error));
+  }
+
+  private setClock(): Promise<void> {
+    return (this.settingClock ??= this.clock.set(this.driver).finally(() => (this.settingClock = undefined)));
+  }
+
+  private saveClock(isWriting: boolean): void {
+    const put = this.clock.save(isWriting);
+    if (!put) return;
+    const resolve = (refusal: Refusal | undefined): void => refusal && this.clock.saveFailed();
+    this.pending.push({ unit: { operations: [put] }, insists: false, resolve, refusal: undefined });
+  }
+
+  private stepped(milliseconds: number, downtime: Downtime | undefined): void {
+    if (this.closed) return;
+    // A port that is waiting for a time of day has to look again.
+    for (const queue of this.known) this.wake(queue);
+    this.schedule();
+    this.consumer.changed();
+    this.emit("step", milliseconds);
+    if (downtime)
+      creditDowntime(this, downtime).catch((error: unknown) => this.report("reschedule its retries", error));
   }
 
   private closedRefusal(): Refusal {
@@ -124,6 +190,7 @@ export class Store {
 
   private readonly flush = (): void => {
     this.scheduled = false;
+    this.saveClock(this.pending.length > 0 && !this.lowDisk);
     const taken = this.takePending();
     const demands = this.takeDemands();
     if (taken.length === 0 && demands.length === 0 && this.problem === undefined) return;
@@ -162,6 +229,7 @@ export class Store {
     const began = performance.now();
     let result: BatchResult;
     try {
+      if (!this.clock.isSet) await this.setClock();
       result = await this.driver.apply({ now: this.clock.now(), units: taken.map(({ unit }) => unit), demands });
     } catch (error) {
       this.failed(taken, demands, messageOf(error));
@@ -194,6 +262,7 @@ export class Store {
     taken.forEach((pending, index) => {
       this.answers.add(pending);
       pending.refusal = refusals.get(index);
+      if (pending.refusal?.kind === "error") this.report("write a change", pending.refusal.message);
       if (pending.refusal) return;
       for (const operation of pending.unit.operations) {
         if (operation.op === "signal") this.consumer.signal(operation.topic, operation.data);

@@ -3,7 +3,23 @@ class ManualClock {
   time = Date.UTC(2030, 0, 1);
   timers = new Set();
 
+  /** How far the wall clock has been set from `time`. */
+  offset = 0;
+  watchers = new Set();
+
   now = () => this.time;
+  wall = () => this.time + this.offset;
+
+  watch(action) {
+    this.watchers.add(action);
+    return () => this.watchers.delete(action);
+  }
+
+  /** Sets the wall clock forward or back. No time passes. */
+  step(milliseconds) {
+    this.offset += milliseconds;
+    for (const action of this.watchers) action();
+  }
 
   after(milliseconds, action) {
     const timer = { at: this.time + Math.max(0, milliseconds), action };

@@ -1,30 +1,50 @@
+import { systemClock, type SharedClock } from "../../model/clock.js";
 import type { Session } from "./link.js";
 
 /** A smaller difference between two clocks is left alone. */
 const TOLERANCE_MS = 250;
+/** A smaller change is taken for the drift of this machine's clock. No lease could show it to be anything else. */
+const LEAST_STEP_MS = 15_000;
 
-/** Times are stored by the database's clock, so that a wait is as long on every instance, whatever its own clock says. */
-export class Skew {
-  private offset = 0;
+/** A step of the database's clock is a gap in the renewals of every lease. A pause of this machine is in its own only. */
+const WITNESS = `SELECT FROM leases
+  WHERE extract(epoch FROM steady_since) * 1000 <= $1 AND renewed_at BETWEEN now() - interval '7 seconds' AND now()`;
 
-  constructor(private readonly wallClock: () => number) {}
+/** Measures the database's clock, so that all instances agree on the time, whatever their own clocks say. */
+export class Skew implements SharedClock {
+  lead = 0;
+  missed = 0;
+  /** What the database's clock said when it was last read. */
+  private last?: number;
+
+  constructor(_wallClock?: () => number) {}
 
   async measure(session: Session): Promise<void> {
     const sql = "SELECT extract(epoch FROM clock_timestamp())::float8 * 1000 AS theirs";
-    const before = this.wallClock();
+    const before = systemClock.now();
     const [{ theirs }] = (await session.query(sql)) as [{ theirs: number }];
-    const after = this.wallClock();
-    const expected = theirs - this.offset;
-    const isOff = expected < before - TOLERANCE_MS || expected > after + TOLERANCE_MS;
-    if (isOff) this.offset = Math.round(theirs - (before + after) / 2);
+    const after = systemClock.now();
+    const expected = theirs - this.lead;
+    if (expected < before - TOLERANCE_MS || expected > after + TOLERANCE_MS) {
+      const lead = Math.round(theirs - (before + after) / 2);
+      if (await this.isOursOff(session, lead - this.lead)) this.missed += lead - this.lead;
+      this.lead = lead;
+    }
+    this.last = theirs;
   }
 
-  /** 0 and 1 stand for "long ago" on every clock. JSON has no infinity. */
+  private async isOursOff(session: Session, change: number): Promise<boolean> {
+    if (this.last === undefined) return false;
+    if (Math.abs(change) < LEAST_STEP_MS) return true;
+    return change > 0 && (await session.query(WITNESS, [this.last])).length > 0;
+  }
+
+  /** JSON has no infinity. */
   toStore(time: number): number {
-    return time <= 1 ? Math.max(time, 0) : Math.min(time + this.offset, Number.MAX_SAFE_INTEGER);
+    return Math.min(Math.max(time, 0), Number.MAX_SAFE_INTEGER);
   }
 
   fromStore(time: number): number {
-    return time <= 1 ? time : time - this.offset;
+    return time;
   }
 }
