@@ -104,6 +104,14 @@ export class Store extends EventEmitter<StoreEvents> {
     return this.enqueue(unit, true);
   }
 
+  /**
+   * For work that puts a time into a unit, and may begin before the store has been opened and its clock set. If the
+   * store is away, the work's own write says so.
+   */
+  withClock<T>(work: () => Promise<T>): Promise<T> {
+    return this.clock.isSet ? work() : this.setClock().then(work, work);
+  }
+
   /** Has the consumer asked for its demand on this queue. */
   wake(queue: number): void {
     this.known.add(queue);

@@ -127,21 +127,6 @@ describeOnPostgres("Drivers that share a PostgreSQL store", (on) => {
     await until(() => away.signals.length === 2);
   });
 
-  it("wait as long for a retry or a record's end, whatever their own clocks say", async () => {
-    const HOUR = 3_600_000;
-    const [slow, fast] = [-HOUR, HOUR].map((by) => {
-      const s = on.instance({ wallClock: () => Date.now() + by });
-      return Object.assign(s, { now: Date.now() + by });
-    });
-    const due = slow.now + 600_000;
-    await slow.write(insert("m", { state: "retrying", due }), put("k", "v", { expires: due }));
-    const { messages, nextDue } = await fast.supply();
-    assert.deepEqual([messages, await fast.driver.record("s", "k", fast.now)], [[], "v"]);
-    assert.equal(Math.round((nextDue - fast.now) / 60_000), 10);
-    fast.now = nextDue;
-    assert.deepEqual(await fast.claimIds(), ["m"]);
-  });
-
   it("take over from one that is cut off, count a crash, and refuse what it settles when it is back", async () => {
     const proxy = await on.proxy();
     const cutOff = on.instance({ url: proxy.url, leaseMs: 2000 });

@@ -33,7 +33,8 @@ export const setUp: SetUp = (context, node, config) => {
   node.on("input", (msg, send, done) => {
     const source = arriveAtEnd(context, node, msg);
     if (!source) return done();
-    dialogs.desk.act(actionOf(dialogs, settings, msg, source), source.run).then((dialog) => {
+    const act = () => dialogs.desk.act(actionOf(dialogs, settings, msg, source), source.run);
+    dialogs.broker.store.withClock(act).then((dialog) => {
       if (dialog && msg.esb?.dialog?.handle !== dialog.handle) msg.esb = { ...msg.esb, dialog };
       send(msg);
       done();
