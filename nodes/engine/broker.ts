@@ -3,15 +3,15 @@ import { Alarm, type Clock } from "../model/clock.js";
 import { messageOf } from "../model/failure.js";
 import { MIB } from "../model/message.js";
 import { BUILT_IN_RETRY_RULES, type BrokerSettings, type RetryRule } from "../settings/broker.js";
-import { SettingError } from "../settings/fields.js";
 import type { Driver, Neighbours } from "../store/driver.js";
 import { Store } from "../store/store.js";
 import { CALLER_TOPIC, callers } from "./callers.js";
-import { assignQueues, Catalogue, CATALOGUE_TOPIC, type PortKind, type Wanted } from "./catalogue.js";
+import { Catalogue, CATALOGUE_TOPIC, type PortKind, type Queue } from "./catalogue.js";
 import { DeadLetters } from "./failure/dead-letters.js";
 import { Notices } from "./failure/notices.js";
 import { LEFT_BEHIND } from "./handover.js";
 import { Monitor } from "./monitor.js";
+import { assignQueues, clash, findClashes, NAMED_PORTS, ownQueueOf, withNamesOf, type Owner } from "./ownership.js";
 import type { Port } from "./port.js";
 import { quarantine } from "./quarantine.js";
 import { Retention } from "./retention.js";
@@ -19,6 +19,8 @@ import { Retention } from "./retention.js";
 export interface BrokerHost {
   connect(neighbours: Neighbours): Driver;
   clock: Clock;
+  /** Whether the flows have this node, even if it is not running. Without it, only the attached ports count. */
+  hasNode?(id: string): boolean;
   log(text: string): void;
   error(text: string): void;
 }
@@ -36,19 +38,18 @@ export interface BrokerEvents {
 
 const REBIND_MS = 1000;
 
-/** Ports of these kinds share one set of names. */
-const NAMED_PORTS: PortKind[] = ["receive", "send", "service"];
-const identityOf = ({ kind, name, host }: Port): Wanted => ({ kind, name, nodeId: host.nodeId });
+const asOwner = ({ kind, name, host, queue }: Port): Owner => ({ kind, name, nodeId: host.nodeId, queueId: queue?.id });
 
 /** One store and the ports that use it. */
 export class Broker extends EventEmitter<BrokerEvents> {
   readonly clock: Clock;
   readonly store: Store;
   readonly catalogue: Catalogue;
+  /** No two of them have one name. */
   readonly ports = new Set<Port>();
   /** The ports that were last given their queues. Through a deploy they go on taking what fails at other ports. */
   boundPorts: Port[] = [];
-  /** The result outputs, by the name of their send port. */
+  /** The result outputs, by the key of their send port's queue. */
   readonly results = new Map<string, Port>();
   /** The ids of messages that are in flight behind the head of an ordered batch, and that the store has as queued. */
   readonly following = new Set<string>();
@@ -66,6 +67,8 @@ export class Broker extends EventEmitter<BrokerEvents> {
   private readonly rebind: Alarm;
   /** A port stays here after it has stopped, to put back what was being claimed for it. */
   private readonly byQueue = new Map<number, Port>();
+  /** Those in `ports`, and those whose name another has. */
+  private readonly attached = new Set<Port>();
   private binding = Promise.resolve();
   private onBound: (() => void)[] = [];
   private bindProblem?: string;
@@ -93,7 +96,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
       },
       this.clock,
     );
-    this.catalogue = new Catalogue(this.store);
+    this.catalogue = new Catalogue(this.store, (queues) => withNamesOf([...this.ports].map(asOwner), queues));
     this.monitor = new Monitor(this);
     this.retention = new Retention(this);
     this.rebind = new Alarm(this.clock, () => this.bind());
@@ -118,25 +121,29 @@ export class Broker extends EventEmitter<BrokerEvents> {
     return undefined;
   }
 
-  /** @throws SettingError if the name is taken */
+  /** The deployed port that works on a queue. */
+  portOn(queueId: number): Port | undefined {
+    const port = this.byQueue.get(queueId);
+    return port && this.ports.has(port) ? port : undefined;
+  }
+
+  /** Which of two ports keeps a name is settled once the store says which had it. */
   attach(port: Port): void {
-    const first = this.port(port.name, NAMED_PORTS.includes(port.kind) ? NAMED_PORTS : [port.kind]);
-    if (first) {
-      const nodes = `node ${first.host.nodeId} keeps it, so give node ${port.host.nodeId} another`;
-      throw new SettingError("name", `"${port.name}" is used twice in this broker: ${nodes}`);
-    }
-    this.ports.add(port);
+    const owner = asOwner(port);
+    if (![...this.ports].some((other) => clash(asOwner(other), owner))) this.ports.add(port);
+    this.attached.add(port);
   }
 
   async detach(port: Port): Promise<void> {
     await port.stop();
     this.ports.delete(port);
+    this.attached.delete(port);
   }
 
   /** The flows have started. */
   start(): void {
     this.running = true;
-    for (const port of this.ports) port.flowProblem = port.check();
+    this.checkPorts();
     this.bind();
     this.notices.resume();
   }
@@ -178,7 +185,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
   private async shutDown(): Promise<void> {
     this.hold();
     for (const part of [this.rebind, this.monitor, this.retention]) part.close();
-    const ports = [...this.ports];
+    const ports = [...this.attached];
     await Promise.all(ports.map((port) => this.detach(port)));
     await this.binding;
     for (const resolve of this.onBound.splice(0)) resolve();
@@ -200,15 +207,10 @@ export class Broker extends EventEmitter<BrokerEvents> {
   private bind(): void {
     this.binding = this.binding.then(async () => {
       if (this.closing || !this.running) return;
+      const ports = [...this.attached];
       try {
-        // A port that has its queue asks for nothing, so that two instances never rename a queue back and forth.
-        const ports = [...this.ports];
-        const unbound = ports.some(({ queue }) => queue === undefined);
-        await this.catalogue.update((queues) => (unbound ? assignQueues(queues, ports.map(identityOf)) : queues));
+        await this.giveQueues(ports);
         this.bindProblem = undefined;
-        for (const port of ports) port.queue ??= this.catalogue.find(identityOf(port));
-        this.boundPorts = ports;
-        for (const port of ports) if (port.kind === "result") this.results.set(port.name, port);
         this.adoptQueues();
         this.retention.touch();
         this.emit("bound");
@@ -217,9 +219,48 @@ export class Broker extends EventEmitter<BrokerEvents> {
         this.rebind.after(REBIND_MS);
         this.refreshSoon();
       }
-      const waits = this.bindProblem === undefined && [...this.ports].some(({ queue }) => queue === undefined);
+      const waits = this.bindProblem === undefined && [...this.attached].some((port) => !ports.includes(port));
       if (!waits) for (const resolve of this.onBound.splice(0)) resolve();
     });
+  }
+
+  /** @throws if the store is away */
+  private async giveQueues(ports: Port[]): Promise<void> {
+    const owners = ports.map((port) => ({ ...asOwner(port), port }));
+    let refused = findClashes<(typeof owners)[number]>([], []);
+    let assigned: Queue[] = [];
+    await this.catalogue.update((queues) => {
+      refused = findClashes(queues, owners);
+      const admitted = owners.filter((owner) => !refused.has(owner));
+      // A port that has its queue asks for nothing, so that two instances never rename a queue back and forth.
+      if (admitted.every(({ queueId }) => queueId !== undefined)) return (assigned = queues);
+      return (assigned = assignQueues(queues, admitted, (id) => this.host.hasNode?.(id) ?? false));
+    });
+    const hadClashes = this.ports.size < this.attached.size;
+    for (const owner of owners) {
+      const { port } = owner;
+      const keeper = refused.get(owner);
+      if (keeper) this.refuse(port, keeper);
+      else port.queue ??= ownQueueOf(assigned, owner);
+      if (!keeper && this.attached.has(port)) this.ports.add(port);
+    }
+    if (hadClashes && this.running) this.checkPorts();
+    this.boundPorts = ports.filter(({ queue }) => queue !== undefined);
+    for (const result of this.boundPorts.filter(({ kind }) => kind === "result")) {
+      const sender = this.boundPorts.find(({ kind, host }) => kind === "send" && host.nodeId === result.host.nodeId);
+      if (sender?.queue) this.results.set(sender.name, result).set(sender.queue.key, result);
+    }
+  }
+
+  private refuse(port: Port, keeper: Owner): void {
+    this.ports.delete(port);
+    const nodes = `node ${keeper.nodeId} keeps it, so give node ${port.host.nodeId} another`;
+    port.flowProblem = `name: "${port.name}" is used twice in this broker: ${nodes}`;
+    port.host.changed();
+  }
+
+  private checkPorts(): void {
+    for (const port of this.ports) port.flowProblem = port.check();
   }
 
   private adoptQueues(): void {

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { Reads } from "../store/driver.js";
 import type { Store } from "../store/store.js";
 
 export type PortKind = "receive" | "send" | "service" | "dead-letter" | "result" | "transmission" | "timers";
@@ -17,8 +18,11 @@ export const KIND_NAMES = {
 /** A queue outlives the port that made it. */
 export interface Queue {
   id: number;
+  /** Stored messages refer to a port by this, which no renaming changes. */
+  key: string;
   kind: PortKind;
   name: string;
+  /** The node that it belongs to. Empty if that node has another queue. */
   nodeId: string;
   paused: boolean;
 }
@@ -31,48 +35,45 @@ export interface Contents {
 
 export const CATALOGUE_TOPIC = "catalogue";
 
-export type Wanted = Pick<Queue, "kind" | "name" | "nodeId">;
+const RECORD = { space: "broker", key: "catalogue" };
 
-const isNamed = (queue: Queue, port: Wanted): boolean => queue.kind === port.kind && queue.name === port.name;
+/** Gives nothing for a store that no broker has used. @throws if the store is away */
+export async function readCatalogue(read: Pick<Reads, "record">): Promise<Contents | undefined> {
+  return parse(await read.record(RECORD.space, RECORD.key, 0));
+}
 
-/** Gives each port a queue: the one of its name, else the one of its node, which is a rename, else a new one. */
-export function assignQueues(existing: Queue[], ports: Wanted[]): Queue[] {
-  const queues = existing.map((queue) => ({ ...queue }));
-  const free = queues.filter((queue) => !ports.some((port) => isNamed(queue, port)));
-  for (const { kind, name, nodeId } of ports) {
-    const found =
-      queues.find((queue) => isNamed(queue, { kind, name, nodeId })) ??
-      free.findLast((queue) => queue.kind === kind && queue.nodeId === nodeId);
-    if (found) Object.assign(found, { name, nodeId });
-    else queues.push({ id: (queues.at(-1)?.id ?? 0) + 1, kind, name, nodeId, paused: false });
-  }
-  return queues;
+function parse(stored: string | undefined): Contents | undefined {
+  if (stored === undefined) return undefined;
+  const contents = JSON.parse(stored) as Contents;
+  // Release 0.1.0 gave a queue no key, and the messages that it stored refer to a port by its name.
+  return { ...contents, queues: contents.queues.map((queue) => ({ ...queue, key: queue.key ?? queue.name })) };
 }
 
 /** The list of a store's queues, kept in one record so that instances cannot give out the same id twice. */
 export class Catalogue {
   contents?: Contents;
+  /** The queues under the names that they have in this instance's flows. */
+  queues: Queue[] = [];
 
-  constructor(private readonly store: Store) {}
-
-  get queues(): Queue[] {
-    return this.contents?.queues ?? [];
-  }
+  constructor(
+    private readonly store: Store,
+    private readonly localize: (queues: Queue[]) => Queue[] = (queues) => queues,
+  ) {}
 
   byId(id: number | undefined): Queue | undefined {
     return this.queues.find((queue) => queue.id === id);
   }
 
-  find(port: Wanted): Queue | undefined {
-    return this.queues.find((queue) => isNamed(queue, port));
+  /** What the port with this key is called now. */
+  nameOf(key: string | undefined): string | undefined {
+    return this.queues.findLast((queue) => queue.key === key && queue.kind !== "result")?.name ?? key;
   }
 
   /** Reads the list, and writes it back if `change` makes it another. @throws if the store is away */
   async update(change: (queues: Queue[]) => Queue[]): Promise<void> {
-    const at = { space: "broker", key: "catalogue" };
     for (;;) {
-      const stored = await this.store.read.record(at.space, at.key, 0);
-      const before = stored === undefined ? { instanceId: randomUUID(), queues: [] } : (JSON.parse(stored) as Contents);
+      const stored = await this.store.read.record(RECORD.space, RECORD.key, 0);
+      const before = parse(stored) ?? { instanceId: randomUUID(), queues: [] };
       const contents = { ...before, queues: change(before.queues) };
       const value = JSON.stringify(contents);
       const refusal =
@@ -80,13 +81,14 @@ export class Catalogue {
           ? undefined
           : await this.store.commit({
               operations: [
-                { op: "put", ...at, value, expect: stored ?? null },
+                { op: "put", ...RECORD, value, expect: stored ?? null },
                 { op: "signal", topic: CATALOGUE_TOPIC, data: new Uint8Array(0) },
               ],
             });
       if (refusal?.kind === "error") throw new Error(refusal.message);
       if (refusal === undefined) {
         this.contents = contents;
+        this.queues = this.localize(contents.queues);
         return;
       }
     }

@@ -129,6 +129,6 @@ export class Handover implements Staged {
 export async function requireQueue(port: Port): Promise<void> {
   if (port.queue === undefined) await port.broker.bound();
   if (port.queue !== undefined) return;
-  const description = `${port.label} cannot store messages: ${port.broker.problem ?? "it has stopped"}.`;
+  const description = `${port.label} cannot store messages: ${port.broker.problem ?? port.problem ?? "it has stopped"}.`;
   throw new FaultError({ reason: "flow-error", description });
 }

@@ -36,7 +36,7 @@ function freshMeta({ state, parent }: StoredMessage, before: Meta, to: Queue | u
   if (to && parent !== undefined) meta.dedupeKey = "";
   // The ports that gave it to their backup have no result until it is settled. `to` gives its own.
   if (before.primaries && (state === "queued" || state === "retrying")) {
-    const own = to ? before.primaries.indexOf(to.name) : -1;
+    const own = to ? before.primaries.findIndex((key) => key === to.key || key === to.name) : -1;
     meta.primaries = own < 0 ? before.primaries : before.primaries.slice(0, own);
   }
   return meta;

@@ -2,7 +2,7 @@ const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");
 const fc = require("fast-check");
-const { assignQueues } = require("../../dist/engine/catalogue.js");
+const { assignQueues } = require("../../dist/engine/ownership.js");
 const { nextStep, retryWait } = require("../../dist/engine/failure/next-step.js");
 const { failureOf } = require("../../dist/engine/failure/write-off.js");
 const { newId } = require("../../dist/engine/ids.js");
@@ -139,19 +139,19 @@ describe("A service window", () => {
 });
 
 describe("Finding a port's queue", () => {
-  it("goes by name before node, so that a new port may take a renamed one's name and messages", () => {
-    const existing = [{ id: 1, kind: "send", name: "a", nodeId: "n1", paused: false }];
-    const ports = [
-      { kind: "send", name: "b", nodeId: "n1" },
-      { kind: "send", name: "a", nodeId: "n2" },
-    ];
-    assert.deepEqual(
-      assignQueues(existing, ports).map(({ id, name }) => [id, name]),
-      [
-        [1, "a"],
-        [2, "b"],
-      ],
-    );
+  const queue = (id, name, nodeId) => ({ id, kind: "send", name, nodeId, paused: false });
+  const port = (name, nodeId) => ({ kind: "send", name, nodeId });
+  const assign = (queues, ...ports) => assignQueues(queues, ports, (id) => ports.some(({ nodeId }) => nodeId === id));
+  const shown = (queues) => queues.map(({ id, name, nodeId }) => `${id} ${name} ${nodeId}`.trim());
+
+  it("goes by node before name, so that a new port with a renamed one's name gets a new queue", () => {
+    assert.deepEqual(shown(assign([queue(1, "a", "n1")], port("a", "n2"), port("b", "n1"))), ["1 b n1", "2 a n2"]);
+  });
+
+  it("keeps a node to one queue where a released store names it in two", () => {
+    const first = assign([queue(1, "a", "n1"), queue(2, "b", "n1")], port("a", "n1"));
+    assert.deepEqual(shown(assign(first, port("b", "n1"))), ["1 b n1", "2 b (2)"]);
+    assert.deepEqual(shown(assign(first, port("c", "n1"), port("b", "n2"))), ["1 c n1", "2 b n2"]);
   });
 });
 

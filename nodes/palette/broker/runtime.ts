@@ -9,6 +9,7 @@ import type { Node, NodeRed } from "../../wires/node-red.js";
 import { showProblem, type Context, type SetUp } from "../context.js";
 import { connectorFor } from "./connect.js";
 import { offerDialogs } from "./dialogs.js";
+import { hasNode } from "./flow-nodes.js";
 import { meter } from "./meter.js";
 
 /** A broker node that has started. */
@@ -48,6 +49,7 @@ export const setUp: SetUp = (context, node, config) => {
     const broker = new Broker(settings, {
       connect: connectorFor(context.RED, node, settings),
       clock: systemClock,
+      hasNode: (id) => hasNode(context.RED, id),
       log: (text) => node.log(text),
       error: (text) => node.error(text),
     });
