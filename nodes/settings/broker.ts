@@ -1,4 +1,4 @@
-import { choice, flag, list, number, record, required, text, type Settings } from "./fields.js";
+import { choice, expanded, flag, list, number, record, required, text, type Settings } from "./fields.js";
 import { requiredIf, type Rules } from "./rules.js";
 
 export const retryRuleSchema = {
@@ -19,7 +19,7 @@ export const BUILT_IN_RETRY_RULES: readonly RetryRule[] = [
 export const messageTypeSchema = {
   name: required(text()),
   validation: choice("none", "empty", "xml", "schema"),
-  schema: text(),
+  schema: expanded(text()),
 };
 
 export const contractMessageSchema = { type: required(text()), sentBy: choice("any", "initiator", "target") };
@@ -28,8 +28,8 @@ export const contractSchema = { name: required(text()), messages: list(record(co
 export const brokerSchema = {
   name: text(),
   store: choice("sqlite", "postgres"),
-  path: text("esb.sqlite"),
-  connection: text(),
+  path: expanded(text("esb.sqlite")),
+  connection: expanded(text()),
   retryRules: list(record(retryRuleSchema)),
   retention: number(7 * 86_400, { min: 0 }),
   retentionSize: number(1024, { min: 0 }),
@@ -40,7 +40,7 @@ export const brokerSchema = {
   contracts: list(record(contractSchema)),
   instanceId: text(),
   listen: flag(),
-  host: text("0.0.0.0"),
+  host: expanded(text("0.0.0.0")),
   port: number(4022, { min: 1, max: 65_535, whole: true }),
   forwarding: flag(),
   standby: flag(),

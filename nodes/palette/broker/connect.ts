@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { messageOf } from "../../model/failure.js";
 import type { BrokerSettings } from "../../settings/broker.js";
+import { credentialOf } from "../../settings/credentials.js";
 import { SettingError } from "../../settings/fields.js";
 import type { Driver, Neighbours } from "../../store/driver.js";
 import { addressOf } from "../../store/postgres/address.js";
@@ -22,8 +23,9 @@ export function connectorFor(RED: NodeRed, node: Node, settings: BrokerSettings)
 }
 
 function postgresConnector(node: Node, { connection }: BrokerSettings): Connector {
+  const password = credentialOf(node.credentials, "password");
   try {
-    const address = addressOf(connection, node.credentials?.password);
+    const address = addressOf(connection, password);
     return (neighbours) => postgresDriver(address, neighbours);
   } catch (error) {
     throw new SettingError("connection", messageOf(error));

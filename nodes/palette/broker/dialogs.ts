@@ -3,6 +3,7 @@ import type { Broker } from "../../engine/broker.js";
 import { Dialogs } from "../../engine/dialogs/dialogs.js";
 import { checkWellFormed, openSchema } from "../../pipeline/index.js";
 import { endpointRules } from "../../settings/broker.js";
+import { readCredentials } from "../../settings/credentials.js";
 import { brokenRules } from "../../settings/rules.js";
 import type { Node, NodeRed } from "../../wires/node-red.js";
 import { showProblem, userDirOf } from "../context.js";
@@ -13,7 +14,7 @@ const makers = new WeakMap<Broker, () => Dialogs>();
 /** Made on first use. */
 export const dialogsOf = (broker: Broker): Dialogs => (makers.get(broker) as () => Dialogs)();
 
-function make(RED: NodeRed, node: Node, broker: Broker): Dialogs {
+function make(RED: NodeRed, node: Node, broker: Broker, secret: string): Dialogs {
   const drops = new Counter({
     name: "esb_dropped_total",
     help: "Messages from other brokers that found no route, and stayed with their senders.",
@@ -21,7 +22,7 @@ function make(RED: NodeRed, node: Node, broker: Broker): Dialogs {
   });
   return new Dialogs(broker, {
     nodeId: node.id,
-    secret: node.credentials?.secret ?? "",
+    secret,
     openLinks: async (options) => (await import("../../transport/link/index.js")).openLinks(options),
     wellFormed: checkWellFormed,
     openSchema: (file) => openSchema(file, userDirOf(RED)),
@@ -32,10 +33,12 @@ function make(RED: NodeRed, node: Node, broker: Broker): Dialogs {
 
 /** Plugs the link and the validators into a broker, for when one of its nodes needs them. */
 export function offerDialogs(RED: NodeRed, node: Node, broker: Broker): void {
+  const { credentials, problems } = readCredentials(node.credentials, "secret");
+  const { secret } = credentials;
   let dialogs: Dialogs | undefined;
-  makers.set(broker, () => (dialogs ??= make(RED, node, broker)));
+  makers.set(broker, () => (dialogs ??= make(RED, node, broker, secret)));
   node.on("close", (done) => void Promise.resolve(dialogs?.close()).finally(done));
-  const [problem] = brokenRules(endpointRules, { ...broker.settings, secret: node.credentials?.secret });
+  const [problem] = [...problems, ...brokenRules(endpointRules, { ...broker.settings, secret })];
   if (problem) showProblem(node, problem.message);
   else if (broker.settings.listen) dialogsOf(broker).inUse();
 }

@@ -3,6 +3,7 @@ import { PartyKeys } from "../../engine/receive/party.js";
 import { systemClock } from "../../model/clock.js";
 import { messageOf } from "../../model/failure.js";
 import { brokerSchema, storeRules } from "../../settings/broker.js";
+import { credentialOf } from "../../settings/credentials.js";
 import { readSettings, SettingError } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
 import type { Node, NodeRed } from "../../wires/node-red.js";
@@ -56,7 +57,7 @@ export const setUp: SetUp = (context, node, config) => {
     followDeploys(context, node, broker);
     meter(broker);
     offerDialogs(context.RED, node, broker);
-    brokers.set(node, { node, broker, partyKeys: () => new PartyKeys(node.credentials?.partyKeys) });
+    brokers.set(node, { node, broker, partyKeys: () => new PartyKeys(credentialOf(node.credentials, "partyKeys")) });
   } catch (error) {
     brokers.set(node, messageOf(error));
     showProblem(node, messageOf(error));
