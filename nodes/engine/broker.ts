@@ -4,6 +4,7 @@ import { messageOf } from "../model/failure.js";
 import { MIB } from "../model/message.js";
 import { BUILT_IN_RETRY_RULES, type BrokerSettings, type RetryRule } from "../settings/broker.js";
 import type { Driver, Neighbours } from "../store/driver.js";
+import type { StoreClock } from "../store/store-clock.js";
 import { Store } from "../store/store.js";
 import { CALLER_TOPIC, callers } from "./callers.js";
 import { Catalogue, CATALOGUE_TOPIC, type PortKind, type Queue } from "./catalogue.js";
@@ -42,7 +43,7 @@ const asOwner = ({ kind, name, host, queue }: Port): Owner => ({ kind, name, nod
 
 /** One store and the ports that use it. */
 export class Broker extends EventEmitter<BrokerEvents> {
-  readonly clock: Clock;
+  readonly clock: StoreClock;
   readonly store: Store;
   readonly catalogue: Catalogue;
   /** No two of them have one name. */
@@ -79,7 +80,6 @@ export class Broker extends EventEmitter<BrokerEvents> {
     readonly host: BrokerHost,
   ) {
     super();
-    this.clock = host.clock;
     this.maxBytes = settings.maxMessageSize * MIB;
     this.rules = new Map([...BUILT_IN_RETRY_RULES, ...settings.retryRules].map((rule) => [rule.name, rule]));
     this.store = new Store(
@@ -94,8 +94,9 @@ export class Broker extends EventEmitter<BrokerEvents> {
           if (seconds !== undefined) this.emit("commit", seconds);
         },
       },
-      this.clock,
+      host.clock,
     );
+    this.clock = this.store.clock;
     this.catalogue = new Catalogue(this.store, (queues) => withNamesOf([...this.ports].map(asOwner), queues));
     this.monitor = new Monitor(this);
     this.retention = new Retention(this);

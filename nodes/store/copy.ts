@@ -5,7 +5,6 @@ import { MIB } from "../model/message.js";
 import type { Address } from "./postgres/address.js";
 import { causeOf, Session } from "./postgres/link.js";
 import { migrate } from "./postgres/schema.js";
-import { Skew } from "./postgres/skew.js";
 import { byteaArray, toOptionalText, toTerm } from "./postgres/values.js";
 import { openFile, statement, type Connection, type OpenFile } from "./sqlite/open.js";
 import { CODE } from "./state-codes.js";
@@ -33,22 +32,23 @@ function* chunksOf(db: Connection, sql: string): Generator<Source[]> {
   if (chunk.length > 0) yield chunk;
 }
 
-/** Puts the named texts and times of a row into their stored form. */
-function stored(row: Source, skew: Skew, texts: string[], times: string[]): Source {
+/** Puts the named texts and times of a row into their stored form. JSON has no Infinity. */
+function stored(row: Source, texts: string[], times: string[]): Source {
   const changed = { ...row };
   for (const name of texts) changed[name] = toOptionalText(row[name] as string | null);
-  for (const name of times) changed[name] = row[name] === null ? null : skew.toStore(row[name] as number);
+  for (const name of times)
+    changed[name] = row[name] === null ? null : Math.min(row[name] as number, Number.MAX_SAFE_INTEGER);
   return changed;
 }
 
-function storedMessage(row: Source, skew: Skew): Source {
+function storedMessage(row: Source): Source {
   const failure = row.failure === null ? undefined : (JSON.parse(row.failure as string) as Failure);
   // What is active in a stopped store was in flight when its process died.
   const crash = row.state === CODE.active ? { state: CODE.queued, crashes: (row.crashes as number) + 1 } : {};
   const columns = { ...row, ...crash, report: failure?.reportId, body_size: row.body?.length };
   const texts = ["id", "trace", "parent", "lane", "lock", "report"];
   const times = ["due", "created_at", "changed_at", "not_before"];
-  return { ...stored(columns, skew, texts, times), meta: undefined, body: undefined };
+  return { ...stored(columns, texts, times), meta: undefined, body: undefined };
 }
 
 const INSERT_MESSAGES = `
@@ -60,13 +60,13 @@ const INSERT_MESSAGES = `
     (m).priority, (m).claim, (m).attempts, (m).crashes, (m).size, (m).body_size, NULL, (m).id, (m).trace, (m).parent,
     (m).lane, (m).lock, (m).reason, (m).report, (m).failure, meta FROM given`;
 
-async function copyTables(db: Connection, session: Session, skew: Skew): Promise<Copied> {
+async function copyTables(db: Connection, session: Session): Promise<Copied> {
   let messages = 0;
   for (const rows of chunksOf(
     db,
     "SELECT m.*, body FROM messages m LEFT JOIN bodies ON bodies.position = coalesce(body_at, m.position)",
   )) {
-    const columns = JSON.stringify(rows.map((row) => storedMessage(row, skew)));
+    const columns = JSON.stringify(rows.map((row) => storedMessage(row)));
     const bytes = [byteaArray(rows.map(({ meta }) => meta)), byteaArray(rows.map(({ body }) => body))];
     await session.query(INSERT_MESSAGES, [columns, ...bytes]);
     messages += rows.length;
@@ -82,7 +82,7 @@ async function copyTables(db: Connection, session: Session, skew: Skew): Promise
   }
   await copy("terms", (row) => ({ ...row, term: toTerm(row.term as string) }));
   await copy("history", (row) => row);
-  const records = await copy("records", (row) => stored(row, skew, ["space", "key", "value"], ["expires"]));
+  const records = await copy("records", (row) => stored(row, ["space", "key", "value"], ["expires"]));
   await session.script(`
     SELECT setval('last_position', coalesce(max(position), 0)), setval('last_arrival', coalesce(max(created_at), 0)::bigint)
     FROM messages;
@@ -93,8 +93,6 @@ async function copyTables(db: Connection, session: Session, skew: Skew): Promise
 async function copyInto(db: Connection, address: Address): Promise<Copied> {
   const session = await Session.open(address);
   try {
-    const skew = new Skew(Date.now);
-    await skew.measure(session);
     await session.script("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5min'");
     await migrate(session, address.schema);
     await session.script("SELECT pg_advisory_xact_lock(lock_class(), store_lock())");
@@ -102,7 +100,7 @@ async function copyInto(db: Connection, address: Address): Promise<Copied> {
     if (used.length > 0) {
       throw new Error("a broker has already used it. Copy into a new schema, with ?schema= in the URL");
     }
-    const copied = await copyTables(db, session, skew);
+    const copied = await copyTables(db, session);
     await session.script("COMMIT");
     return copied;
   } finally {
