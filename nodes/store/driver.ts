@@ -1,4 +1,5 @@
 // What a database must provide to be a store. test/store/conformance.js states the contract in full.
+import type { SharedClock } from "../model/clock.js";
 import type { Failure, Reason } from "../model/failure.js";
 import type { HistoryEntry, Refusal, State, Unit } from "./operations.js";
 
@@ -8,8 +9,12 @@ export interface Demand {
   limit: number;
   /** Claiming stops once the bodies reach this size, so at least one message is always given. */
   bytes: number;
+  /** The bodies together never exceed this: claiming stops before the first message that would, even with none taken. */
+  room?: number;
   /** Take messages that were never tried before retries that are due, instead of after them. */
   freshFirst?: boolean;
+  /** Of the messages that were never tried, take the newest first. */
+  newestFirst?: boolean;
   /** Its messages are copied to other queues, so it gets few or none while the disk is nearly full. */
   makesCopies?: boolean;
   /** Claim nothing while another instance has active messages in this queue. */
@@ -40,6 +45,8 @@ export interface Supply {
   drained: boolean;
   /** When the queue's next retry is due. */
   nextDue?: number;
+  /** The size of the body that `room` was too small for. `drained` is then false. */
+  nextSize?: number;
 }
 
 /** One transaction: the units, each all or none, and then the claims. */
@@ -114,8 +121,11 @@ export interface Reads {
   list(query: Query): Promise<StoredMessage[]>;
   /** Kept up to date by every write, so it never scans. Counts of zero are left out. */
   counts(): Promise<Count[]>;
-  /** The waiting messages that directly follow a lane's active head, in order, unclaimed. */
-  followers(demand: Demand, lane: string): Promise<Claimed[]>;
+  /**
+   * The waiting messages that directly follow a lane's active head, in order, unclaimed. The first `skip` are left out
+   * unread, and do not count toward the demand's limits.
+   */
+  followers(demand: Demand, lane: string, skip?: number): Promise<Claimed[]>;
   record(space: string, key: string, now: number): Promise<string | undefined>;
   /** In order of key, past the key `after`. */
   records(space: string, after: string, limit: number, now: number): Promise<StoredRecord[]>;
@@ -145,6 +155,8 @@ export interface Neighbours {
   /** These queues, or any if none are named, changed or may have something to claim. */
   changed(queues?: number[]): void;
   signal(topic: string, data: Uint8Array): void;
+  /** Work that the driver does of its own accord has failed. `task` completes "The store cannot ...". */
+  failed?(task: string, error: unknown): void;
 }
 
 /**
@@ -156,5 +168,7 @@ export interface Driver extends Reads {
   apply(batch: Batch): Promise<BatchResult>;
   /** Also removes expired records, and a removed message's routing failure report. */
   prune(retention: Retention): Promise<Pruned>;
+  /** A database that several instances share has the clock by which they agree on the time. */
+  sharedClock?(): Promise<SharedClock>;
   close(): Promise<void>;
 }

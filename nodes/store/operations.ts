@@ -57,7 +57,7 @@ export interface Update {
   states?: State[];
   /** Skip this operation, and not the whole unit, if its guard fails. */
   optional?: boolean;
-  /** `active` keeps the claim: the operation is then only a guard. */
+  /** `active` keeps the claim: the operation is then a guard, which changes nothing but `meta`. */
   state: State;
   due?: number;
   /** Each of the rest stays as it is when it is left out. */

@@ -180,6 +180,14 @@ function describeConformance(newStore) {
         assert.equal((await s.driver.message("a")).attempts, 0);
       });
 
+      it("stores the meta of an update that keeps the claim", async () => {
+        const [a] = await s.claim({}, insert("a"));
+        for (const meta of ["first", "second"]) await s.write(settle(a, "active", { meta: bytes(meta) }));
+        assert.equal(await s.stateOf("a"), "active");
+        await reopen();
+        assert.deepEqual((await s.claim())[0].meta, bytes("second"));
+      });
+
       it("leaves as it is whatever an update leaves out", async () => {
         const [a] = await s.claim({}, insert("a", { terms: ["old"] }));
         const all = { attempts: 3, crashes: 2, failure: failure("timeout"), meta: bytes("new"), terms: ["old", "new"] };
@@ -235,6 +243,18 @@ function describeConformance(newStore) {
         assert.deepEqual(await s.claimIds({ bytes: 200 }), ["d", "e"]);
       });
 
+      it("never passes the room, lets nothing overtake what does not fit, and says how large that is", async () => {
+        const sized = (queue) =>
+          [10, 100, 10].map((size, n) => insert(`${queue}.${n}`, { queue, body: Buffer.alloc(size) }));
+        const view = ({ messages, nextSize, drained }) => [idsOf(messages), nextSize, drained];
+        await s.write(...sized(1));
+        assert.deepEqual(view(await s.supply({ room: 5 })), [[], 10, false]);
+        assert.deepEqual(view(await s.supply({ room: 50 })), [["1.0"], 100, false]);
+        assert.deepEqual(view(await s.supply({ room: 110 })), [["1.1", "1.2"], undefined, true]);
+        assert.deepEqual(view(await s.supply({ queue: 2, room: 50 }, ...sized(2))), [["2.0"], 100, false]);
+        assert.deepEqual(view(await s.supply({ queue: 0, room: 5 }, ...sized(0))), [[], 10, false]);
+      });
+
       it("holds a retry until it is due, and says when that is", async () => {
         const waiting = await s.supply({}, retry("a", NOW + 20), retry("b", NOW + 10));
         assert.deepEqual([waiting.messages, waiting.drained, waiting.nextDue], [[], true, NOW + 10]);
@@ -247,6 +267,13 @@ function describeConformance(newStore) {
         const units = [insert("new"), retry("late", NOW), retry("early", NOW - 5)];
         assert.deepEqual(await s.claimIds({}, ...units), ["early", "late", "new"]);
         assert.deepEqual(await s.claimIds({ freshFirst: true }, retry("old", NOW), insert("fresh")), ["fresh", "old"]);
+      });
+
+      it("gives the newest first when asked to, also of those that arrive with the demand", async () => {
+        const newest = { freshFirst: true, newestFirst: true, limit: 2 };
+        assert.deepEqual(await s.claimIds(newest, ...[..."abcde"].map((id) => insert(id))), ["e", "d"]);
+        assert.deepEqual(await s.claimIds(newest, retry("due", NOW), insert("f")), ["f", "c"]);
+        assert.deepEqual(await s.claimIds(), ["due", "a", "b"]);
       });
 
       it("puts a message back in its old place", async () => {
@@ -332,6 +359,12 @@ function describeConformance(newStore) {
           [bytes("body b")],
         );
         assert.equal(await s.stateOf("b"), "queued");
+        const past = async (skip, more) => idsOf(await s.driver.followers(demand(more), "x", skip));
+        assert.deepEqual(
+          [await past(1), await past(1, { limit: 1 }), await past(2, { bytes: 1 })],
+          [["c", "d"], ["c"], ["d"]],
+        );
+        assert.deepEqual([await past(3), await past(4)], [[], []]);
       });
 
       it("keeps one message of a lock active across queues, and names the queues that its release concerns", async () => {

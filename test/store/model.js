@@ -51,10 +51,11 @@ class Model {
       claim === undefined
         ? states.includes(shownState(message))
         : message.state === "active" && message.claim === claim;
+    if (holds) message.meta = update.meta ?? message.meta;
     if (!holds || state === "active") return holds;
     if (move) Object.assign(message, move, move.queue === queue ? {} : { lock: undefined });
     if (failure !== undefined) Object.assign(message, { failure, notBefore: failure ? update.notBefore : undefined });
-    for (const name of ["attempts", "crashes", "meta"]) message[name] = update[name] ?? message[name];
+    for (const name of ["attempts", "crashes"]) message[name] = update[name] ?? message[name];
     message.terms = [...message.terms, ...(update.terms ?? [])];
     message.history = [...message.history, update.history ?? []].flat();
     Object.assign(message, { due: update.due ?? 0, changedAt: now });

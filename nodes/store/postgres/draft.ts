@@ -145,6 +145,7 @@ export class Draft {
     // A mere guard is written too, which is what checks its version.
     const entry = { ...found, row: { ...found.row } };
     this.set(this.entries, id, entry);
+    entry.meta = update.meta ?? entry.meta;
     if (update.state === "active") return true;
 
     const { row } = entry;
@@ -163,7 +164,6 @@ export class Draft {
     row.changed_at = this.now;
     row.attempts = update.attempts ?? row.attempts;
     row.crashes = update.crashes ?? row.crashes;
-    entry.meta = update.meta ?? entry.meta;
     if (update.terms) entry.terms = [...entry.terms, ...update.terms];
     if (update.history) entry.history = [...entry.history, JSON.stringify(update.history)];
     return true;

@@ -9,8 +9,6 @@ import { Writer } from "./writer.js";
 export interface PostgresOptions {
   /** How long an instance may go unheard before its work is taken over. */
   leaseMs?: number;
-  /** This machine's clock. */
-  wallClock?: () => number;
 }
 
 interface PrunedRow {
@@ -20,9 +18,9 @@ interface PrunedRow {
 }
 
 export function postgresDriver(address: Address, neighbours: Neighbours, options: PostgresOptions = {}): Driver {
-  const { leaseMs = 15_000, wallClock = Date.now } = options;
+  const { leaseMs = 15_000 } = options;
   const [writing, engine, operator] = [new Link(address), new Link(address), new Link(address)];
-  const skew = new Skew(wallClock);
+  const skew = new Skew();
   const membership = new Membership(address, neighbours, skew, leaseMs, engine);
   const writer = new Writer(writing, membership);
   const reads = readsOver(engine, operator, skew);
@@ -64,6 +62,7 @@ export function postgresDriver(address: Address, neighbours: Neighbours, options
     record: joined(reads.record),
     records: joined(reads.records),
     size: joined(reads.size),
+    sharedClock: joined(async () => skew),
     close: () => (closing ??= close()),
   };
 }

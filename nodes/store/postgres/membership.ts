@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Neighbours } from "../driver.js";
 import type { Address } from "./address.js";
-import { Link, type Session } from "./link.js";
+import { causeOf, Link, type Session } from "./link.js";
 import { News, type Change } from "./news.js";
 import { migrate } from "./schema.js";
 import type { Skew } from "./skew.js";
@@ -74,7 +74,7 @@ export class Membership {
     if (this.joined)
       await this.upkeep.query("SELECT leave($1)", [this.id]).then(
         () => this.news.close(true),
-        () => {},
+        (error: unknown) => this.report("give up its lease", error),
       );
     await Promise.all([this.news.close(false), this.link.close()]);
   }
@@ -106,8 +106,8 @@ export class Membership {
       stir ||= !enrolled;
       if (overdue) void this.takeOver(lease);
       void this.news.collect();
-    } catch {
-      // The engine's next write meets the same fault, and reports it.
+    } catch (error) {
+      if (!this.closed) this.report("renew its lease", error);
       stir = this.troubled = true;
     }
     if (stir && !this.closed) this.neighbours.changed();
@@ -118,8 +118,12 @@ export class Membership {
     try {
       await this.upkeep.query("SELECT take_over($1)", [lease]);
       if (!this.closed) this.stirAll();
-    } catch {
-      // The next beat tries again.
+    } catch (error) {
+      if (!this.closed) this.report("take over from another instance", error);
     }
+  }
+
+  private report(task: string, error: unknown): void {
+    this.neighbours.failed?.(task, causeOf(error));
   }
 }

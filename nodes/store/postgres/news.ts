@@ -1,6 +1,6 @@
 import type { Neighbours } from "../driver.js";
 import type { Address } from "./address.js";
-import type { Link, Session } from "./link.js";
+import { causeOf, type Link, type Session } from "./link.js";
 import { fromBase64, fromText } from "./values.js";
 
 /** A busy instance notifies no more often than this. */
@@ -69,7 +69,11 @@ export class News {
   collect(): Promise<void> {
     if (this.collectionWaits) return this.collecting;
     this.collectionWaits = true;
-    return (this.collecting = this.collecting.then(() => this.fetchSignals()).catch(() => {}));
+    return (this.collecting = this.collecting
+      .then(() => this.fetchSignals())
+      .catch((error: unknown) => {
+        if (!this.closed) this.report("hear other instances", error);
+      }));
   }
 
   async close(announce: boolean): Promise<void> {
@@ -77,6 +81,10 @@ export class News {
     this.closed = true;
     clearTimeout(this.later);
     await this.sending;
+  }
+
+  private report(task: string, error: unknown): void {
+    this.neighbours.failed?.(task, causeOf(error));
   }
 
   private sendSoon(): void {
@@ -93,7 +101,9 @@ export class News {
       clearTimeout(this.later);
       this.later = undefined;
       const sql = "SELECT pg_notify($1, $2)";
-      await this.link.query(sql, [this.address.schema, JSON.stringify(notice)], "notify").catch(() => {});
+      await this.link
+        .query(sql, [this.address.schema, JSON.stringify(notice)], "notify")
+        .catch((error: unknown) => this.report("notify other instances", error));
       if (!this.closed) await new Promise((resolve) => setTimeout(resolve, GAP_MS));
     } while (this.due);
     this.sending = undefined;

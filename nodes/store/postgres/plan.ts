@@ -140,19 +140,21 @@ export class Plan {
     this.withLocks ||= lock !== null;
   }
 
-  private describeDemand({ queue, limit, bytes, freshFirst = false, exclusive = false }: Demand): object {
+  private describeDemand(demand: Demand): object {
+    const { queue, limit, bytes, room, freshFirst = false, newestFirst = false, exclusive = false } = demand;
     let direct = 0;
     let directBytes = 0;
-    const arrivals = this.queues.get(queue) ? [] : this.inserts.filter(({ row }) => row.queue === queue);
+    const arrivals = this.queues.get(queue) || newestFirst ? [] : this.inserts.filter(({ row }) => row.queue === queue);
     for (const entry of arrivals.some(({ row }) => row.state === CODE.retrying) ? [] : arrivals) {
       const { row, insert } = entry;
       if (row.state !== CODE.queued || row.lock !== null || direct >= limit || directBytes >= bytes) break;
+      if (directBytes + insert.body.length > (room ?? Infinity)) break;
       this.direct.add(entry);
       direct++;
       directBytes += insert.body.length;
     }
     const most = { limit: Math.min(limit, LARGEST_INT), bytes: Math.min(bytes, Number.MAX_SAFE_INTEGER) };
-    return { queue, ...most, freshFirst, exclusive, direct, directBytes };
+    return { queue, ...most, room, freshFirst, newestFirst, exclusive, direct, directBytes };
   }
 
   private details(): { terms: object[]; history: object[] } {

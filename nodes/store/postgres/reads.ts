@@ -24,15 +24,15 @@ export async function bodyOf(session: Session, { id, body }: Loaded): Promise<Ui
 
 const FOLLOWERS = `
   SELECT l.* FROM (
-    SELECT position, row_number() OVER w AS n, sum(body_size) OVER w - body_size AS before, bool_and(state = ${CODE.held}) OVER w AS held
-    FROM (SELECT position, priority, state, body_size FROM messages
+    SELECT position, n, sum(body_size) FILTER (WHERE n > $4) OVER w - body_size AS before, bool_and(state = ${CODE.held}) OVER w AS held
+    FROM (SELECT position, priority, state, body_size, row_number() OVER (ORDER BY priority DESC, position ROWS CURRENT ROW) AS n FROM messages
           WHERE lane_member(queue, lane, state) = $1 AND state <> ${CODE.active} ORDER BY priority DESC, position LIMIT $2) m
     WINDOW w AS (ORDER BY priority DESC, position)
   ) f CROSS JOIN LATERAL (SELECT * FROM loaded WHERE position = f.position OFFSET 0) l
-  WHERE f.held AND f.before < $3::float8 ORDER BY f.n`;
+  WHERE f.held AND f.n > $4 AND f.before < $3::float8 ORDER BY f.n`;
 
-async function followers(session: Session, skew: Skew, demand: Demand, lane: string): Promise<Claimed[]> {
-  const values = [laneName(demand.queue, toText(lane)), Math.min(demand.limit, 2 ** 31), demand.bytes];
+async function followers(session: Session, skew: Skew, demand: Demand, lane: string, skip = 0): Promise<Claimed[]> {
+  const values = [laneName(demand.queue, toText(lane)), Math.min(skip + demand.limit, 2 ** 31), demand.bytes, skip];
   const messages: Claimed[] = [];
   for (const row of await session.query<Loaded>(FOLLOWERS, values, "followers")) {
     messages.push(claimedOf({ ...row, claim: row.claim + 1 }, await bodyOf(session, row), skew));
@@ -60,7 +60,7 @@ export function readsOver(engine: Link, operator: Link, skew: Skew): Reads {
       const sql = "SELECT queue, state, reason, sum(count)::bigint AS count FROM counts GROUP BY 1, 2, 3";
       return countsOf(await engine.query<Cell>(sql, [], "counts"));
     },
-    followers: async (demand, lane) => followers(await engine.session(), skew, demand, lane),
+    followers: async (demand, lane, skip) => followers(await engine.session(), skew, demand, lane, skip),
     async record(space, key, now) {
       const sql = `SELECT value FROM records WHERE space = $1 AND key = $2 AND ${live}`;
       const [row] = await engine.query<StoredRecord>(sql, [toText(space), toText(key), skew.toStore(now)], "record");

@@ -33,7 +33,10 @@ export async function migrate(session: Session, schema: string): Promise<void> {
   if (!present) await session.script(`CREATE SCHEMA "${schema}"`);
   if (tables.length === 0) await session.script("CREATE TABLE esb_format AS SELECT 0 AS version");
   const [format] = await session.query<{ version: number }>("SELECT version FROM esb_format");
-  for (const { version, sql } of pendingMigrations(join(__dirname, "migrations"), format?.version ?? 0)) {
+  const migrations = pendingMigrations(join(__dirname, "migrations"), format?.version ?? 0);
+  // A table without a key cannot be updated while a publication covers it, and each migration updates this one.
+  if (migrations.length > 0) await session.script("ALTER TABLE esb_format REPLICA IDENTITY FULL");
+  for (const { version, sql } of migrations) {
     await session.script(`${sql}; UPDATE esb_format SET version = ${version}`);
   }
 }

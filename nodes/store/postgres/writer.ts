@@ -12,7 +12,7 @@ import { fromText } from "./values.js";
 
 /** The answer of `write_batch`. */
 interface Written {
-  supplies: { taken: number[]; drained: boolean; nextDue: number | null }[];
+  supplies: { taken: number[]; drained: boolean; nextDue: number | null; nextSize: number | null }[];
   claimed: Loaded[] | null;
   unlocked: number[];
   /** The queues in which new messages were claimed directly. */
@@ -160,11 +160,17 @@ export class Writer {
 
     this.settle(draft, written.version);
     for (const row of loaded.values()) this.active.set(row.id, { ...row, meta: "", body: null } as Row);
-    const supplies = written.supplies.map(({ taken, drained, nextDue }, index): Supply => {
+    const supplies = written.supplies.map(({ taken, drained, nextDue, nextSize }, index): Supply => {
       const queue = batch.demands[index]?.queue as number;
       const messages = written.clear.includes(queue) ? this.claimDirect(plan, queue, written) : [];
       for (const position of taken) messages.push(claimed.get(position) as Claimed);
-      return { queue, messages, drained, nextDue: nextDue === null ? undefined : skew.fromStore(nextDue) };
+      return {
+        queue,
+        messages,
+        drained,
+        nextDue: nextDue === null ? undefined : skew.fromStore(nextDue),
+        nextSize: nextSize ?? undefined,
+      };
     });
     const claimedFrom = supplies.filter(({ messages }) => messages.length > 0).map(({ queue }) => queue);
     const queues = [...plan.written, ...claimedFrom, ...written.unlocked];

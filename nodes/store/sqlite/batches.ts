@@ -54,7 +54,9 @@ export class Batches {
 
   private write({ now, units, demands }: Batch, space: Space, withSavepoints: boolean): BatchResult {
     const orders = demands.map((demand) => new Order(within(space.spare, demand)));
-    const clear = withSavepoints ? [] : orders.filter(({ demand }) => this.claims.isClear(demand.queue, now));
+    const clear = withSavepoints
+      ? []
+      : orders.filter(({ demand }) => !demand.newestFirst && this.claims.isClear(demand.queue, now));
     const direct = new Map(clear.map((order) => [order.demand.queue, order]));
     for (const { operations } of units) {
       if (direct.size === 0) break;

@@ -4,7 +4,8 @@ import { isRecord } from "../../model/message.js";
 import type { Batch, BatchResult, Claimed, Driver, Supply } from "../driver.js";
 import type { Insert, Operation, Unit, Update } from "../operations.js";
 
-export type Call = [method: keyof Driver, ...args: unknown[]];
+export type Method = Exclude<keyof Driver, "sharedClock">;
+export type Call = [method: Method, ...args: unknown[]];
 export type Answer = { value: unknown } | { error: string };
 
 /** `rest` is what is small enough for a structured clone. */

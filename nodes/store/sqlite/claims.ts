@@ -50,16 +50,25 @@ function claimedOf(candidate: Candidate): Claimed {
 /** What is left of a demand while a batch fills it. */
 export class Order {
   readonly messages: Claimed[] = [];
+  nextSize?: number;
   private bytes = 0;
 
   constructor(readonly demand: Demand) {}
 
   get wanted(): number {
-    return this.bytes >= this.demand.bytes ? 0 : this.demand.limit - this.messages.length;
+    return this.nextSize !== undefined || this.bytes >= this.demand.bytes
+      ? 0
+      : this.demand.limit - this.messages.length;
   }
 
   get full(): boolean {
     return this.wanted <= 0;
+  }
+
+  /** Whether it takes a body of this size next. Once one has not fitted, no later one may overtake it. */
+  takes(bytes: number): boolean {
+    if (!this.full && this.bytes + bytes > (this.demand.room ?? Infinity)) this.nextSize = bytes;
+    return !this.full;
   }
 
   add(message: Claimed, bytes: number): void {
@@ -79,6 +88,9 @@ export class Claims {
     this.sql = {
       queued: json(
         `INDEXED BY by_state WHERE queue = @queue AND state = ${CODE.queued} AND ${UNLOCKED} ORDER BY position`,
+      ),
+      newest: json(
+        `INDEXED BY by_state WHERE queue = @queue AND state = ${CODE.queued} AND ${UNLOCKED} ORDER BY position DESC`,
       ),
       due: json(`INDEXED BY by_due WHERE queue = @queue AND state = ${CODE.retrying} AND due <= @now AND ${UNLOCKED}
         ORDER BY due, position`),
@@ -117,10 +129,11 @@ export class Claims {
   }
 
   fill(order: Order, now: number): Supply {
-    const { queue, freshFirst, bytes } = order.demand;
+    const { queue, freshFirst, newestFirst, bytes } = order.demand;
     // There is no space for it, and it is asked for again when there may be.
     if (bytes <= 0) return { queue, messages: [], drained: true };
-    for (const source of freshFirst ? [this.sql.queued, this.sql.due] : [this.sql.due, this.sql.queued]) {
+    const fresh = newestFirst ? this.sql.newest : this.sql.queued;
+    for (const source of freshFirst ? [fresh, this.sql.due] : [this.sql.due, fresh]) {
       // A second look passes over the locks that the first has taken.
       for (let mayBeMore = true; mayBeMore && !order.full;) {
         const limit = order.wanted;
@@ -130,16 +143,16 @@ export class Claims {
       }
     }
     const nextDue = this.sql.firstDue.get(queue, now) ?? undefined;
-    return { queue, messages: order.messages, drained: !order.full, nextDue };
+    return { queue, messages: order.messages, drained: !order.full, nextDue, nextSize: order.nextSize };
   }
 
-  followers(demand: Demand, lane: string): Claimed[] {
+  followers(demand: Demand, lane: string, skip = 0): Claimed[] {
     const found = JSON.parse(
-      this.sql.followers.get({ queue: demand.queue, lane, limit: demand.limit }) as string,
+      this.sql.followers.get({ queue: demand.queue, lane, limit: skip + demand.limit }) as string,
     ) as Candidate[];
     const firstNotWaiting = found.findIndex(([, state]) => state !== CODE.held);
     const order = new Order(demand);
-    this.load(order, firstNotWaiting < 0 ? found : found.slice(0, firstNotWaiting));
+    this.load(order, found.slice(skip, firstNotWaiting < 0 ? undefined : firstNotWaiting));
     return order.messages;
   }
 
@@ -169,7 +182,7 @@ export class Claims {
   /** Adds to the order, with their bytes, as many as it has room for, and gives those. */
   private load(order: Order, found: Candidate[]): Candidate[] {
     const before = order.messages.length;
-    for (const candidate of found) if (!order.full) order.add(claimedOf(candidate), candidate[15]);
+    for (const candidate of found) if (order.takes(candidate[15])) order.add(claimedOf(candidate), candidate[15]);
     const taken = found.slice(0, order.messages.length - before);
     if (taken.length === 0) return taken;
     const bytes = this.sql.bytes.get(positionsOf(taken)) ?? Buffer.alloc(0);

@@ -5,6 +5,7 @@ import type { HistoryEntry } from "../operations.js";
 import { CODE } from "../state-codes.js";
 import { countsOf, type Cell } from "../tally.js";
 import { Batches } from "./batches.js";
+import type { Method } from "./channel.js";
 import { Claims } from "./claims.js";
 import { Disk } from "./disk.js";
 import { Lanes } from "./lanes.js";
@@ -16,7 +17,7 @@ import { Writes } from "./writes.js";
 
 /** The driver as it is inside its thread, where every call is synchronous. */
 export type SyncDriver = {
-  [Name in keyof Driver]: (...args: Parameters<Driver[Name]>) => Awaited<ReturnType<Driver[Name]>>;
+  [Name in Method]: (...args: Parameters<Driver[Name]>) => Awaited<ReturnType<Driver[Name]>>;
 };
 
 export function openDatabase(path: string): SyncDriver {
@@ -66,7 +67,7 @@ function assemble({ db, close }: OpenFile, path: string): SyncDriver {
     history: (id) => history.all(id).map((entry) => JSON.parse(entry) as HistoryEntry),
     list: (query) => listing.list(query),
     counts: () => countsOf(counts.all()),
-    followers: (demand, lane) => claims.followers(demand, lane),
+    followers: (demand, lane, skip) => claims.followers(demand, lane, skip),
     record: (space, key, now) => writes.record(space, key, now),
     records: (space, after, limit, now) => records.all(space, after, now, limit),
     size: () => sizeOf(path) + sizeOf(`${path}-wal`),

@@ -2,7 +2,15 @@ import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../../model/failure.js";
 import type { Driver } from "../driver.js";
-import { packBatch, unpackResult, withBuffers, type Answer, type Call, type PackedResult } from "./channel.js";
+import {
+  packBatch,
+  unpackResult,
+  withBuffers,
+  type Answer,
+  type Call,
+  type Method,
+  type PackedResult,
+} from "./channel.js";
 
 /** Little outlives a batch there, so it gains nothing from the room that V8 would give new objects. */
 const SMALL_HEAP = { maxYoungGenerationSizeMb: 6 };
@@ -46,7 +54,7 @@ export function sqliteDriver(path: string): Driver {
     return thread.call(request, transfer);
   }
   const remote =
-    <Name extends keyof Driver>(method: Name) =>
+    <Name extends Method>(method: Name) =>
     (...args: Parameters<Driver[Name]>) =>
       call([method, ...args]).then(withBuffers) as ReturnType<Driver[Name]>;
 

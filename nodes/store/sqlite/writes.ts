@@ -38,6 +38,7 @@ export class Writes {
            crashes = coalesce(?, crashes), meta = coalesce(?, meta) WHERE position = ?`,
       ),
       failure: statement(db, "UPDATE messages SET reason = ?, failure = ?, not_before = ? WHERE position = ?"),
+      meta: statement(db, "UPDATE messages SET meta = ? WHERE position = ?"),
       move: statement(db, "UPDATE messages SET queue = ?, lane = ?, lock = ? WHERE position = ?"),
       lastLine: statement<number | null>(db, "SELECT max(line) FROM history WHERE position = ?").pluck(),
       addLine: statement(db, "INSERT INTO history VALUES (?, ?, ?)"),
@@ -95,7 +96,8 @@ export class Writes {
     const { id, queue, trace, lane = null, lock = null, failure, meta, body, parentsBodyLength } = insert;
     if (careful && this.rows.find(id)) return false;
     const order = insert.state === "queued" ? direct.get(queue) : undefined;
-    const claimed = order !== undefined && !order.full && lane === null && lock === null;
+    const bodyLength = parentsBodyLength ?? body.length;
+    const claimed = order !== undefined && lane === null && lock === null && order.takes(bodyLength);
     if (order && !claimed) direct.delete(queue);
 
     const position = ++this.lastPosition;
@@ -103,7 +105,6 @@ export class Writes {
     const state = claimed ? CODE.active : codeFor(insert.state, lane !== null);
     const parent = parentsBodyLength === undefined ? undefined : this.updated;
     const bodyAt = parent ? (parent.bodyAt ?? parent.position) : null;
-    const bodyLength = parentsBodyLength ?? body.length;
     const size = meta.length + bodyLength;
     const reason = failure?.reason ?? null;
     const row: Row = { position, queue, state, reason, size, lane, lock, claim: +claimed, bodyAt };
@@ -129,7 +130,10 @@ export class Writes {
     const row = this.rows.find(update.id);
     if (!row || !guardHolds(update, row)) return false;
     this.updated = row;
-    if (update.state === "active") return true;
+    if (update.state === "active") {
+      if (update.meta) this.sql.meta.run(update.meta, row.position);
+      return true;
+    }
 
     const { position } = row;
     const { move, failure, attempts = null, crashes = null, meta = null } = update;
