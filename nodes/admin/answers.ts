@@ -19,6 +19,8 @@ export interface PortOverview extends PortSummary {
   /** The wrong setting for which it holds its messages. */
   problem?: string;
   oldestWaitingAt?: Time;
+  /** Its age, which no step of the wall clock adds to. */
+  oldestWaitingSeconds?: number;
   /** Messages to a service that wait for a route. They are among the retrying ones. */
   delayed: number;
   /** A dead-letter node that covers the port, but gets nothing from it since `routeFailures` is off. */

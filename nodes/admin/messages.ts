@@ -43,7 +43,7 @@ export function summaryOf(broker: Broker, message: StoredMessage): MessageSummar
     createdAt: dateOf(broker, message.createdAt),
     changedAt: dateOf(broker, message.changedAt),
     // A message that waits for something other than time has a due time that no date can hold.
-    dueAt: due === undefined ? undefined : (new Date(broker.store.clock.dateOf(due)).toJSON() ?? undefined),
+    dueAt: due === undefined ? undefined : (new Date(broker.clock.dateOf(due)).toJSON() ?? undefined),
   };
 }
 

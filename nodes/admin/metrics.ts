@@ -14,9 +14,9 @@ async function showMetrics({ broker, response }: Call): Promise<void> {
   const depth = gauge("messages", "Stored messages.", "port", "kind", "state");
   const age = gauge("oldest_waiting_seconds", "The age of the oldest message that a port has to do.", "port", "kind");
   const pauses = gauge("paused", "1 while a port is paused.", "port", "kind");
-  for (const { name: port, kind, counts, paused, oldestWaitingAt } of ports) {
+  for (const { name: port, kind, counts, paused, oldestWaitingSeconds = 0 } of ports) {
     for (const state of STATES) depth.set({ port, kind, state }, counts[state]);
-    age.set({ port, kind }, oldestWaitingAt ? (broker.clock.now() - Date.parse(oldestWaitingAt)) / 1000 : 0);
+    age.set({ port, kind }, oldestWaitingSeconds);
     pauses.set({ port, kind }, Number(paused));
   }
   gauge("store_size_bytes", "The store's size on disk.").set(size);

@@ -8,7 +8,7 @@ import type { Count } from "../store/driver.js";
 import { STATES, type State } from "../store/operations.js";
 import type { Overview, PortOverview, PortSummary } from "./answers.js";
 import { portOf, queuesNamed } from "./query.js";
-import { timeOf, type Call, type Route } from "./route.js";
+import { dateOf, type Call, type Route } from "./route.js";
 
 const NO_MESSAGES = Object.fromEntries(STATES.map((state) => [state, 0])) as Record<State, number>;
 const WAITING: State[] = ["queued", "active", "retrying"];
@@ -52,7 +52,8 @@ export async function overviewOf(broker: Broker): Promise<PortOverview[]> {
       ...summaryOf(broker, queue, counts),
       nodeId: queue.nodeId,
       problem: port?.problem,
-      oldestWaitingAt: oldest && timeOf(oldest.createdAt),
+      oldestWaitingAt: oldest && dateOf(broker, oldest.createdAt),
+      oldestWaitingSeconds: oldest && broker.clock.ageOf(oldest.createdAt) / 1000,
       delayed: queue.kind === "transmission" ? (delayed?.count ?? 0) : 0,
       idleDeadLetter: port && idleDeadLetterOf(port),
       recent: meter(broker).recent(queue.id),
@@ -67,7 +68,7 @@ export async function overviewOf(broker: Broker): Promise<PortOverview[]> {
 }
 
 async function showOverview({ broker, mayWrite }: Call): Promise<Overview> {
-  const now = timeOf(broker.clock.now());
+  const now = dateOf(broker, broker.clock.now());
   const ports = await overviewOf(broker);
   return { now, mayWrite, lowDisk: broker.store.lowDisk, intervalSeconds: INTERVAL_SECONDS, ports };
 }

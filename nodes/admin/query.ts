@@ -91,14 +91,19 @@ export function queryOf(broker: Broker, values: Values): Omit<Query, "limit"> {
   // A routing failure report would show every such failure twice, so it is listed only when it is asked for.
   if ((port ?? kind) === undefined && (reason === "routing-report" || (trace ?? q) !== undefined))
     queues.push(REPORT_QUEUE);
+  const from = epochOf(values, "from", "00:00");
+  const lastTimeOf = (name: string): number | undefined => {
+    const date = epochOf(values, name, "23:59:59.999");
+    return date === undefined ? undefined : broker.clock.timeOf(date + 1) - 1;
+  };
   return {
     queues,
     states: state?.split(",").map((each) => oneOf("state", each, STATES)),
     reason,
     trace,
     search: q === undefined ? undefined : termOf(q),
-    from: epochOf(values, "from", "00:00"),
-    to: epochOf(values, "to", "23:59:59.999"),
-    changedBy: epochOf(values, "changedBy", "23:59:59.999"),
+    from: from === undefined ? undefined : broker.clock.timeOf(from),
+    to: lastTimeOf("to"),
+    changedBy: lastTimeOf("changedBy"),
   };
 }

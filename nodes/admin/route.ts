@@ -38,6 +38,4 @@ export interface Route {
 }
 
 /** The date of a time by the store's clock. */
-export const dateOf = ({ store }: Broker, time: number): string => new Date(store.clock.dateOf(time)).toISOString();
-
-export const timeOf = (epochMilliseconds: number): string => new Date(epochMilliseconds).toISOString();
+export const dateOf = ({ clock }: Broker, time: number): string => new Date(clock.dateOf(time)).toISOString();

@@ -11,7 +11,7 @@ export class Retention {
   private pruning = false;
 
   constructor(private readonly broker: Broker) {
-    this.alarm = new Alarm(broker.store.clock, () => void this.prune());
+    this.alarm = new Alarm(broker.clock, () => void this.prune());
   }
 
   touch(): void {
@@ -24,8 +24,7 @@ export class Retention {
 
   private async prune(): Promise<void> {
     if (this.pruning) return this.touch();
-    const { store, settings } = this.broker;
-    const { clock } = store;
+    const { store, clock, settings } = this.broker;
     // Nothing is known to be old until the store has been opened, which touches this again.
     if (!clock.isSet) return;
     const keep = settings.retention * 1000;

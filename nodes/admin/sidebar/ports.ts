@@ -66,10 +66,10 @@ export class Ports implements Screen {
   }
 
   private row(port: PortOverview): HTMLElement {
-    const { name, kind, oldestWaitingAt } = port;
-    const { now, intervalSeconds } = this.session.overview;
+    const { name, kind, oldestWaitingSeconds } = port;
+    const { intervalSeconds } = this.session.overview;
     const canvasId = canvasIdOf(port.nodeId);
-    const age = oldestWaitingAt && duration((Date.parse(now) - Date.parse(oldestWaitingAt)) / 1000);
+    const age = oldestWaitingSeconds === undefined ? undefined : duration(oldestWaitingSeconds);
     return h(
       "li.esb-item",
       { "data-key": `${kind} ${name}`, "aria-label": name },
