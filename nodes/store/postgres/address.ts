@@ -1,7 +1,10 @@
+import { TLS_PARAMETERS, tlsOf, type Tls } from "./tls.js";
+
 /** Where a store is. */
 export interface Address {
-  /** For the client library. It holds the password. */
+  /** For the client library. It holds the password, and nothing about TLS. */
   url: string;
+  tls: Tls;
   schema: string;
   /** For messages. It does not. */
   label: string;
@@ -23,8 +26,10 @@ export function addressOf(connection: string, password?: string): Address {
       "needs a schema name of up to 63 small letters, digits and underscores, not starting with a digit or pg_",
     );
   }
-  url.searchParams.delete("schema");
+  const isSocket = /^(\/|%2f)/i.test(url.searchParams.get("host") || url.hostname || process.env.PGHOST || "");
+  const tls = tlsOf(url.searchParams, isSocket);
+  for (const name of ["schema", ...TLS_PARAMETERS]) url.searchParams.delete(name);
   if (password) url.searchParams.set("password", password);
   const host = url.searchParams.get("host") ?? url.host;
-  return { url: url.href, schema, label: `PostgreSQL at ${host}${url.pathname} (schema ${schema})` };
+  return { url: url.href, tls, schema, label: `PostgreSQL at ${host}${url.pathname} (schema ${schema})` };
 }

@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import type { Client, QueryResultRow } from "pg";
 import { messageOf } from "../../model/failure.js";
 import type { Address } from "./address.js";
+import { connect } from "./connect.js";
 
 /** How long a server may take to accept a connection, or stay silent before it is asked whether it is at work. */
 const PATIENCE_MS = 3000;
@@ -52,9 +53,7 @@ export class Session {
   }
 
   static async open(address: Address): Promise<Session> {
-    const { default: pg } = await import("pg");
-    const client = new pg.Client({
-      connectionString: address.url,
+    const client = await connect(address, {
       fallback_application_name: "node-red-esb",
       connectionTimeoutMillis: PATIENCE_MS,
       keepAlive: true,
@@ -62,7 +61,6 @@ export class Session {
     client.setTypeParser(INT8_OID, Number);
     const session = new Session(client, address);
     try {
-      await client.connect();
       session.socket.setTimeout(PATIENCE_MS).on("timeout", () => void session.checkSilence());
       const [row] = await session.script<{ pid: number }>(`SET search_path = "${address.schema}"; ${SETTINGS}`);
       session.pid = row?.pid;
