@@ -9,11 +9,6 @@ import { withVariables } from "./settings/variables.js";
 import type { Node, NodeConfig, NodeRed } from "./wires/node-red.js";
 import type { Tracker } from "./wires/tracker.js";
 
-interface Environment {
-  /** A variable as the node sees it: one of its group, subflow or flow, a global one, or the process's. */
-  getSetting(node: Node, name: string): unknown;
-}
-
 /** Hooks and events belong to the process, so there is one of these however often the package is registered. */
 let tracker: Tracker | undefined;
 
@@ -21,7 +16,7 @@ export = function register(RED: NodeRed): void {
   const nodeFrom = (folder: string) =>
     function (this: Node, config: NodeConfig): void {
       RED.nodes.createNode(this, config);
-      const variables = (name: string): unknown => (RED.util as unknown as Environment).getSetting(this, name);
+      const variables = (name: string): unknown => RED.util.getSetting(this, name);
       if (this.credentials) withVariables(this.credentials, variables);
       tracker ??= new (require("./wires/tracker.js") as { Tracker: typeof Tracker }).Tracker(RED);
       const { setUp } = require(`./palette/${folder}/runtime.js`) as { setUp: SetUp };
