@@ -64,7 +64,9 @@ export async function openHttpTransport(
     };
     const exchange = async (): Promise<DeliveryOutcome> => {
       const response = await request(delivery, signal);
-      const fault = faultOfStatus(response.statusCode, headerOf(response, "retry-after"), Date.now());
+      // A date in Retry-After is by the destination's clock, which ours need not agree with.
+      const answeredAt = Date.parse(headerOf(response, "date") ?? "") || Date.now();
+      const fault = faultOfStatus(response.statusCode, headerOf(response, "retry-after"), answeredAt);
       known = fault ? { fault } : {};
       const { reply, start } = await readReply(response, host.maxReplyBytes);
       if (!fault) return reply ? { reply } : {};
