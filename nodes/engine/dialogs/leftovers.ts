@@ -48,8 +48,8 @@ async function unfinished({ store }: Broker, side: Side, queues: number[]): Prom
 }
 
 /** Whether some of a service's messages may be a long time in being claimed. */
-async function isHeldUp({ broker }: Dialogs, { service, queue }: Side): Promise<boolean> {
-  const port = broker.port(service, ["service"]);
+async function isHeldUp({ broker }: Dialogs, { queue }: Side): Promise<boolean> {
+  const port = broker.portOn(queue);
   if (!port || port.problem !== undefined || port.queue?.paused) return true;
   const counts = await broker.store.read.counts();
   return counts.some(
@@ -85,7 +85,7 @@ export async function sweep(dialogs: Dialogs, side: Side, cleanup: boolean): Pro
     return setAside(guard, keep ? failure : undefined, broker.clock.now());
   });
   const committed = (): void => {
-    const port = broker.port(side.service, ["service"]);
+    const port = broker.portOn(side.queue);
     if (!port) return;
     for (const [{ id, trace }, meta] of suspended) {
       broker.notices.failed(port, { id, trace, meta, body: new Uint8Array(0) }, failure, true);
