@@ -35,7 +35,7 @@ function notice(queue: number, side: Side, meta: Partial<Meta>, payload = "", id
   return insertOf(queue, { id, trace: id, meta: whole, body: encode({ payload }) });
 }
 
-function systemMessage(side: Side, system: SystemMessage, error: DialogError | undefined): Insert {
+export function systemMessage(side: Side, system: SystemMessage, error: DialogError | undefined, id?: string): Insert {
   const type = `${NAMESPACE}/${system}`;
   const meta: Partial<Meta> = {
     type,
@@ -45,7 +45,7 @@ function systemMessage(side: Side, system: SystemMessage, error: DialogError | u
     stage: "past",
     cause: error && { reason: "dialog-error", ...error, port: side.service, attempts: 0 },
   };
-  return { ...notice(side.queue, side, meta, error && errorXml(error)), priority: PRIORITIES[system] };
+  return { ...notice(side.queue, side, meta, error && errorXml(error), id), priority: PRIORITIES[system] };
 }
 
 export function operationOf({ timers, transmitter }: Dialogs, side: Side, effect: Effect): Operation {

@@ -12,10 +12,21 @@ import { handleOf, type Side } from "./side.js";
 
 const PAGE = 1000;
 
-export const UNREAD = "Its side of the dialog ended before it was read.";
+const UNREAD = "Its side of the dialog ended before it was read.";
 
 export const dialogFailure = (port: string, description: string, detail?: string): Failure =>
   failureOf({ reason: "dialog-error", description, detail }, port, 0);
+
+/**
+ * Why a message is suspended that its side, having ended, will never read. A system message is of no more use, and gives
+ * nothing, except for an Error by which the far service has turned down what this side sent.
+ */
+export function unreadFailure(port: string, { dialog, cause }: Meta): Failure | undefined {
+  if (!dialog?.system) return dialogFailure(port, UNREAD);
+  if (dialog.system !== "Error" || Number(cause?.code) < 1) return undefined;
+  const description = `Service "${dialog.farService}" ended the dialog with error ${cause?.code}. ${UNREAD}`;
+  return dialogFailure(port, description, cause?.description);
+}
 
 /** Suspends a message outside its lane, where it holds back no other. With no failure, terminates it. */
 export function setAside(guard: Update, failure: Failure | undefined, at: number): Update {
@@ -72,22 +83,21 @@ export async function sweep(dialogs: Dialogs, side: Side, cleanup: boolean): Pro
   const { broker, transmitter } = dialogs;
   const queues = cleanup ? [side.queue, transmitter.queueId] : [side.queue];
   const found = cleanup || (await isHeldUp(dialogs, side)) ? await unfinished(broker, side, queues) : [];
-  const failure = dialogFailure(side.service, UNREAD);
-  const suspended: [StoredMessage, Meta][] = [];
+  const suspended: [StoredMessage, Meta, Failure][] = [];
   const updates = found.flatMap((message) => {
     const { id, queue, state } = message;
     if (!cleanup && state === "suspended") return [];
     const meta = decodeMeta(message.meta);
     if (!cleanup && meta.yielded) return [];
-    const keep = !cleanup && !meta.dialog?.system;
-    if (keep) suspended.push([message, meta]);
+    const failure = cleanup ? undefined : unreadFailure(side.service, meta);
+    if (failure) suspended.push([message, meta, failure]);
     const guard: Update = { op: "update", id, queue, states: [state], state, optional: true };
-    return setAside(guard, keep ? failure : undefined, broker.clock.now());
+    return setAside(guard, failure, broker.clock.now());
   });
   const committed = (): void => {
     const port = broker.portOn(side.queue);
     if (!port) return;
-    for (const [{ id, trace }, meta] of suspended) {
+    for (const [{ id, trace }, meta, failure] of suspended) {
       broker.notices.failed(port, { id, trace, meta, body: new Uint8Array(0) }, failure, true);
     }
   };

@@ -1,9 +1,9 @@
 // Stores a dialog's window in one unit, guarded by the record of its side.
 import type { DialogError } from "../../model/dialog.js";
 import { insertOf } from "../handover.js";
-import { newId } from "../ids.js";
+import { derivedId, newId } from "../ids.js";
 import { arrivalIdOf, arrivalOf, contractError } from "./arrivals.js";
-import { turnOf } from "./effects.js";
+import { systemMessage, turnOf } from "./effects.js";
 import type { DialogHeader, Envelope, Parcel, Stored } from "./protocol.js";
 import type { Service } from "./service.js";
 import { breakOf, CODES, handleOf, otherRole, refOf, type Side } from "./side.js";
@@ -54,6 +54,16 @@ async function repeatsIn(service: Service, side: Side, { parcels }: Envelope, fi
   return { count, error: outOfStep(`Another message has been received as number ${first + count}`) };
 }
 
+/**
+ * A side that has ended hears nothing more, but the far service's error may be the only sign that it turned down what it
+ * was sent. So the error goes to the side's service, which suspends it as unread. A closed side keeps no note of it, and
+ * so a repeat is known by the message's id.
+ */
+async function keepLateError(service: Service, draft: Draft, side: Side, error: DialogError): Promise<void> {
+  const id = derivedId("late error", draft.handle);
+  if (!(await service.broker.store.read.message(id))) draft.writes.push(systemMessage(side, "Error", error, id));
+}
+
 async function take(service: Service, draft: Draft, envelope: Envelope, header: DialogHeader): Promise<Taken> {
   const { parcels, via } = envelope;
   const { sender, first, ending } = header;
@@ -98,10 +108,9 @@ async function take(service: Service, draft: Draft, envelope: Envelope, header: 
     draft.writes.push(...inserts);
   }
   if (ending && !error && count === parcels.length) {
-    draft.on({
-      is: "far-end",
-      ending: ending.error ? { error: { code: ending.error.code, description: ending.error.description } } : {},
-    });
+    const farError = ending.error && { code: ending.error.code, description: ending.error.description };
+    draft.on({ is: "far-end", ending: farError ? { error: farError } : {} });
+    if (side.own && !side.far && farError && farError.code > 0) await keepLateError(service, draft, side, farError);
   }
   return { count, error };
 }
@@ -122,7 +131,7 @@ export async function receiveDialog(service: Service, envelope: Envelope, header
     return { count: 0, error: outOfStep("A message has been received before, under another number") };
   }
   const code = header.ending?.error?.code;
-  if (isNews && code !== undefined) {
+  if (isNews && code !== undefined && code < 0) {
     const late = `Service "${header.fromService}" ended a dialog with error ${code}, after this side had ended it.`;
     service.broker.notices.gather(`late error ${service.name}`, undefined, late, (text) => service.host.warn(text));
   }

@@ -12,7 +12,7 @@ import type { Outlet } from "../run.js";
 import { fail } from "../settle.js";
 import { succeed } from "../succeed.js";
 import type { Dialogs } from "./dialogs.js";
-import { dialogFailure, reportSuspended, setAside, UNREAD } from "./leftovers.js";
+import { reportSuspended, setAside, unreadFailure } from "./leftovers.js";
 import { putBack } from "./own-queue.js";
 import type { Side } from "./side.js";
 
@@ -93,7 +93,7 @@ export class Service extends ReceivePort {
   }
 
   private async setAside(job: Job, side: Side | undefined): Promise<void> {
-    const failure = job.meta.dialog?.system || side?.own === "forgotten" ? undefined : dialogFailure(this.name, UNREAD);
+    const failure = side?.own === "forgotten" ? undefined : unreadFailure(this.name, job.meta);
     this.leave(job, false);
     const refusal = await this.broker.store.insist({
       operations: [setAside(job.update("queued"), failure, this.broker.clock.now())],
