@@ -1,10 +1,17 @@
 import { FaultError, type Reason } from "../model/failure.js";
+import { BUDGET_BYTES } from "../model/heap.js";
 import { MIB } from "../model/message.js";
 import type { Operation, Refusal } from "../store/operations.js";
+import { bodyBytesIn } from "./body.js";
 import type { Port } from "./port.js";
 
 /** Senders that do not wait for their receipts could otherwise fill the memory while the store is slow. */
-const MOST_WAITING = 256 * MIB;
+const MOST_WAITING = Math.min(256 * MIB, BUDGET_BYTES);
+/** What a broker may have waiting in any case, so that another's stalled store does not shut its senders out. */
+const LEAST_FOR_BROKER = MOST_WAITING / 16;
+
+/** Of all brokers. */
+let bytesWaiting = 0;
 
 /** A message from outside any run was not stored. Its sender still has it. */
 export class RefusedError extends FaultError {
@@ -34,16 +41,19 @@ export function storeIncoming(port: Port, operations: () => Operation[]): Promis
       .bound()
       .then(() => (port.queue ? storeIncoming(port, operations) : refuse(broker.problem ?? "it has stopped")));
   }
-  if (broker.bytesWaiting >= MOST_WAITING) return refuse(`${MOST_WAITING / MIB} MiB are already waiting to be written`);
+  if (bytesWaiting >= MOST_WAITING && broker.bytesWaiting >= LEAST_FOR_BROKER) {
+    return refuse(`${Math.round(MOST_WAITING / MIB)} MiB are already waiting to be written`);
+  }
   return write(port, operations());
 }
 
 function write(port: Port, operations: Operation[]): Promise<boolean> {
   const { broker } = port;
-  let bytes = 0;
-  for (const each of operations) if (each.op === "insert") bytes += each.body.length;
+  const bytes = bodyBytesIn(operations);
+  bytesWaiting += bytes;
   broker.bytesWaiting += bytes;
   return broker.store.commit({ operations, incoming: true }).then((refusal) => {
+    bytesWaiting -= bytes;
     broker.bytesWaiting -= bytes;
     if (refusal === undefined) port.totals.accepted++;
     else if (refusal.kind !== "conflict") throw refusedError(port, refusal);

@@ -1,5 +1,6 @@
 import type { Msg } from "../model/message.js";
 import type { PipelineHost, TransformHost } from "../pipeline/index.js";
+import { checkedFunctions, FUNCTIONS_TO_CHECK, HeapWatch, type Environment } from "../pipeline/jsonata-memory.js";
 import { isOverdue, pause } from "../pipeline/pace.js";
 import type { JsonataExpression, Node, NodeRed } from "../wires/node-red.js";
 import { userDirOf } from "./context.js";
@@ -9,7 +10,7 @@ const BEFORE_STEP = ["__evaluate_entry", Symbol.for("jsonata.__evaluate_entry")]
 
 interface Assignable extends JsonataExpression {
   assign(name: string | symbol, value: unknown): void;
-  evaluate(input: unknown, bindings?: unknown): Promise<unknown>;
+  evaluate(input: unknown, bindings?: object): Promise<unknown>;
 }
 
 /** Node-RED walks a whole result without a pause, unless it is an instance of a class. */
@@ -18,11 +19,12 @@ class Boxed {
 }
 
 /** What that walk does, in slices: the objects that JSONata builds have no prototype, which trips other nodes. */
-async function makeOrdinary(result: unknown): Promise<void> {
+async function makeOrdinary(result: unknown, watch: HeapWatch): Promise<void> {
   // A set's iterator also visits what is added on the way, and each object once.
   const found = new Set([result]);
   for (const value of found) {
     if (typeof value !== "object" || value === null) continue;
+    if (isOverdue()) watch.check();
     while (isOverdue()) await pause();
     if (Object.getPrototypeOf(value) === null) Object.setPrototypeOf(value, Object.prototype);
     if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) continue;
@@ -34,9 +36,11 @@ async function makeOrdinary(result: unknown): Promise<void> {
 export function flowHost(RED: NodeRed, node: Node, signal?: AbortSignal): Pick<PipelineHost, "jsonata" | "property"> {
   const paths = new Map<string, unknown[]>();
 
-  function beforeStep(): Promise<void> | undefined {
+  function beforeStep(_step: unknown, _input: unknown, environment: Environment): Promise<void> | undefined {
     signal?.throwIfAborted();
-    return isOverdue() ? pause() : undefined;
+    if (!isOverdue()) return undefined;
+    HeapWatch.of(environment)?.check();
+    return pause();
   }
 
   function follow(msg: Msg, steps: unknown[]): unknown {
@@ -55,15 +59,22 @@ export function flowHost(RED: NodeRed, node: Node, signal?: AbortSignal): Pick<P
       const expression = RED.util.prepareJSONataExpression(source, node) as Assignable;
       // JSONata waits only on microtasks, so a long expression would otherwise hold up every other flow.
       for (const name of BEFORE_STEP) expression.assign(name, beforeStep);
-      const evaluate: Assignable["evaluate"] = async (...given) => new Boxed(await expression.evaluate(...given));
-      const boxing = { ...expression, evaluate };
+      const builtIns = (RED.util.prepareJSONataExpression(FUNCTIONS_TO_CHECK, node) as Assignable).evaluate({});
+      const checked = builtIns.then((found) => {
+        for (const [name, value] of Object.entries(checkedFunctions(found))) expression.assign(name, value);
+      });
       return async (input) => {
+        await checked;
+        const watch = new HeapWatch();
+        const evaluate: Assignable["evaluate"] = async (context, bindings) =>
+          new Boxed(await expression.evaluate(context, { ...bindings, ...watch.bindings }));
+        const boxing = { ...expression, evaluate };
         const { value } = await new Promise<Boxed>((resolve, reject) => {
           RED.util.evaluateJSONataExpression(boxing, input, (error, result) =>
             error ? reject(error) : resolve(result as Boxed),
           );
         });
-        if (typeof value === "object") await makeOrdinary(value);
+        if (typeof value === "object") await makeOrdinary(value, watch);
         return value;
       };
     },

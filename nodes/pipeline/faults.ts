@@ -1,4 +1,4 @@
-import { FaultError, type Fault, type Reason } from "../model/failure.js";
+import { FaultError, messageOf, type Fault, type Reason } from "../model/failure.js";
 
 const LONGEST_DETAIL = 4000;
 
@@ -16,6 +16,12 @@ export const malformed = (description: string, detail?: string): FaultError =>
 export function caught(error: unknown): Fault {
   if (error instanceof FaultError) return error.fault;
   throw error;
+}
+
+/** The failure of an expression, unless it has one of its own, as when it is stopped for want of memory. */
+export function expressionFailure(error: unknown, reason: Reason, description: string, type?: string): FaultError {
+  if (error instanceof FaultError) return failure(reason, error.fault.description, undefined, type);
+  return failure(reason, description, messageOf(error), type);
 }
 
 /** Says where in its interchange the bad document stands. */

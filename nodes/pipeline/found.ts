@@ -1,4 +1,5 @@
 import type { Fault } from "../model/failure.js";
+import { COST, costOfNames } from "../model/heap.js";
 import type { Msg } from "../model/message.js";
 
 /** A document that has been parsed and validated, before its values are promoted. */
@@ -25,3 +26,13 @@ export interface Reader {
 /** A chunk of parts ends at this many, or this many characters. */
 export const CHUNK_PARTS = 500;
 export const CHUNK_SIZE = 1024 * 1024;
+
+/** What the parts of an interchange of this size may hold together. Each repeats what it inherits from the whole. */
+export const mostForParts = (size: number): number => Math.max(2 ** 30, 32 * size);
+
+/** The heap that a CSV row takes. */
+export function costOfRow(row: object): number {
+  const cells = Object.values(row) as string[];
+  const texts = cells.reduce((sum, { length }) => sum + COST.slot + (length > 1 ? COST.text + length : 0), 0);
+  return COST.slot + COST.object + costOfNames(cells.length) + texts;
+}

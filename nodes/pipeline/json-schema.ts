@@ -1,11 +1,13 @@
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { types } from "node:util";
 import { Ajv, MissingRefError, type ErrorObject, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
 import { isMultiple, isNumber, isSafeNumber } from "./numbers.js";
+import { MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../model/heap.js";
 import { isRecord } from "../model/message.js";
 import { failure } from "./faults.js";
 import { blaming, type Source } from "./files.js";
@@ -42,6 +44,26 @@ function regExp(pattern: string, flags: string): RegExp {
 }
 regExp.code = "regExp";
 
+/** Ajv keeps an object for each mismatch, which is many times the size of a short value. */
+const MOST_ERRORS = Math.floor(MOST_HEAP_FOR_ONE / 500);
+
+/** Ajv can collect the first mismatch or all of them, so its code is given a limit. `self` is the Ajv instance there. */
+const withErrorLimit = (code: string): string =>
+  code.replace(/(?<=[;}])errors(\+\+| = vErrors\.length);/g, `$&if(errors>${MOST_ERRORS})self.giveUp();`);
+
+function giveUp(): never {
+  throw needsTooMuchMemory("invalid", `The check of a document with over ${MOST_ERRORS} mismatches against its schema`);
+}
+
+/** Shares the text, where a structured clone would copy every name and value. */
+function copyOf(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(copyOf);
+  if (!isRecord(value) || types.isDate(value) || ArrayBuffer.isView(value)) return value;
+  const copy = { ...value };
+  for (const key of Object.keys(copy)) if (typeof copy[key] === "object") put(copy, key, copyOf(copy[key]));
+  return copy;
+}
+
 function compile(source: Source, imports: Imports, coerceTypes: boolean): ValidateFunction {
   const { $schema, ...schema } = parseSchema(source.bytes);
   const draft = String($schema);
@@ -53,8 +75,9 @@ function compile(source: Source, imports: Imports, coerceTypes: boolean): Valida
     logger: false,
     ownProperties: true,
     coerceTypes,
-    code: { regExp },
+    code: { regExp, process: withErrorLimit },
   });
+  Object.assign(ajv, { giveUp });
   formats.default(ajv);
   // Draft 4 calls `$id` "id", which Ajv would refuse.
   ajv.removeKeyword("id");
@@ -96,7 +119,7 @@ function isArtefact(error: ErrorObject, cells: boolean): boolean {
 }
 
 function withoutArtefacts(value: unknown, artefacts: ErrorObject[], cells: boolean): unknown {
-  const holder = { value: structuredClone(value) };
+  const holder = { value: copyOf(value) };
   for (const { instancePath, data } of artefacts) {
     const keys = `value${instancePath}`.split("/").map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
     const last = keys.pop() ?? "";
@@ -119,7 +142,7 @@ function withoutFalseNumbers(given: unknown, coerced: unknown): unknown {
   let mended: object | undefined;
   for (const [key, child] of Object.entries(given ?? {})) {
     const better = withoutFalseNumbers(child, (coerced as Record<string, unknown>)[key]);
-    if (better !== undefined) put((mended ??= structuredClone(given) as object), key, better);
+    if (better !== undefined) put((mended ??= copyOf(given) as object), key, better);
   }
   return mended;
 }
@@ -145,7 +168,7 @@ export class JsonSchemaSet {
 
   private errorsOf(validate: ValidateFunction, value: unknown): ErrorObject[] {
     // Ajv coerces in place.
-    const coerced = this.cells ? structuredClone(value) : value;
+    const coerced = this.cells ? copyOf(value) : value;
     const passed = validate(coerced);
     const mended = this.cells ? withoutFalseNumbers(value, coerced) : undefined;
     if (mended) return this.errorsOf(validate, mended);

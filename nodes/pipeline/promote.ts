@@ -1,9 +1,8 @@
 import { inspect } from "node:util";
-import { messageOf } from "../model/failure.js";
 import type { Msg, Properties } from "../model/message.js";
 import { SettingError } from "../settings/fields.js";
 import type { PipelineSettings } from "../settings/receive-port.js";
-import { failure } from "./faults.js";
+import { expressionFailure, failure } from "./faults.js";
 import { blaming } from "./files.js";
 import type { Found } from "./found.js";
 import type { PipelineHost } from "./host.js";
@@ -59,12 +58,8 @@ export class Promoter {
       if (promotion.kind === "msg") value = this.host.property({ ...msg, payload }, promotion.expression);
       if (promotion.kind === "jsonata") {
         value = await this.queries[index]?.in(msg, object ?? payload).catch((error) => {
-          throw failure(
-            "invalid",
-            `The expression for the promoted property ${promotion.name} failed.`,
-            messageOf(error),
-            type,
-          );
+          const description = `The expression for the promoted property ${promotion.name} failed.`;
+          throw expressionFailure(error, "invalid", description, type);
         });
       }
       add(properties, promotion, value, type);

@@ -1,6 +1,8 @@
+import { isAscii } from "node:buffer";
 import { TextDecoder, types } from "node:util";
 import { messageOf } from "../model/failure.js";
-import { isRecord, type Msg } from "../model/message.js";
+import { heapIsFull, needsTooMuchMemory } from "../model/heap.js";
+import { isRecord, MIB, type Msg } from "../model/message.js";
 import { malformed } from "./faults.js";
 import { decodeWith } from "../model/text.js";
 
@@ -11,6 +13,13 @@ export const isRaw = (payload: unknown): payload is Raw => typeof payload === "s
 
 export const bufferOf = (raw: Raw): Buffer =>
   typeof raw === "string" ? Buffer.from(raw) : Buffer.from(raw.buffer, raw.byteOffset, raw.length);
+
+/** How often `part` is in `text`. Splitting or matching would build a list, which may be many times the text. */
+export function occurrences(text: string | Buffer, part: string): number {
+  let count = 0;
+  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + part.length)) count++;
+  return count;
+}
 
 const BYTE_ORDER_MARKS = { efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" };
 
@@ -23,6 +32,9 @@ export function markedEncodingOf(bytes: Uint8Array): string | undefined {
 /** The Encoding Standard's "decode": a byte order mark overrides `encoding`. `advice` ends the failure's text. */
 export function decode(raw: Raw, encoding: string, advice: string): string {
   if (typeof raw === "string") return raw.startsWith("\uFEFF") ? raw.slice(1) : raw;
+  if (raw.length > MIB && heapIsFull(raw.length * (isAscii(raw) ? 1 : 2))) {
+    throw needsTooMuchMemory("malformed", "The document");
+  }
   let decoder: TextDecoder | undefined;
   try {
     decoder = new TextDecoder(markedEncodingOf(raw) ?? encoding, { fatal: true });
@@ -69,7 +81,7 @@ function isDamaged(msg: Msg, text: string): boolean {
   const lost = Number(header(msg, "content-length")) - Buffer.byteLength(text);
   if (lost === 0 || lost === 3) return false;
   // After a port, the flow may have made the text. Damage adds at most two bytes for each U+FFFD.
-  const isOtherText = lost > 3 || lost < -2 * (text.split("\uFFFD").length - 1);
+  const isOtherText = lost > 3 || lost < -2 * occurrences(text, "\uFFFD");
   return !(msg.esb && isOtherText);
 }
 

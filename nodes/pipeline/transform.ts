@@ -1,8 +1,8 @@
 import path from "node:path";
-import { messageOf } from "../model/failure.js";
+import { checkRoomForJson } from "../model/json-size.js";
 import type { Msg } from "../model/message.js";
 import type { TransformSettings } from "../settings/transform.js";
-import { caught, failure } from "./faults.js";
+import { caught, expressionFailure, failure } from "./faults.js";
 import { blaming, readSource, type Source } from "./files.js";
 import type { PipelineHost } from "./host.js";
 import type { Mapped, XsltInput } from "./jobs/xslt.js";
@@ -40,7 +40,7 @@ async function openJsonata(settings: TransformSettings, host: TransformHost): Pr
   return {
     async apply(msg) {
       const payload = await evaluate(msg).catch((error) => {
-        throw failure("transform", "The JSONata map failed.", messageOf(error));
+        throw expressionFailure(error, "transform", "The JSONata map failed.");
       });
       if (payload === undefined) {
         throw failure("transform", "The JSONata map gave nothing. It sees the whole msg, so paths start with payload.");
@@ -55,7 +55,9 @@ async function openJsonata(settings: TransformSettings, host: TransformHost): Pr
 function parameterValue(value: unknown): string | number | boolean {
   if (typeof value === "number" || typeof value === "boolean") return value;
   if (value instanceof Date) return value.toJSON();
-  return typeof value === "object" && !Buffer.isBuffer(value) ? JSON.stringify(value) : String(value);
+  if (typeof value !== "object" || Buffer.isBuffer(value)) return String(value);
+  checkRoomForJson(value, "transform", "A parameter");
+  return JSON.stringify(value);
 }
 
 async function openXslt(settings: TransformSettings, host: TransformHost): Promise<Transform> {
@@ -72,7 +74,7 @@ async function openXslt(settings: TransformSettings, host: TransformHost): Promi
       const parameters: XsltInput["parameters"] = {};
       for (const { name, read } of readers) {
         const value = await read(msg).catch((error) => {
-          throw failure("transform", `The parameter ${name} could not be read.`, messageOf(error));
+          throw expressionFailure(error, "transform", `The parameter ${name} could not be read.`);
         });
         if (value === undefined || value === null) continue;
         // Saxon casts text to the type that is declared, but takes every number for an xs:double.

@@ -1,6 +1,9 @@
 // Values to MessagePack and back. docs/architecture.md describes the format.
 import { types } from "node:util";
 import { addExtension, Packr } from "msgpackr";
+import { COST, costOfNames, MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../model/heap.js";
+import { MIB } from "../model/message.js";
+import { decodedSize } from "./decoded-size.js";
 
 /** A value that cannot be stored. The message gives its path. */
 export class UnstorableError extends Error {
@@ -21,6 +24,14 @@ export class UnstorableError extends Error {
   }
 }
 
+export class OverLimitError extends UnstorableError {
+  constructor(readonly limit: number) {
+    super(`takes it past ${Math.ceil(limit / MIB)} MiB`);
+  }
+}
+
+/** Twice the largest message, and within what both databases take as one value. */
+const MOST_BYTES = 512 * MIB;
 const POOL_BYTES = 64 * 1024;
 const MAX_DEPTH = 512;
 
@@ -91,15 +102,35 @@ addExtension({
 const packr = new Packr({ useRecords: false, variableMapSize: true, mapsAsObjects: true, copyBuffers: true });
 packr.useBuffer(Buffer.allocUnsafeSlow(POOL_BYTES));
 
-/** Reduces a value to what MessagePack holds. It goes by `util.types`, since function nodes have their own classes. */
-function reduce(value: unknown, ancestors: object[]): unknown {
+/** One pass over a value. It counts as it goes, since a value that is shared or repeated can be far larger than it looks. */
+class Walk {
+  readonly ancestors: object[] = [];
+  private bytes = 0;
+  private heap = 0;
+
+  constructor(private readonly maxBytes: number) {}
+
+  /** `bytes` is the least that it adds to the encoding, and `heap` what it will take when that is decoded. */
+  count(bytes: number, heap: number): void {
+    if ((this.bytes += bytes) > this.maxBytes) throw new OverLimitError(this.maxBytes);
+    if ((this.heap += heap) > MOST_HEAP_FOR_ONE) throw needsTooMuchMemory("flow-error", "The message");
+  }
+}
+
+/**
+ * Reduces a value to what MessagePack holds, and copies only what has to change.
+ * It goes by `util.types`, since function nodes have their own classes.
+ */
+function reduce(value: unknown, walk: Walk): unknown {
   switch (typeof value) {
     case "string":
+      walk.count(value.length, COST.text + value.length);
       return value.isWellFormed() ? value : new Tagged("String", Buffer.from(value, "utf16le"));
     case "number":
+      if (!Number.isInteger(value)) walk.count(4, COST.fraction);
       return Object.is(value, -0) ? new Tagged("-0", null) : value;
     case "bigint":
-      return new Tagged("BigInt", value.toString());
+      return new Tagged("BigInt", reduce(value.toString(), walk));
     case "function":
     case "symbol":
       throw new UnstorableError(`is a ${typeof value}`);
@@ -108,84 +139,127 @@ function reduce(value: unknown, ancestors: object[]): unknown {
     default:
       return value;
   }
-  if (value === null || Buffer.isBuffer(value)) return value;
+  if (value === null) return value;
+  if (Buffer.isBuffer(value)) {
+    walk.count(value.length, COST.builtIn);
+    return value;
+  }
+  const { ancestors } = walk;
   if (ancestors.includes(value)) throw new UnstorableError("is a circular reference");
   if (ancestors.length > MAX_DEPTH) throw new UnstorableError(`is nested more than ${MAX_DEPTH} deep`);
   ancestors.push(value);
-  const reduced = reduceObject(value, ancestors);
+  const reduced = reduceObject(value, walk);
   ancestors.pop();
   return reduced;
 }
 
-function reduceObject(value: object, ancestors: object[]): unknown {
-  if (Object.getPrototypeOf(value) === Object.prototype) return reduceMembers(value, ancestors);
-  if (Array.isArray(value)) return reduceItems(value, ancestors);
-  if (types.isDate(value)) return new Date(value.getTime());
-  if (types.isMap(value)) return new Tagged("Map", reduceItems([...value], ancestors));
-  if (types.isSet(value)) return new Tagged("Set", reduceItems([...value], ancestors));
-  if (types.isRegExp(value)) return new Tagged("RegExp", [value.source, value.flags]);
-  if (types.isAnyArrayBuffer(value)) return new Tagged("ArrayBuffer", Buffer.from(value));
+function reduceObject(value: object, walk: Walk): unknown {
+  if (Object.getPrototypeOf(value) === Object.prototype) return reduceMembers(value, walk, true);
+  if (Array.isArray(value)) return reduceItems(value, walk);
+  if (types.isDate(value)) {
+    walk.count(2, COST.builtIn);
+    return new Date(value.getTime());
+  }
+  if (types.isMap(value)) return new Tagged("Map", reduceItems([...value], walk));
+  if (types.isSet(value)) return new Tagged("Set", reduceItems([...value], walk));
+  if (types.isRegExp(value)) {
+    walk.count(value.source.length, COST.builtIn);
+    return new Tagged("RegExp", [value.source, value.flags]);
+  }
+  if (types.isAnyArrayBuffer(value)) return new Tagged("ArrayBuffer", reduce(Buffer.from(value), walk));
   if (types.isTypedArray(value) && value[Symbol.toStringTag] in NUMBER_ARRAYS) {
-    return new Tagged(value[Symbol.toStringTag], Buffer.from(value.buffer, value.byteOffset, value.byteLength));
+    const bytes = Buffer.from(value.buffer, value.byteOffset, value.byteLength);
+    return new Tagged(value[Symbol.toStringTag], reduce(bytes, walk));
   }
   if (types.isNativeError(value)) {
     const { name, message, stack, cause } = value;
     const members = { ...value, name, message, stack, ...(cause === undefined ? {} : { cause }) };
-    return new Tagged("Error", reduceEntries(members, ancestors));
+    return new Tagged("Error", reduceEntries(members, walk));
   }
-  if (types.isBoxedPrimitive(value)) return reduce(value.valueOf(), ancestors);
-  if ("toJSON" in value && typeof value.toJSON === "function") return reduce(value.toJSON(), ancestors);
+  if (types.isBoxedPrimitive(value)) return reduce(value.valueOf(), walk);
+  if ("toJSON" in value && typeof value.toJSON === "function") return reduce(value.toJSON(), walk);
   // What a built-in such as a Promise holds is not among its properties, and would be lost without a word.
   if (Symbol.toStringTag in value) throw new UnstorableError(`is a ${String(value[Symbol.toStringTag])}`);
-  return reduceMembers(value, ancestors);
+  return reduceMembers(value, walk, false);
 }
 
-function reduceItems(items: unknown[], ancestors: object[]): unknown[] {
-  const reduced: unknown[] = [];
+function reduceItems(items: unknown[], walk: Walk): unknown[] {
+  const { length } = items;
+  walk.count(length, COST.list + length * COST.slot);
+  // The packer takes a longer way with a list of another class, and would call its toJSON.
+  let reduced = items.constructor === Array ? items : Array.from(items);
+  let index = 0;
   try {
-    for (const item of items) reduced.push(reduce(item, ancestors));
+    for (; index < length; index++) {
+      const item = items[index];
+      const plain = reduce(item, walk);
+      if (Object.is(plain, item)) continue;
+      if (reduced === items) reduced = items.slice();
+      reduced[index] = plain;
+    }
   } catch (error) {
-    throw error instanceof UnstorableError ? error.under(`[${reduced.length}]`) : error;
+    throw error instanceof UnstorableError ? error.under(`[${index}]`) : error;
   }
   return reduced;
 }
 
-function reduceEntries(members: object, ancestors: object[]): unknown[] {
+function reduceEntries(members: object, walk: Walk): unknown[] {
   return Object.entries(members).map(([key, member]) => {
+    walk.count(2, COST.list + 3 * COST.slot);
     try {
-      return [reduce(key, ancestors), reduce(member, ancestors)];
+      return [reduce(key, walk), reduce(member, walk)];
     } catch (error) {
       throw error instanceof UnstorableError ? error.under(`.${key}`) : error;
     }
   });
 }
 
-function reduceMembers(members: object, ancestors: object[]): unknown {
-  const reduced: Record<string, unknown> = {};
-  for (const key of Object.keys(members)) {
-    // The packer looks at these two names itself, and writes every name as UTF-8.
-    if (key === "__proto__" || key === "constructor" || !key.isWellFormed()) {
-      return new Tagged("Object", reduceEntries(members, ancestors));
-    }
-    const member = (members as Record<string, unknown>)[key];
-    if (member === undefined) continue;
+/** The packer looks at these two names itself, and writes every name as UTF-8. */
+const isMisread = (key: string): boolean => key === "__proto__" || key === "constructor" || !key.isWellFormed();
+
+function reduceMembers(object: object, walk: Walk, isPlain: boolean): unknown {
+  const members = object as Record<string, unknown>;
+  const keys = Object.keys(members);
+  if (keys.some(isMisread)) return new Tagged("Object", reduceEntries(members, walk));
+  walk.count(0, COST.object + keys.length * COST.slot + costOfNames(keys.length));
+  let reduced: Record<string, unknown> | undefined = isPlain ? undefined : {};
+  for (const key of keys) {
+    const member = members[key];
+    let plain: unknown;
     try {
-      reduced[key] = reduce(member, ancestors);
+      if (member !== undefined) walk.count(key.length + 2, 0);
+      plain = reduce(member, walk);
     } catch (error) {
       throw error instanceof UnstorableError ? error.under(`.${key}`) : error;
     }
+    if (!reduced) {
+      if (member !== undefined && Object.is(plain, member)) continue;
+      reduced = {};
+      for (const earlier of keys) {
+        if (earlier === key) break;
+        reduced[earlier] = members[earlier];
+      }
+    }
+    if (member !== undefined) reduced[key] = plain;
   }
-  return reduced;
+  return reduced ?? members;
 }
 
-/** @throws UnstorableError */
-export function encode(value: unknown): Uint8Array {
-  const bytes = packr.pack(reduce(value, []));
+/**
+ * It gives up as soon as the result is sure to be over `maxBytes`. One that it gives may still be.
+ * @throws UnstorableError, or FaultError if the heap could not hold the value once it is decoded
+ */
+export function encode(value: unknown, maxBytes = MOST_BYTES): Uint8Array {
+  const bytes = packr.pack(reduce(value, new Walk(Math.min(maxBytes, MOST_BYTES))));
   // The packer would go on with buffers as large as the largest value that it has ever met.
   if (bytes.buffer.byteLength > 4 * POOL_BYTES) packr.useBuffer(Buffer.allocUnsafeSlow(POOL_BYTES));
   return bytes;
 }
 
+/** @throws FaultError if the heap could not hold the value */
 export function decode<T>(bytes: Uint8Array): T {
+  if (bytes.length * COST.builtIn > MOST_HEAP_FOR_ONE && decodedSize(bytes) > MOST_HEAP_FOR_ONE) {
+    throw needsTooMuchMemory("flow-error", "The message");
+  }
   return packr.unpack(Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)) as T;
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { types } from "node:util";
 import { FaultError, messageOf } from "../model/failure.js";
+import { checkRoomForJson } from "../model/json-size.js";
 
 /** A payload as it leaves: text and bytes as they are, anything else as JSON. */
 export function bytesOf(payload: unknown): Buffer {
@@ -8,6 +9,7 @@ export function bytesOf(payload: unknown): Buffer {
   if (types.isUint8Array(payload)) return Buffer.from(payload.buffer, payload.byteOffset, payload.byteLength);
   if (types.isAnyArrayBuffer(payload)) return Buffer.from(payload);
   if (payload === undefined) return Buffer.alloc(0);
+  checkRoomForJson(payload, "transport", "The payload");
   try {
     return Buffer.from(toJson(payload));
   } catch (error) {

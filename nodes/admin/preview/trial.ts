@@ -1,5 +1,6 @@
 // What the previews share: settings that are not deployed yet, and how a result or a problem is shown.
 import { FaultError, messageOf, type Reason } from "../../model/failure.js";
+import { checkRoomForJson } from "../../model/json-size.js";
 import { readSettings, type Schema, type Settings } from "../../settings/fields.js";
 import { SettingError } from "../../settings/problems.js";
 import { brokenRules, type Rules } from "../../settings/rules.js";
@@ -37,7 +38,8 @@ export function settingsOf<S extends Schema>(schema: S, rules: Rules<Settings<No
 }
 
 export function textOf(payload: unknown, longest: number): string {
-  const text =
-    typeof payload === "string" || Buffer.isBuffer(payload) ? String(payload) : JSON.stringify(payload, null, 2);
+  const isText = typeof payload === "string" || Buffer.isBuffer(payload);
+  if (!isText) checkRoomForJson(payload, "transform", "The result");
+  const text = isText ? String(payload) : JSON.stringify(payload, null, 2);
   return text.length > longest ? `${text.slice(0, longest)}…` : text;
 }

@@ -1,9 +1,10 @@
-import { Readable } from "node:stream";
-import { CsvError, parse } from "csv-parse";
+import { pipeline } from "node:stream";
+import { CsvError, parse, type Parser } from "csv-parse";
+import { COST, costOfNames, Footprint } from "../../model/heap.js";
 import { malformed } from "../faults.js";
-import { CHUNK_PARTS } from "../found.js";
+import { CHUNK_PARTS, CHUNK_SIZE, costOfRow, mostForParts } from "../found.js";
 import type { Schemas } from "../json-schema.js";
-import { bufferOf, decode, type Raw } from "../text.js";
+import { bufferOf, decode, occurrences, type Raw } from "../text.js";
 import type { Job } from "../threads/job.js";
 import { put } from "../threads/pieces.js";
 
@@ -36,8 +37,36 @@ const WORKBOOK = /^(504b0304|d0cf11e0)/;
 /** How many rows are looked at to judge the header. */
 const SAMPLE_ROWS = 10;
 
-function* slices(bytes: Buffer): Generator<Buffer> {
-  for (let at = 0; at < bytes.length; at += 16_384) yield bytes.subarray(at, at + 16_384);
+const SLICE_BYTES = 16_384;
+
+/** The parser gives a row only once it has all of its cells, so those of a very long one are counted on their way in. */
+function* slices(bytes: Buffer, delimiter: string, parser: Parser): Generator<Buffer> {
+  let row = { after: -1, footprint: new Footprint("malformed", "A row of the CSV") };
+  for (let at = 0; at < bytes.length; at += SLICE_BYTES) {
+    const slice = bytes.subarray(at, at + SLICE_BYTES);
+    const { records } = parser.info;
+    if (records === row.after) row.footprint.add(occurrences(slice, delimiter) * COST.list + slice.length);
+    else row = { after: records, footprint: new Footprint("malformed", "A row of the CSV") };
+    yield slice;
+  }
+}
+
+function countOf(pattern: RegExp, text: string): number {
+  let count = 0;
+  while (pattern.test(text)) count++;
+  return count;
+}
+
+const LINE_END = /\r\n?|\n/g;
+const FILLED_LINE = /[^\r\n]+/g;
+
+/** Every row repeats the column names, so a small file with long ones is huge once it is copied or stored. */
+function checkNames(namesLength: number, text: string): void {
+  const most = mostForParts(text.length);
+  if (namesLength * text.length <= most || namesLength * countOf(FILLED_LINE, text) <= most) return;
+  throw malformed(
+    `The CSV is too large as rows: each repeats ${namesLength} characters of column names. Shorten the names, or check the delimiter and skipLines settings.`,
+  );
 }
 
 async function* linesOf(text: string, { delimiter, skipLines }: CsvSpec): AsyncGenerator<Line> {
@@ -47,15 +76,16 @@ async function* linesOf(text: string, { delimiter, skipLines }: CsvSpec): AsyncG
   // Windows' copy command and older exports end a file with Ctrl-Z.
   const table = text.slice(lineEnd.lastIndex, text.endsWith("\x1A") ? -1 : undefined);
   // A header with a space after every delimiter shows that the spaces are not part of the values.
-  const [, ...later] = /.+/.exec(table)?.[0].split(delimiter) ?? [];
+  const [, ...later] = /.+/.exec(table)?.[0].split(delimiter, CHUNK_SIZE) ?? [];
   const ltrim = delimiter.trim() !== "" && later.length > 0 && later.every((name) => name.startsWith(" "));
   const parser = parse({ delimiter, ltrim, record_delimiter: ["\r\n", "\n", "\r"], relax_column_count: true });
-  Readable.from(slices(Buffer.from(table))).pipe(parser);
+  // An error ends the parser with it, and so comes out of the loop below.
+  pipeline(slices(Buffer.from(table), delimiter, parser), parser, () => {});
   let line = skipLines + 1;
   try {
     for await (const cells of parser as AsyncIterable<string[]>) {
       if (cells.some((cell) => cell.trim() !== "")) yield { cells, line };
-      line += cells.reduce((lines, cell) => lines + (cell.match(/\r\n?|\n/g)?.length ?? 0), 1);
+      line += cells.reduce((lines, cell) => lines + countOf(LINE_END, cell), 1);
     }
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
@@ -123,22 +153,34 @@ export async function open(spec: CsvSpec): Promise<Job<Raw, Row[]>> {
       const text = decode(raw, spec.encoding, "Change the encoding setting; Excel often writes windows-1252.");
       const nul = text.indexOf("\0");
       if (nul >= 0) {
-        const line = text.slice(0, nul).split(/\r\n?|\n/).length;
+        const line = countOf(LINE_END, text.slice(0, nul)) + 1;
         throw malformed(`The CSV has a NUL character at line ${line}. If it is UTF-16, change the encoding setting.`);
       }
       let names: string[] | undefined;
       let lines: Line[] = [];
+      let namesLength = 0;
+      let size = 0;
       const table: unknown[] = [];
+      const footprint = new Footprint("malformed", "The CSV");
       const take = (): Row[] => {
         const known = names ?? namesOf(lines.slice(0, SAMPLE_ROWS + 1), spec.delimiter);
+        if (!names) checkNames((namesLength = known.reduce((sum, name) => sum + name.length, 0)), text);
         const rows = lines.slice(names ? 0 : 1).map((line) => rowOf(known, line));
-        if (set) table.push(...rows.map(({ value }) => value));
+        for (const { value } of set ? rows : []) {
+          // The check makes a copy.
+          footprint.add(2 * costOfRow(value));
+          table.push(value);
+        }
         names = known;
         lines = [];
+        size = 0;
         return rows;
       };
       for await (const line of linesOf(text, spec)) {
-        if (lines.push(line) >= CHUNK_PARTS) yield take();
+        lines.push(line);
+        size += namesLength + line.cells.length * COST.slot;
+        if (!names) footprint.add(line.cells.length * COST.list + costOfNames(line.cells.length));
+        if (names ? lines.length >= CHUNK_PARTS || size >= CHUNK_SIZE : lines.length > SAMPLE_ROWS) yield take();
       }
       const rest = take();
       if (rest.length > 0) yield rest;

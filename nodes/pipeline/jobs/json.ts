@@ -1,9 +1,10 @@
 import { parse as parseStrictly } from "lossless-json";
 import { messageOf } from "../../model/failure.js";
+import { COST, costOfNames, Footprint, heapIsFull } from "../../model/heap.js";
 import { malformed, MAX_DEPTH, tooDeep } from "../faults.js";
 import type { Schemas } from "../json-schema.js";
 import { isSafeNumber } from "../numbers.js";
-import { decode, type Raw } from "../text.js";
+import { decode, occurrences, type Raw } from "../text.js";
 import type { Job } from "../threads/job.js";
 
 export interface JsonInput {
@@ -25,30 +26,52 @@ const NUMBER = /-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?/iy;
 /** Quotes would turn a number that stands where a name belongs into good JSON. */
 const NAME_ENDS = /\s*:/y;
 
-/** Checks the nesting, and puts quotes around each number that would lose digits. */
+/** What a number costs that is put in quotes: its text, and the two pieces that are added to the copy of the JSON. */
+const QUOTED_NUMBER = 5 * COST.list;
+
+/**
+ * Checks the nesting and the memory that the value will take, since JSON.parse cannot be stopped.
+ * Puts quotes around each number that would lose digits.
+ */
 function protect(text: string): string {
   let done = "";
   let from = 0;
-  let depth = 0;
+  const footprint = new Footprint("malformed", "The JSON");
+  /** For each list or object around this one, how many members it has had. */
+  const around: number[] = [];
+  let members = 0;
   for (let at = 0; at < text.length; at++) {
     const character = text[at] as string;
-    if (character === '"') at = endOfString(text, at);
-    else if (character === "]" || character === "}") depth--;
-    else if (character === "[" || character === "{") {
-      if (++depth > MAX_DEPTH) throw tooDeep();
+    if (character === '"') {
+      const start = at;
+      at = endOfString(text, at);
+      if (text[at + 1] !== ":") footprint.add(COST.text + at - start);
+    } else if (character === ",") footprint.add(COST.slot);
+    else if (character === ":") members++;
+    else if (character === "]" || character === "}") {
+      footprint.add(costOfNames(members));
+      members = around.pop() ?? 0;
+    } else if (character === "[" || character === "{") {
+      if (around.push(members) > MAX_DEPTH) throw tooDeep();
+      members = 0;
+      footprint.add(COST.slot + (character === "[" ? COST.list : COST.object));
     } else if (character === "-" || (character >= "0" && character <= "9")) {
       NUMBER.lastIndex = at;
       const number = NUMBER.exec(text);
       if (!number) continue;
       const [spelled] = number;
+      if (number[2] ?? number[3] ?? spelled.length > 9) footprint.add(COST.fraction);
       NAME_ENDS.lastIndex = NUMBER.lastIndex;
       if ((spelled.length > 15 || number[3]) && !isSafeNumber(spelled) && !NAME_ENDS.test(text)) {
         done += `${text.slice(from, at)}"${spelled}"`;
         from = at + spelled.length;
+        footprint.add(QUOTED_NUMBER);
       }
       at += spelled.length - 1;
     }
   }
+  footprint.add(costOfNames(around.reduce((sum, count) => sum + count, members)) + (from > 0 ? text.length : 0));
+  footprint.checkRoom();
   return done + text.slice(from);
 }
 
@@ -73,11 +96,13 @@ function causeAt(text: string, position: number): string {
 function notWellFormed(text: string, error: unknown): Error {
   let position = Number.NaN;
   try {
+    // It builds text a character at a time, at the cost of a small object each.
+    if (heapIsFull(text.length * COST.list)) throw error;
     parseStrictly(text, undefined, { parseNumber: Number, onDuplicateKey: () => undefined });
   } catch (located) {
-    position = Number(/position (\d+)$/.exec(messageOf(located))?.[1]);
+    position = Number(/position (\d+)( \(line.*)?$/.exec(messageOf(located))?.[1]);
   }
-  const where = Number.isNaN(position) ? "" : ` at line ${text.slice(0, position).split("\n").length}`;
+  const where = Number.isNaN(position) ? "" : ` at line ${occurrences(text.slice(0, position), "\n") + 1}`;
   const cause = Number.isNaN(position) ? "" : causeAt(text, position);
   return malformed(`The JSON is not well formed${where}${cause}.`, messageOf(error));
 }

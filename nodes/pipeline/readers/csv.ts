@@ -1,11 +1,12 @@
 import { TextDecoder } from "node:util";
 import { FaultError } from "../../model/failure.js";
+import { Footprint } from "../../model/heap.js";
 import { isRecord, type Msg } from "../../model/message.js";
 import { SettingError } from "../../settings/fields.js";
 import type { PipelineSettings } from "../../settings/receive-port.js";
 import { caught, malformed, placed } from "../faults.js";
 import { blaming } from "../files.js";
-import type { Found, Reader } from "../found.js";
+import { costOfRow, type Found, type Reader } from "../found.js";
 import type { CsvSpec, Row } from "../jobs/csv.js";
 import type { Schemas } from "../json-schema.js";
 import { isOverdue, pause } from "../pace.js";
@@ -49,9 +50,11 @@ export async function csvReader(settings: PipelineSettings, schemas?: Schemas): 
     parts,
     async whole(msg) {
       const table: unknown[] = [];
+      const footprint = new Footprint("malformed", "The CSV, as one table,");
       for await (const rows of parts(msg)) {
         for (const { payload, place, fault } of rows) {
           if (fault) throw new FaultError(placed(fault, place));
+          footprint.add(costOfRow(payload as object));
           table.push(payload);
         }
       }

@@ -1,7 +1,6 @@
 // The formats whose documents are plain values: json, and none.
-import { messageOf } from "../../model/failure.js";
 import { isRecord, type Msg } from "../../model/message.js";
-import { caught, malformed } from "../faults.js";
+import { caught, expressionFailure, malformed } from "../faults.js";
 import { CHUNK_PARTS, type Found, type Reader } from "../found.js";
 import type { JsonInput } from "../jobs/json.js";
 import type { Schemas } from "../json-schema.js";
@@ -13,7 +12,7 @@ import { Runner } from "../threads/runner.js";
 async function select(split: Query | undefined, msg: Msg, interchange: unknown): Promise<unknown[]> {
   if (!split) return [interchange];
   const selected = await split.in(msg, interchange).catch((error) => {
-    throw malformed("The split setting's expression failed on this document.", messageOf(error));
+    throw expressionFailure(error, "malformed", "The split setting's expression failed on this document.");
   });
   if (Array.isArray(selected)) return selected;
   if (selected !== undefined && selected !== null) return [selected];

@@ -7,6 +7,9 @@ export type Step = [depth: number, key: string | number, value: unknown, continu
 const PIECE_WEIGHT = 20_000;
 /** A text that crossed whole would be held once more on the way, just when its thread's memory is at its peak. */
 const LONGEST_TEXT = 2 ** 20;
+const FEW_PIECES = 4;
+/** Text with one of these takes two bytes a character. */
+const WIDE = /[\u0100-\uFFFF]/;
 
 const isContainer = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !ArrayBuffer.isView(value);
@@ -16,8 +19,13 @@ function weigh(value: unknown, limit: number): number {
   if (typeof value === "string") return 1 + (value.length >> 8);
   if (!isContainer(value)) return 1;
   let weight = 1;
-  for (const child of Array.isArray(value) ? value : Object.values(value)) {
+  for (const child of Array.isArray(value) ? value : []) {
     weight += weigh(child, limit - weight);
+    if (weight > limit) break;
+  }
+  // A name is copied for each object that has it.
+  for (const name of Array.isArray(value) ? [] : Object.keys(value)) {
+    weight += (name.length >> 8) + weigh(value[name], limit - weight);
     if (weight > limit) break;
   }
   return weight;
@@ -33,8 +41,8 @@ function* stepsOf(depth: number, key: string | number, value: unknown): Generato
   const weight = weigh(value, PIECE_WEIGHT);
   if (weight <= PIECE_WEIGHT || !isContainer(value)) return yield [[depth, key, value], weight];
   yield [[depth, key, Array.isArray(value) ? [] : {}], 1];
-  for (const [name, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-    yield* stepsOf(depth + 1, name, child);
+  for (const name of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    yield* stepsOf(depth + 1, name, value[name]);
   }
 }
 
@@ -66,10 +74,20 @@ export function put(target: object, key: string | number, value: unknown): void 
 
 export class Assembly {
   value: unknown;
+  /** What the texts that came in slices will take once more, when they are first read and so made whole. */
+  textBytes = 0;
+  private pieces = 0;
   private readonly open: unknown[] = [this];
 
+  /** Whether it can be to blame for a full heap. */
+  get isLarge(): boolean {
+    return this.pieces > FEW_PIECES;
+  }
+
   add(steps: Step[]): void {
+    this.pieces++;
     for (const [depth, key, given, continues] of steps) {
+      if (continues) this.textBytes += LONGEST_TEXT * (WIDE.test(given as string) ? 2 : 1);
       const value = continues ? `${this.open[depth + 1]}${given}` : given;
       put(this.open[depth] as object, key, value);
       this.open[depth + 1] = value;

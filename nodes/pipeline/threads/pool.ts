@@ -8,6 +8,9 @@ const MOST_THREADS = Math.min(Math.max(availableParallelism(), 2), 4);
 const IDLE_MS = 60_000;
 const LONGEST_STEP_MINUTES = 10;
 
+export const OUT_OF_MEMORY = "it ran out of memory";
+const isOutOfMemory = (error: Error): boolean => "code" in error && error.code === "ERR_WORKER_OUT_OF_MEMORY";
+
 const threads = new Set<Thread>();
 const idle: Thread[] = [];
 const waiting: ((thread: Thread) => void)[] = [];
@@ -23,7 +26,7 @@ export class Thread {
   constructor() {
     threads.add(this);
     this.worker.on("message", (answer: Answer) => this.answer(answer));
-    this.worker.on("error", (error: Error) => this.end(error.message));
+    this.worker.on("error", (error: Error) => this.end(isOutOfMemory(error) ? OUT_OF_MEMORY : error.message));
     this.worker.on("exit", () => this.end("the worker thread stopped"));
   }
 

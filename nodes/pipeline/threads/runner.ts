@@ -1,11 +1,12 @@
 import { FaultError, type Reason } from "../../model/failure.js";
+import { heapIsFull, needsTooMuchMemory } from "../../model/heap.js";
 import { MIB } from "../../model/message.js";
 import { SettingError } from "../../settings/fields.js";
 import { failure } from "../faults.js";
 import { isOverdue, pause } from "../pace.js";
 import { openJob, type Job, type JobName } from "./job.js";
 import { Assembly } from "./pieces.js";
-import { acquire, forgetEverywhere, type Thread } from "./pool.js";
+import { acquire, forgetEverywhere, OUT_OF_MEMORY, type Thread } from "./pool.js";
 
 /** Up to this size a document takes a few milliseconds, and is not worth another thread. */
 const LARGEST_INLINE = MIB / 8;
@@ -71,6 +72,7 @@ export class Runner<Input, Output> {
         // Asking first lets the thread make the next piece while this one is used.
         const next = thread.ask({ do: "next" });
         assembly.add(answer.piece.steps);
+        if (assembly.isLarge && heapIsFull(assembly.textBytes)) throw needsTooMuchMemory(this.reason, "The document");
         if (answer.piece.last) {
           yield assembly.value as Output;
           assembly = new Assembly();
@@ -83,6 +85,7 @@ export class Runner<Input, Output> {
       if ("fault" in answer) throw new FaultError(answer.fault);
       if ("setting" in answer) throw new SettingError(answer.setting, answer.problem);
       if ("error" in answer) {
+        if (answer.error === OUT_OF_MEMORY) throw needsTooMuchMemory(this.reason, "The document");
         throw failure(
           this.reason,
           "Work on the document broke down: it may need too much memory or time.",

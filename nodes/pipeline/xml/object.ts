@@ -1,3 +1,4 @@
+import { COST, Footprint } from "../../model/heap.js";
 import { put } from "../threads/pieces.js";
 import type { Lib, XmlElement, XmlNode } from "./parse.js";
 
@@ -10,11 +11,15 @@ export function objectOf(lib: Lib, root: XmlElement, arrays: ReadonlySet<string>
   const after = (node: XmlNode) =>
     node instanceof lib.XmlTreeNode ? node.next : node.get("following-sibling::node()[1]");
 
+  const footprint = new Footprint("malformed", "The XML, as an object,");
+  const count = (text: string): void => footprint.add(2 * COST.slot + (text.length > 1 ? COST.text + text.length : 0));
+
   function valueOf(element: XmlElement): unknown {
     let object: Record<string, unknown> | undefined;
     // Of attributes that share a name, the one with no prefix comes first and keeps the short key.
     for (const { name, prefix, value } of element.attrs.sort((a, b) => Number(!!a.prefix) - Number(!!b.prefix))) {
       object ??= {};
+      count(value);
       object[`@${name}` in object ? `@${prefix}:${name}` : `@${name}`] = value;
     }
     let text = "";
@@ -27,7 +32,9 @@ export function objectOf(lib: Lib, root: XmlElement, arrays: ReadonlySet<string>
         text += child.content;
       }
     }
+    count(object && hasChildren ? text.trim() : text);
     if (!object) return text;
+    footprint.add(COST.object);
     if (hasChildren ? text.trim() : text) object["#text"] = text;
     return object;
   }

@@ -1,6 +1,7 @@
 import type * as Libxml from "libxml2-wasm" with { "resolution-mode": "import" };
+import { MACHINE_BYTES } from "../../model/heap.js";
 import { failure, malformed, MAX_DEPTH, tooDeep } from "../faults.js";
-import { bufferOf, decode, type Raw } from "../text.js";
+import { bufferOf, decode, occurrences, type Raw } from "../text.js";
 
 export type Lib = typeof Libxml;
 export type XmlDocument = Libxml.XmlDocument;
@@ -64,9 +65,22 @@ function parseBytes(lib: Lib, bytes: Buffer, option: Libxml.ParseOption, url?: s
   }
 }
 
+/** What libxml2 takes for an element, an attribute or the text between two tags, at least. */
+const NODE_BYTES = 64;
+/** The tree is outside the heap, in WebAssembly's memory. */
+const MOST_TREE_BYTES = Math.min(2 ** 31, MACHINE_BYTES / 2);
+
+function checkRoomForTree(text: string): void {
+  if (text.length * NODE_BYTES <= MOST_TREE_BYTES) return;
+  const nodes = occurrences(text, "<") - occurrences(text, "</") + 2 * occurrences(text, '="');
+  if (nodes * NODE_BYTES + text.length <= MOST_TREE_BYTES) return;
+  throw malformed("The XML has more elements than there is memory for. Send it in smaller parts.");
+}
+
 /** The caller disposes of the document. No file or address that it names is ever opened. */
 export function parseXml(lib: Lib, text: string, url?: string): XmlDocument {
   if (text === "") throw malformed("The payload is empty, where XML was expected.");
+  checkRoomForTree(text);
   const { XML_PARSE_NOENT, XML_PARSE_NO_XXE, XML_PARSE_NONET, XML_PARSE_BIG_LINES } = lib.ParseOption;
   const forHuge = lib.ParseOption.XML_PARSE_HUGE | lib.ParseOption.XML_PARSE_COMPACT;
   const huge = text.length > HUGE_FROM;

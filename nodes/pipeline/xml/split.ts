@@ -1,3 +1,4 @@
+import { COST, Footprint } from "../../model/heap.js";
 import { SettingError } from "../../settings/fields.js";
 import { failure } from "../faults.js";
 import { serialise, typeOf, type Lib, type XmlDocument, type XmlElement } from "./parse.js";
@@ -35,6 +36,7 @@ function standalone(element: XmlElement): string {
 
 export class XmlSplitter {
   private readonly documents: XPath;
+  private readonly count: XPath;
   private readonly containers: XPath;
 
   constructor(
@@ -44,12 +46,15 @@ export class XmlSplitter {
   ) {
     this.documents = new XPath(lib, { setting: "split", source }, namespaces);
     if (!this.documents.selectsNodes) throw new SettingError("split", "must select elements, not compute a value");
+    this.count = new XPath(lib, { setting: "split", source: `count(${source})` }, namespaces);
     this.containers = new XPath(lib, { setting: "split", source: containerOf(source) }, namespaces);
   }
 
   *cut(envelope: XmlDocument): Generator<{ text: string; type: string; place: string }> {
     const refuse = (problem: string): Error =>
       failure("malformed", `The split setting ${problem}.`, undefined, typeOf(envelope.root));
+    // The library makes an object for each of them at once.
+    new Footprint("malformed", "The list of the XML's documents").add(Number(this.count.in(envelope)) * COST.object);
     const nodes = this.documents.in(envelope) as unknown[];
     if (nodes.length === 0 && !this.isEmpty(envelope)) {
       throw refuse("selects nothing in this document: check its path and namespaces");
@@ -74,6 +79,7 @@ export class XmlSplitter {
 
   close(): void {
     this.documents.close();
+    this.count.close();
     this.containers.close();
   }
 }

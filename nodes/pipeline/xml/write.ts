@@ -1,5 +1,6 @@
 import { types } from "node:util";
-import { isRecord } from "../../model/message.js";
+import { Footprint } from "../../model/heap.js";
+import { isRecord, MIB } from "../../model/message.js";
 import { failure, MAX_DEPTH } from "../faults.js";
 import { isOverdue, pause } from "../pace.js";
 import { bufferOf } from "../text.js";
@@ -66,10 +67,16 @@ export async function xmlOf(payload: unknown): Promise<string> {
   if (!root || others.length > 0 || (Array.isArray(root[1]) && root[1].length !== 1)) {
     throw cannotWrite("it must be an object with one key, which names the root element");
   }
+  const footprint = new Footprint("transform", "The payload, written as XML,");
   let xml = "";
+  let sliceLength = 0;
   let slice = ['<?xml version="1.0" encoding="UTF-8"?>\n'];
   for (const text of write(checked(root[0], "the payload"), root[1], 1)) {
-    if (slice.push(text) < 2000) continue;
+    // The text is held in slices, as a whole, and by the thread that reads it back.
+    footprint.add(3 * text.length);
+    sliceLength += text.length;
+    if (slice.push(text) < 2000 && sliceLength < MIB) continue;
+    sliceLength = 0;
     xml += slice.join("");
     slice = [];
     while (isOverdue()) await pause();

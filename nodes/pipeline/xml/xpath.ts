@@ -32,6 +32,8 @@ function checkNames({ setting, source }: Expression, namespaces: Namespaces): vo
 export class XPath {
   readonly selectsNodes: boolean;
   private readonly compiled: XmlXPath;
+  /** Selects only the first node, since the library makes an object for each that it gives. */
+  private readonly first?: XmlXPath;
   private readonly relative: boolean;
 
   constructor(lib: Lib, expression: Expression, namespaces: Namespaces) {
@@ -41,23 +43,25 @@ export class XPath {
     checkNames(expression, namespaces);
     const tried = blaming(setting, "is not valid XPath 1.0", () => withXml(lib, "<_/>", (empty) => this.in(empty)));
     this.selectsNodes = Array.isArray(tried);
+    if (this.selectsNodes) this.first = lib.XmlXPath.compile(`(${source})[1]`, namespaces);
   }
 
   /** A relative path starts at the root element or, if it finds nothing there, names the root itself. */
-  in(document: XmlDocument): XmlNode[] | string | number | boolean {
-    const result = document.eval(this.compiled);
+  in(document: XmlDocument, compiled = this.compiled): XmlNode[] | string | number | boolean {
+    const result = document.eval(compiled);
     if (!this.relative || !Array.isArray(result) || result.length > 0) return result;
-    return document.get("/")?.eval(this.compiled) ?? result;
+    return document.get("/")?.eval(compiled) ?? result;
   }
 
   /** The first node's text without the space around it, or what the expression computes; undefined for nothing. */
   valueIn(document: XmlDocument): unknown {
-    const result = this.in(document);
+    const result = this.in(document, this.first);
     if (Array.isArray(result)) return result[0]?.content.trim();
     return result === "" ? undefined : result;
   }
 
   close(): void {
     this.compiled.dispose();
+    this.first?.dispose();
   }
 }
