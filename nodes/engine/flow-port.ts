@@ -5,13 +5,17 @@ import type { Operation } from "../store/operations.js";
 import { tellCaller } from "./callers.js";
 import type { Job } from "./job.js";
 import { Port } from "./port.js";
-import { Run } from "./run.js";
+import { problemOnWires, Run } from "./run.js";
 import { fail, requeue } from "./settle.js";
 import { succeed } from "./succeed.js";
 import { provideReply, timeFor } from "./two-way.js";
 
 /** A port whose work is to run each message through the flow. */
 export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
+  override check(): string | undefined {
+    return problemOnWires(this) ?? super.check();
+  }
+
   protected override shape(demand: Demand): Demand {
     demand.makesCopies = true;
     // Runs keep their order only within one process.

@@ -91,6 +91,13 @@ export class Job {
     return update;
   }
 
+  /** Stores the changes to `meta` while the job goes on. */
+  save(): Update {
+    this.message.meta = encode(this.meta);
+    this.metaChanged = false;
+    return { ...this.update("active"), meta: this.message.meta };
+  }
+
   done(): Update {
     const update = this.update("done");
     update.attempts = this.attempt;

@@ -13,7 +13,7 @@ export interface Lineage {
   hops: number;
   /** For an error message: the level of the node that it was published to. */
   level?: Level;
-  /** For an error message: the port where the first failure happened. */
+  /** For an error message: the key of the queue where the first failure happened. */
   failedAt?: string;
   /** For an error message about an undecrypted body: the key that a send port must hold to take it. */
   sealedFor?: string;
@@ -42,6 +42,8 @@ export interface Meta extends Lineage {
   outcome?: "ack" | "nack";
   route?: string;
   retryRule?: string;
+  /** When its rule has the next attempt due. The store may be told to bring that forward. */
+  retryAt?: number;
   caller?: Caller;
   /** A split document that has still to be validated (`part`) or has been (`valid-part`); or `past` the pipeline. */
   stage?: "part" | "valid-part" | "past";
@@ -50,9 +52,9 @@ export interface Meta extends Lineage {
   unauthenticated?: boolean;
   /** The de-duplication key that it holds; empty if it was checked and holds none. */
   dedupeKey?: string;
-  /** The batch with which it is retried. */
+  /** The batch in which it has gone out, and goes again. */
   batch?: { id: string; size: number };
-  /** The send ports that gave it up to their backup, and still owe a result. */
+  /** The queue keys of the send ports that gave it up to their backup, and still owe a result. */
   primaries?: string[];
   notResumable?: boolean;
   /** It was rejected outside any run, so it has no port to go back to. */

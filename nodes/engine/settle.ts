@@ -45,7 +45,7 @@ export function postpone(port: Port, job: Job, fault: Fault, time: number): void
 }
 
 /** The one way to fail. `attempts` counts those that have been spent. */
-export function fail(port: Port, job: Job, fault: Fault, attempts = job.attempt, moment = momentAt(port)): void {
+export function fail(port: Port, job: Job, fault: Fault, attempts = job.attempt, moment = momentAt(port, job)): void {
   if (job.over) return;
   port.leave(job, false);
   writeFailure(port, job, fault, attempts, moment);
@@ -53,7 +53,7 @@ export function fail(port: Port, job: Job, fault: Fault, attempts = job.attempt,
 
 /** For a job that has left its port. */
 export function writeFailure(port: Port, job: Job, fault: Fault, attempts: number, moment: Moment): void {
-  const { operations, committed } = writeOff(port, job, fault, failureOf(fault, port.name, attempts), moment);
+  const { operations, committed } = writeOff(port, job, fault, attempts, moment);
   void port.broker.store.insist({ operations: sharingBodies(operations, job) }).then((refusal) => {
     if (refusal === undefined) committed();
     else if (refusal.kind === "error" && port.broker.running) {

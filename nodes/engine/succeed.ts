@@ -3,7 +3,9 @@ import { faultOf, type Fault } from "../model/failure.js";
 import type { Operation, Refusal } from "../store/operations.js";
 import type { Broker } from "./broker.js";
 import { momentAt } from "./failure/write-off.js";
+import { Handover } from "./handover.js";
 import type { Job } from "./job.js";
+import { orderOf } from "./lanes.js";
 import type { Port } from "./port.js";
 import type { Staged } from "./run.js";
 import { awaitTurn, requeue, writeFailure } from "./settle.js";
@@ -37,6 +39,16 @@ export function succeed(port: Port, jobs: Job[], own: Operation[], staged: Stage
   const completion = new Completion(port, jobs, own, staged);
   const waits = staged.some((each) => each.ordered || each.prepare || each.broker !== port.broker);
   return waits ? completion.writeWhenReady() : completion.write();
+}
+
+/** A deploy has changed how its port keeps order since it was given its lane. */
+function isInFormerLane(staged: Staged): boolean {
+  if (!(staged instanceof Handover) || staged.broker.ports.has(staged.port)) return false;
+  const { port } = staged;
+  const successor = [...port.broker.ports].find(
+    ({ kind, host }) => kind === port.kind && host.nodeId === port.host.nodeId,
+  );
+  return successor !== undefined && orderOf(successor) !== orderOf(port);
 }
 
 const NOTHING: Staged[] = [];
@@ -89,6 +101,7 @@ class Completion {
 
   write(): Promise<boolean> {
     const { port, staged } = this;
+    if (!this.isLate && !this.hasLeft && staged.some(isInFormerLane)) return Promise.resolve(this.runAgain());
     const operations = this.own.slice();
     try {
       for (const each of staged)
@@ -124,15 +137,17 @@ class Completion {
     return isStagedGuard && this.staged.length > 0 ? this.writeWhenReady() : false;
   }
 
+  private runAgain(): false {
+    for (const job of this.jobs) requeue(this.port, job);
+    return false;
+  }
+
   private failed(error: unknown): false {
     const { port, jobs } = this;
     if (this.isLate || this.isAbandoned) return false;
-    if (!this.hasLeft && this.staged.some((each) => each.broker.stopped)) {
-      for (const job of jobs) requeue(port, job);
-      return false;
-    }
+    if (!this.hasLeft && this.staged.some((each) => each.broker.stopped)) return this.runAgain();
     this.leave();
-    const moment = momentAt(port);
+    const moment = momentAt(port, jobs[0] as Job);
     for (const job of jobs) writeFailure(port, job, faultOf(error, UNWRITTEN), job.attempt, moment);
     return false;
   }

@@ -25,7 +25,7 @@ export interface Transport {
   /** Where messages go, without credentials or content. */
   readonly location: string;
   /** Is the same for messages that may share a batch. @throws FaultError if the message cannot be addressed */
-  addressOf?(delivery: Delivery): string;
+  addressOf(delivery: Delivery): string;
   /** Never rejects. `signal` aborts at the port's timeout and when the port stops. */
   send(delivery: Delivery, signal: AbortSignal): Promise<DeliveryOutcome>;
   close(): Promise<void>;

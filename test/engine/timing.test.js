@@ -64,12 +64,13 @@ describeStores("The engine, by a clock that the test moves", (store) => {
   });
 
   it("does not let one message that always fails keep the port down or use up its retries early", async () => {
-    await start({}, 1, ({ payload }) => (payload === 0 ? AWAY : undefined));
+    const times = await start({}, 1, ({ payload }) => (payload === 0 ? AWAY : undefined));
     for (let payload = 1; payload <= 20; payload++) {
       await rig.send("out", { payload });
       await rig.advance(10);
     }
-    assert.deepEqual([rig.notices.map(({ topic }) => topic), (await rig.messages())[0].attempts], [["down", "up"], 2]);
+    assert.deepEqual([rig.notices.map(({ topic }) => topic), (await rig.messages())[0].attempts], [["down", "up"], 1]);
+    assert.equal(times.length, 22, "it was brought forward once");
   });
 
   it("honours Retry-After in the trial of an open breaker", async () => {

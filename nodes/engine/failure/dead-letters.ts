@@ -11,7 +11,8 @@ export class DeadLetters {
   constructor(private readonly broker: Broker) {}
 
   /** Those that take the error messages of a port. Nodes that name it do so in place of those that name none. */
-  covering(level: Level, ...ports: (string | undefined)[]): DeadLetter[] {
+  covering(level: Level, port: string, failedAt?: string): DeadLetter[] {
+    const ports = [port, this.broker.catalogue.nameOf(failedAt)];
     const bound = this.broker.boundPorts.filter(isDeadLetter);
     const able = bound.filter((node) => node.level === level && node.takesErrorMessages);
     const naming = able.filter((node) => node.ports.some((name) => ports.includes(name)));

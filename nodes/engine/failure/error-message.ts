@@ -27,7 +27,7 @@ export function errorMessageOf(failed: Entry, port: Port, fault: Fault, failure:
     ErrorType: "FailedMessage",
     FailureCode: failure.code,
     FailureCategory: 0,
-    FailureTime: new Date(port.broker.clock.now()),
+    FailureTime: new Date(port.broker.clock.wall()),
     FailureMessageID: failed.id,
     FailureInstanceID: failed.trace,
     FailureAdapter: adapter,
@@ -40,7 +40,7 @@ export function errorMessageOf(failed: Entry, port: Port, fault: Fault, failure:
   const copy: Meta = {
     ...lineageOf(meta),
     level: to.level,
-    failedAt: meta.failedAt ?? port.name,
+    failedAt: meta.failedAt ?? port.queue?.key,
     sealedFor: meta.sealedFor ?? port.sealOn(fault),
     type: meta.type,
     cause: failure,

@@ -15,10 +15,6 @@ const NEVER_RETRIED = new Set<Reason>([
 
 export const isRetryable = (fault: Fault): boolean => !fault.final && !NEVER_RETRIED.has(fault.reason);
 
-/** Whether the rule gives the message another attempt, when `attempts` have been spent. */
-export const getsRetry = (fault: Fault, rule: RetryRule, attempts: number): boolean =>
-  isRetryable(fault) && attempts <= rule.retries;
-
 /** A far server cannot park a message for longer than this. */
 const LONGEST_RETRY_AFTER = 86_400;
 const LONGEST_WAIT = 365 * 86_400;
@@ -34,11 +30,38 @@ export function earliestRetry({ retryAfter }: Fault, now: number, deadline = Inf
   return retryAfter ? Math.min(now + Math.ceil(Math.min(retryAfter, LONGEST_RETRY_AFTER) * 1000), deadline) : undefined;
 }
 
+/** Where a message stands in its retry rule. */
+export interface Progress {
+  /** How many attempts count as spent. */
+  attempts: number;
+  /** How many seconds of the wait for the next have passed. */
+  waited: number;
+}
+
+/** Counts as spent the attempts that would have followed within `seconds`, had each been made on time. */
+export function catchUp(rule: RetryRule, attempts: number, seconds: number): Progress {
+  if (seconds <= 0 || rule.retries === Infinity) return { attempts, waited: 0 };
+  while (attempts <= rule.retries) {
+    const wait = retryWait(rule, attempts, 0);
+    if (wait > seconds) break;
+    const waitsAlike = wait === retryWait(rule, attempts + 1, 0);
+    const missed = waitsAlike ? Math.min(Math.floor(seconds / wait), rule.retries + 1 - attempts) : 1;
+    attempts += missed;
+    seconds -= missed * wait;
+  }
+  return { attempts, waited: seconds };
+}
+
 export interface Situation {
   now: number;
   chance: number;
+  /** With the one that has just failed. */
   attempts: number;
   rule: RetryRule;
+  /** When the rule had this attempt due, if it is a retry. */
+  retryAt?: number;
+  /** The seconds for which its port held it back from a dead destination, while another waits to take over. */
+  heldFor?: number;
   /** When a two-way caller stops waiting. */
   deadline?: number;
   hasBackup: boolean;
@@ -48,17 +71,25 @@ export interface Situation {
   hasDeadLetter: boolean;
 }
 
-export type Step = { kind: "retry"; due: number; notBefore?: number } | { kind: "backup" | "route" | "suspend" };
+/** `attempts` counts those that are spent. */
+export type Step = { attempts: number } & (
+  { kind: "retry"; due: number; notBefore?: number } | { kind: "backup" | "route" | "suspend" }
+);
 
 /** Decides what becomes of a message that has failed. */
 export function nextStep(fault: Fault, situation: Situation): Step {
-  const { now, attempts, rule, deadline = Infinity } = situation;
-  if (now < deadline && getsRetry(fault, rule, attempts)) {
-    const due = Math.min(now + Math.ceil(retryWait(rule, attempts, situation.chance) * 1000), deadline);
+  const { now, rule, retryAt = 0, deadline = Infinity } = situation;
+  const mayGoOn = now < deadline && isRetryable(fault);
+  const { attempts, waited } = catchUp(rule, situation.attempts, mayGoOn ? (situation.heldFor ?? 0) : 0);
+  const retry = (time: number, spent: number): Step => {
     const notBefore = earliestRetry(fault, now, deadline);
-    return { kind: "retry", due: Math.max(due, notBefore ?? 0), notBefore };
-  }
-  if (now < deadline && isRetryable(fault) && situation.hasBackup) return { kind: "backup" };
+    return { kind: "retry", attempts: spent, due: Math.max(Math.min(time, deadline), notBefore ?? 0), notBefore };
+  };
+  // An attempt that was brought forward is an extra one.
+  if (mayGoOn && now < retryAt) return retry(retryAt, situation.attempts - 1);
+  if (mayGoOn && attempts <= rule.retries)
+    return retry(now + Math.ceil((retryWait(rule, attempts, situation.chance) - waited) * 1000), attempts);
+  if (mayGoOn && situation.hasBackup) return { kind: "backup", attempts };
   const routed = situation.hasDeadLetter && !situation.stopsLane && fault.reason !== "poison";
-  return { kind: routed ? "route" : "suspend" };
+  return { kind: routed ? "route" : "suspend", attempts };
 }

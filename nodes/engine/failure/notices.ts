@@ -26,21 +26,21 @@ class Gathering {
     private readonly broker: Broker,
     private readonly report: (description: string, count: number, ids: string[]) => void,
   ) {
-    this.alarm = new Alarm(broker.clock, () => this.flush());
+    this.alarm = new Alarm(broker.host.clock, () => this.flush());
   }
 
   add(id: string | undefined, description: string): void {
     if (id !== undefined && this.ids.length < MOST_IDS) this.ids.push(id);
     if (this.count++ > 0) return;
     this.description = description;
-    const now = this.broker.clock.now();
+    const now = this.broker.host.clock.now();
     if (now - this.lastReport > Math.max(this.gap * 2, 60_000)) this.gap = FIRST_GAP_MS;
     this.alarm.at(Math.max(now + FIRST_GAP_MS, this.lastReport + this.gap));
   }
 
   flush(): void {
     if (this.count === 0) return;
-    this.lastReport = this.broker.clock.now();
+    this.lastReport = this.broker.host.clock.now();
     this.gap = Math.min(this.gap * 3, LONGEST_GAP_MS);
     this.report(this.description, this.count, this.ids);
     this.count = 0;

@@ -9,7 +9,7 @@ import type { Job } from "../job.js";
 import { replyDeadlineOf, type Meta } from "../meta.js";
 import type { Port } from "../port.js";
 import { errorMessageOf, routingReportOf } from "./error-message.js";
-import { nextStep } from "./next-step.js";
+import { nextStep, type Step } from "./next-step.js";
 
 const LONGEST_TEXT = 2000;
 
@@ -39,7 +39,7 @@ function deadLettersFor(port: Port, meta: Meta, fault: Fault): DeadLetter[] {
   return meta.level === "error" || isSealedOff ? [] : deadLetters.covering("error", port.name, meta.failedAt);
 }
 
-export function ruleFor(port: Port, meta: Meta): RetryRule {
+export function ruleFor(port: Port, meta: Pick<Meta, "retryRule">): RetryRule {
   const { broker, settings } = port;
   const rule = broker.retryRule(meta.retryRule ?? settings.retryRule) ?? broker.retryRule(settings.retryRule);
   return rule ?? (broker.retryRule("none") as RetryRule);
@@ -58,7 +58,7 @@ export function publish(failed: Entry, port: Port, fault: Fault, failure: Failur
 
 function handToBackup(port: Port, backup: Port, failed: Entry): Operation {
   const { meta } = failed;
-  const primaries = [...(meta.primaries ?? []), port.name];
+  const primaries = [...(meta.primaries ?? []), port.queue?.key ?? port.name];
   const copy: Meta = { ...meta, primaries, retryRule: undefined, batch: undefined };
   return insertOf(backup.queueId, {
     id: newId(),
@@ -74,26 +74,42 @@ export interface Moment {
   now: number;
   /** Spreads the wait for a retry. */
   chance: number;
+  retryAt?: number;
+  /** The seconds for which the port held the message back from a dead destination. */
+  heldFor?: number;
 }
 
-export const momentAt = ({ broker }: Port): Moment => ({ now: broker.clock.now(), chance: Math.random() });
+/** The job is the one that failed, or the first of its batch. */
+export function momentAt({ broker }: Port, { meta, message }: Job): Moment {
+  return { now: broker.clock.now(), chance: Math.random(), retryAt: message.attempts > 0 ? meta.retryAt : undefined };
+}
 
-/** Turns the next step for a failed job into what must be written. */
-export function writeOff(port: Port, job: Job, fault: Fault, failure: Failure, { now, chance }: Moment): WriteOff {
-  const { meta, message } = job;
+const backupOf = (port: Port): Port | undefined =>
+  port.broker.boundPorts.find(({ kind, name }) => kind === "send" && name === port.backupName);
+
+export function stepFor(port: Port, { meta }: Job, fault: Fault, attempts: number, moment: Moment): Step {
   const { ordered, onFailure } = port.settings;
-  const takers = deadLettersFor(port, meta, fault);
-  const backup = port.broker.boundPorts.find(({ kind, name }) => kind === "send" && name === port.backupName);
-  const step = nextStep(fault, {
-    now,
-    chance,
-    attempts: failure.attempts,
+  const hasBackup = backupOf(port)?.queue !== undefined;
+  const hasDeadLetter = deadLettersFor(port, meta, fault).length > 0;
+  return nextStep(fault, {
+    ...moment,
+    // With no one to take over, nothing is gained by giving up on time. In a lane, the wait was for its head.
+    heldFor: (hasBackup || hasDeadLetter) && !port.keepsOrder ? moment.heldFor : 0,
+    attempts,
     rule: ruleFor(port, meta),
     deadline: replyDeadlineOf(meta),
-    hasBackup: backup?.queue !== undefined,
+    hasBackup,
     stopsLane: ordered && onFailure === "stop",
-    hasDeadLetter: takers.length > 0,
+    hasDeadLetter,
   });
+}
+
+/** Turns the next step for a failed job into what must be written. */
+export function writeOff(port: Port, job: Job, fault: Fault, attempts: number, moment: Moment): WriteOff {
+  const { meta, message } = job;
+  const { ordered, onFailure } = port.settings;
+  const step = stepFor(port, job, fault, attempts, moment);
+  const failure = failureOf(fault, port.name, step.attempts);
   if (fault.type !== undefined) job.change({ type: fault.type });
   const failed: Entry = { id: job.id, trace: message.trace, meta, body: message.body };
   const settle = (state: State) => ({
@@ -101,12 +117,14 @@ export function writeOff(port: Port, job: Job, fault: Fault, failure: Failure, {
     attempts: failure.attempts,
     crashes: 0,
     failure,
-    history: { at: now, event: state, attempt: failure.attempts, failure },
+    history: { at: moment.now, event: state, attempt: failure.attempts, failure },
   });
 
   if (step.kind === "retry") {
+    job.change({ retryAt: step.due });
     return { operations: [{ ...settle("retrying"), due: step.due, notBefore: step.notBefore }], committed() {} };
   }
+  const backup = backupOf(port);
   if (step.kind === "backup" && backup) {
     const committed = (): void => void port.totals.failed++;
     return { operations: [settle("failed"), handToBackup(port, backup, failed)], committed };
@@ -120,7 +138,8 @@ export function writeOff(port: Port, job: Job, fault: Fault, failure: Failure, {
   }
   const leavesLane = ordered && onFailure === "continue";
   if (leavesLane) job.change({ notResumable: true });
-  const { operations, state, committed } = publish(failed, port, fault, failure, step.kind === "route" ? takers : []);
+  const takers = step.kind === "route" ? deadLettersFor(port, meta, fault) : [];
+  const { operations, state, committed } = publish(failed, port, fault, failure, takers);
   const move = leavesLane ? { queue: job.queue, lane: undefined } : undefined;
   return { operations: [{ ...settle(state), move }, ...others, ...operations], committed };
 }

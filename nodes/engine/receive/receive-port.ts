@@ -8,6 +8,7 @@ import type { Broker } from "../broker.js";
 import { tellCaller } from "../callers.js";
 import { FlowPort } from "../flow-port.js";
 import type { Job } from "../job.js";
+import { Lanes } from "../lanes.js";
 import { newLine, type Line } from "../line.js";
 import type { PortHost } from "../port.js";
 import { changeLane, requeue } from "../settle.js";
@@ -16,6 +17,12 @@ import { dedupeKeyOf, free, holderOf, take } from "./duplicates.js";
 import type { PartyKeys } from "./party.js";
 import { Reception } from "./reception.js";
 import { findingsOf, split } from "./split.js";
+
+/** Gives the message and its job what the pipeline has made of it. */
+function adopt(job: Job, msg: Msg, document: Document): void {
+  if (document.payload !== undefined) msg.payload = document.payload;
+  if (document.type !== undefined || Object.keys(document.properties).length > 0) job.change(findingsOf(document));
+}
 
 /** Stores what arrives, then puts each message through the pipeline and runs it. */
 export class ReceivePort extends FlowPort<ReceivePortSettings> {
@@ -26,6 +33,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   private pipeline?: Pipeline;
   /** Messages that are to be split or put into a lane keep their order among themselves, and wait for no run. */
   private readonly sorting = newLine();
+  /** A service's lanes are its dialogs, whatever its settings. */
+  private readonly lanes = this.kind === "service" ? undefined : new Lanes(this, (job) => this.laneOfStored(job));
 
   constructor(
     broker: Broker,
@@ -73,6 +82,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   }
 
   protected override shape(demand: Demand): Demand {
+    if (this.lanes?.areReady() === false) return { ...demand, limit: 0 };
     super.shape(demand).exclusive ||= this.sortsLate;
     return demand;
   }
@@ -97,9 +107,26 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     if (meta.stage !== undefined && meta.stage !== "part") return this.sortAndRun(job, msg);
 
     if (meta.promoted) job.change({ promoted: undefined });
-    const reading = meta.stage === "part" ? pipeline.readPart(msg, meta.place) : pipeline.read(msg);
+    const reading = this.read(job, msg);
     if (reading instanceof Promise) return reading.then((document) => this.takeDocument(job, msg, document));
     return this.takeDocument(job, msg, reading);
+  }
+
+  private async laneOfStored(job: Job): Promise<string | undefined> {
+    const { stage, type } = job.meta;
+    const msg = job.body();
+    if (this.sortsLate && (stage === undefined || stage === "part")) {
+      // One that has not had a lane is given it as it passes the pipeline, in its order.
+      if (this.isInterchange(job) || (job.message.lane === undefined && job.message.attempts === 0)) return undefined;
+      if (type !== undefined) msg.esb = { type };
+      adopt(job, msg, await this.read(job, msg));
+    }
+    return this.laneOf(job.present(msg, this.name));
+  }
+
+  private read({ meta }: Job, msg: Msg): Document | Promise<Document> {
+    const pipeline = this.pipeline as Pipeline;
+    return meta.stage === "part" ? pipeline.readPart(msg, meta.place) : pipeline.read(msg);
   }
 
   private async splitUnlessDuplicate(job: Job, msg: Msg, pipeline: Pipeline): Promise<void> {
@@ -109,8 +136,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
 
   private takeDocument(job: Job, msg: Msg, document: Document): Promise<void> | void {
     if (job.over) return;
-    if (document.payload !== undefined) msg.payload = document.payload;
-    if (document.type !== undefined || Object.keys(document.properties).length > 0) job.change(findingsOf(document));
+    adopt(job, msg, document);
     return this.sortAndRun(job, msg);
   }
 
@@ -161,6 +187,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   }
 
   override async stop(): Promise<void> {
+    this.lanes?.close();
     await super.stop();
     await this.pipeline?.close();
   }

@@ -1,12 +1,12 @@
 import type { Fault } from "../../model/failure.js";
 import type { Msg, Reply } from "../../model/message.js";
-import type { Transport } from "../../model/transport.js";
-import { derivedId } from "../ids.js";
+import type { Delivery, Transport } from "../../model/transport.js";
+import { derivedId, keyOf } from "../ids.js";
 import type { Job } from "../job.js";
 import { propertiesOf } from "../meta.js";
 import type { Port } from "../port.js";
 import { Run, type Staged } from "../run.js";
-import { timeFor } from "../two-way.js";
+import { awaitsReply, timeFor } from "../two-way.js";
 
 /** One message, or the members of a batch in their order. */
 export type Jobs = [Job, ...Job[]];
@@ -21,6 +21,20 @@ export interface Tried {
 /** A batch is known by its members, so a receiver can tell a repeat of it from another batch. */
 export const idOf = (jobs: Jobs): string => (jobs.length === 1 ? jobs[0].id : derivedId(...jobs.map(({ id }) => id)));
 
+/** Marks the members of a batch, by which it is put together again for a repeat. */
+export function markBatch(jobs: Jobs): void {
+  const batch = { id: idOf(jobs), size: jobs.length };
+  // An ordered batch is whatever follows its head.
+  for (const job of jobs) if (!job.follower && job.meta.batch?.id !== batch.id) job.change({ batch });
+}
+
+/** Stores those marks before the batch first goes out, so that it keeps its members and its id through a crash. */
+export async function recordBatch({ broker }: Port, jobs: Jobs): Promise<void> {
+  markBatch(jobs);
+  const operations = jobs.filter(({ metaChanged }) => metaChanged).map((job) => job.save());
+  if (operations.length > 0) await broker.store.insist({ operations });
+}
+
 /** What goes out: the message, or for a port that batches the first one with an array of all the payloads. */
 export function outgoing(port: Port, jobs: Jobs, batches: boolean): Msg {
   const [first, ...rest] = jobs;
@@ -31,6 +45,37 @@ export function outgoing(port: Port, jobs: Jobs, batches: boolean): Msg {
     delete msg.esb.type;
   }
   return msg;
+}
+
+function deliveryOf({ broker }: Port, jobs: Jobs, msg: Msg): Delivery {
+  const [{ meta, message }] = jobs;
+  return {
+    id: idOf(jobs),
+    payload: msg.payload,
+    type: msg.esb?.type,
+    properties: propertiesOf(meta),
+    party: meta.party,
+    createdAt: broker.store.clock.dateOf(message.createdAt),
+    repeated: message.claim > 1,
+  };
+}
+
+function addressOf(port: Port, transport: Transport | undefined, job: Job): unknown {
+  if (transport) return transport.addressOf(deliveryOf(port, [job], {}));
+  const { addressPaths = [] } = port.outlet.reach();
+  const msg = addressPaths.length > 0 ? job.present(job.body(), port.name) : {};
+  return addressPaths.map((path) => port.host.property(msg, path));
+}
+
+/** A batch goes where its first message says, so only those of one address and one party have the same key. */
+export function batchKeyOf(port: Port, transport: Transport | undefined, job: Job): string {
+  if (awaitsReply(job)) return job.id;
+  try {
+    return keyOf([job.meta.party, addressOf(port, transport, job)]);
+  } catch {
+    // It has no address, and fails for that in a batch of its own.
+    return job.id;
+  }
 }
 
 /** Gives nothing if a deploy abandoned the attempt. */
@@ -53,14 +98,5 @@ export async function tryTransport(port: Port, transport: Transport, jobs: Jobs,
   const abort = new AbortController();
   job.work = { abandon: () => abort.abort() };
   const cancelTimer = port.broker.clock.after(timeFor(port, job), job.work.abandon);
-  const delivery = {
-    id: idOf(jobs),
-    payload: msg.payload,
-    type: msg.esb?.type,
-    properties: propertiesOf(job.meta),
-    party: job.meta.party,
-    createdAt: job.message.createdAt,
-    repeated: job.message.claim > 1,
-  };
-  return transport.send(delivery, abort.signal).finally(cancelTimer);
+  return transport.send(deliveryOf(port, jobs, msg), abort.signal).finally(cancelTimer);
 }

@@ -1,34 +1,80 @@
+import { Alarm } from "../../model/clock.js";
 import { faultBeforeRunning } from "../failure/unfit.js";
 import { Job } from "../job.js";
 import { awaitsReply } from "../two-way.js";
 import type { SendPort } from "./send-port.js";
 
-/** How often an ordered port looks whether its batch has filled, while it waits for that. */
-const BATCH_CHECK_MS = 100;
+/** While messages keep arriving, a batch that is filling looks for them no more often than this. */
+const LOOK_GAP_MS = 100;
 
-/** The rest of an ordered port's batch: the messages behind the head, as many as it had before if it is a retry. */
-export async function followersOf(port: SendPort, head: Job): Promise<Job[]> {
-  const { store, clock } = port.broker;
-  const { batchSize, batchWait } = port.settings;
-  const goesAlone = (job: Job): boolean => batchSize > 1 && awaitsReply(job);
-  if (goesAlone(head)) return [];
-  const demand = {
-    queue: head.queue,
-    limit: Math.min(head.meta.batch?.size ?? Infinity, port.mostAtOnce) - 1,
-    bytes: port.mostBytesAtOnce,
-  };
-  const due = head.meta.batch || batchSize === 1 ? 0 : head.message.createdAt + batchWait * 1000;
-  for (;;) {
-    const waiting = await store.read.followers(demand, head.message.lane ?? "").catch(() => []);
-    const jobs = waiting.map((message) => new Job(head.queue, message, true));
-    const barred = jobs.findIndex(
-      (job) => port.refusalOf(job.meta) ?? faultBeforeRunning(job, clock) ?? goesAlone(job),
-    );
-    if (barred >= 0 || jobs.length >= demand.limit || clock.now() >= due || head.over) {
-      if (barred >= 0) jobs.length = barred;
-      port.gate.spend(jobs.length);
-      return jobs;
+/** Finds the rest of an ordered port's batches: the messages behind each head, as many as it had before if it is a retry. */
+export class Followers {
+  /** One for each batch that is waiting to fill. */
+  private readonly waiting = new Set<Alarm>();
+  private changes = 0;
+
+  constructor(private readonly port: SendPort) {}
+
+  /** The port's queue is being written to, here or by another instance. */
+  queueChanged(): void {
+    this.changes++;
+    for (const alarm of this.waiting) alarm.after(LOOK_GAP_MS);
+  }
+
+  async of(head: Job): Promise<Job[]> {
+    const { broker, settings, mostAtOnce, mostBytesAtOnce } = this.port;
+    if (settings.batchSize > 1 && awaitsReply(head)) return [];
+    const most = Math.min(head.meta.batch?.size ?? Infinity, mostAtOnce) - 1;
+    const due = head.meta.batch || settings.batchSize === 1 ? 0 : head.message.createdAt + settings.batchWait * 1000;
+    // While the batch fills, only new arrivals are read, and none is kept in memory.
+    let [seen, bytes] = [0, 0];
+    for (;;) {
+      const { changes } = this;
+      if (broker.clock.now() >= due) [seen, bytes] = [0, 0];
+      const { jobs, barred } = await this.read(head, most - seen, mostBytesAtOnce - bytes, seen);
+      for (const { message } of jobs) bytes += message.body.length;
+      const isReady = barred || seen + jobs.length >= most || bytes >= mostBytesAtOnce || broker.clock.now() >= due;
+      if (head.over || (isReady && seen === 0)) return jobs;
+      // An operator may have taken some away, so a batch that looks ready is read again from its start.
+      if (isReady) [seen, bytes] = [0, 0];
+      else {
+        seen += jobs.splice(0).length;
+        await this.nextChange(head, due, changes !== this.changes);
+        if (head.over) return [];
+      }
     }
-    await new Promise<void>((resolve) => clock.after(Math.min(BATCH_CHECK_MS, due - clock.now()), resolve));
+  }
+
+  /** `barred`: the message after these cannot go with the head. */
+  private async read(head: Job, limit: number, bytes: number, skip: number): Promise<{ jobs: Job[]; barred: boolean }> {
+    const { port } = this;
+    const { store, clock } = port.broker;
+    const demand = { queue: head.queue, limit, bytes };
+    const waiting = await store.read.followers(demand, head.message.lane ?? "", skip).catch(() => []);
+    const jobs = waiting.map((message) => new Job(head.queue, message, true));
+    const batches = port.settings.batchSize > 1;
+    const key = batches && port.batchKeyOf(head);
+    const barred = jobs.findIndex(
+      (job) => port.refusalOf(job.meta) ?? faultBeforeRunning(job, clock) ?? (batches && port.batchKeyOf(job) !== key),
+    );
+    return { jobs: barred < 0 ? jobs : jobs.slice(0, barred), barred: barred >= 0 };
+  }
+
+  private async nextChange(head: Job, due: number, hasChanged: boolean): Promise<void> {
+    const { store, clock } = this.port.broker;
+    await new Promise<void>((resolve) => {
+      const end = (): void => {
+        alarm.close();
+        this.waiting.delete(alarm);
+        resolve();
+      };
+      const alarm = new Alarm(clock, end);
+      alarm.at(due);
+      if (hasChanged) alarm.after(LOOK_GAP_MS);
+      this.waiting.add(alarm);
+      head.work = { abandon: end };
+    });
+    // The change may still be on its way to the store.
+    if (!head.over) await store.commit({ operations: [] });
   }
 }

@@ -1,75 +1,118 @@
 import { Alarm } from "../../model/clock.js";
+import type { Fault } from "../../model/failure.js";
 import type { Demand } from "../../store/driver.js";
+import { ruleFor } from "../failure/write-off.js";
+import { Backoff } from "./backoff.js";
 import { OpeningHours } from "./opening-hours.js";
 import { Rate } from "./rate.js";
 import type { SendPort } from "./send-port.js";
+import { Throttle } from "./throttle.js";
 
 const LEAST_PROBE_GAP_MS = 100;
 const LONGEST_PROBE_GAP_MS = 60_000;
 
-/** Holds a send port's messages back: outside its window, above its rate, and while its breaker is open. */
+/**
+ * Holds a send port's messages back: outside its window, above its rate, while its breaker is open, and while its
+ * destination is dead or throttling.
+ */
 export class Gate {
-  /** The rate was used up when it was last asked. */
-  throttled = false;
+  /** When it was last asked, it held messages back that it will soon let go. */
+  pacing = false;
+  readonly backoff: Backoff;
 
   private readonly hours?: OpeningHours;
   private readonly rate?: Rate;
   private readonly alarm: Alarm;
+  /** How many messages are claimed for one attempt. An ordered port claims only the first of a batch. */
+  private readonly perAttempt: number;
+  private throttle?: Throttle;
   private nextProbe = 0;
 
   constructor(private readonly port: SendPort) {
-    const { window, rate } = port.settings;
+    const { window, rate, batchSize } = port.settings;
     if (window?.from) this.hours = new OpeningHours(window);
     if (rate) this.rate = new Rate(rate);
+    this.perAttempt = port.keepsOrder ? 1 : batchSize;
+    this.backoff = new Backoff(this.perAttempt, ruleFor(port, {}));
     this.alarm = new Alarm(port.broker.clock, () => port.wake());
   }
 
   get outsideWindow(): boolean {
-    return this.hours?.closedUntil(this.port.broker.clock.now()) !== undefined;
+    return this.hours?.closedUntil(this.port.broker.clock.wall()) !== undefined;
   }
 
-  /** Cuts a demand down to what may go now, and has the port woken when more may. */
-  narrow(demand: Demand, inFlight: number): Demand {
-    const now = this.port.broker.clock.now();
-    const holdUntil = (time: number): Demand => {
-      this.alarm.at(time);
-      return { ...demand, limit: 0 };
-    };
-    this.throttled = false;
-    const closedUntil = this.hours?.closedUntil(now);
-    if (closedUntil !== undefined) return holdUntil(closedUntil);
+  /**
+   * Cuts a demand down to what may go now, and has the port woken when more may. Of the messages that the port has
+   * `claimed`, all are `inFlight` but those that wait for a batch.
+   */
+  narrow(demand: Demand, claimed: number, inFlight: number): Demand {
+    const { backoff, rate, throttle } = this;
+    const { clock } = this.port.broker;
+    const now = clock.now();
+    this.pacing = false;
+    const closedUntil = this.hours?.closedUntil(clock.wall());
+    if (closedUntil !== undefined) return this.holdUntil(now + closedUntil - clock.wall(), demand);
     if (this.port.health.breakerOpen) {
-      if (now < this.nextProbe) return holdUntil(this.nextProbe);
-      demand.limit = inFlight === 0 ? 1 : 0;
+      if (now < this.nextProbe) return this.holdUntil(this.nextProbe, demand);
+      demand.limit = claimed === 0 ? 1 : 0;
       demand.freshFirst = true;
+    } else if (backoff.isActive) {
+      if (now < backoff.nextRound) return this.pace(backoff.nextRound, demand);
+      this.pacing = inFlight >= backoff.roundSize;
+      demand.limit = Math.min(demand.limit, backoff.roundSize - inFlight);
+      if (backoff.triesNewest) demand.freshFirst = demand.newestFirst = true;
     }
-    if (this.rate) {
-      const allowance = this.rate.allowance(now);
-      this.throttled = allowance < 1;
-      if (this.throttled) return holdUntil(this.rate.nextAt(now));
-      demand.limit = Math.min(demand.limit, allowance);
-    }
+    if (rate && rate.allowance(now) < 1) return this.pace(rate.nextAt(now), demand);
+    if (throttle && throttle.allowance(now) < 1) return this.pace(throttle.nextAt(now), demand);
+    if (rate) demand.limit = Math.min(demand.limit, rate.allowance(now));
+    if (throttle) demand.limit = Math.min(demand.limit, throttle.allowance(now) * this.perAttempt);
     return demand;
   }
 
-  spend(messages: number): void {
+  claimed(messages: number): void {
+    this.rate?.spend(messages);
+    this.throttle?.spend(Math.ceil(messages / this.perAttempt));
+  }
+
+  /** These go in one attempt with the head of their lane. */
+  followed(messages: number): void {
     this.rate?.spend(messages);
   }
 
-  /** After a failure, an open breaker waits for the first interval of the port's retry rule. Gives when that ends. */
-  probeLater(): number {
-    const { broker, settings } = this.port;
-    const interval = (broker.retryRule(settings.retryRule)?.interval ?? 0) * 1000;
-    this.nextProbe =
-      broker.clock.now() + Math.ceil(Math.min(Math.max(interval, LEAST_PROBE_GAP_MS), LONGEST_PROBE_GAP_MS));
-    return this.nextProbe;
+  /** The destination has taken a message. */
+  succeeded(): void {
+    if (this.backoff.isActive) this.port.wake();
+    this.backoff.reset();
+    this.throttle?.taken();
+    if (this.throttle?.isOver) this.throttle = undefined;
   }
 
-  probeNow(): void {
+  /** After a failure, an open breaker waits for the first interval of the port's retry rule. Gives when that ends. */
+  failed({ throttled, retryAfter }: Fault): number {
+    const now = this.port.broker.clock.now();
+    if (throttled) (this.throttle ??= new Throttle()).refused(now, retryAfter);
+    const interval = ruleFor(this.port, {}).interval * 1000;
+    return (this.nextProbe = now + Math.ceil(Math.min(Math.max(interval, LEAST_PROBE_GAP_MS), LONGEST_PROBE_GAP_MS)));
+  }
+
+  /** The destination is known to be back. */
+  reopen(): void {
     this.nextProbe = 0;
+    this.backoff.reset();
   }
 
   close(): void {
     this.alarm.close();
+  }
+
+  private pace(time: number, demand: Demand): Demand {
+    this.pacing = true;
+    return this.holdUntil(time, demand);
+  }
+
+  private holdUntil(time: number, demand: Demand): Demand {
+    this.alarm.at(time);
+    demand.limit = 0;
+    return demand;
   }
 }

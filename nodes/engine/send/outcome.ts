@@ -3,13 +3,12 @@ import { messageOf, type Fault } from "../../model/failure.js";
 import type { Reply } from "../../model/message.js";
 import type { Operation, State, Update } from "../../store/operations.js";
 import { tellCaller, type News } from "../callers.js";
-import { getsRetry } from "../failure/next-step.js";
-import { failureOf, momentAt, ruleFor } from "../failure/write-off.js";
+import { failureOf, momentAt, stepFor } from "../failure/write-off.js";
 import type { Job } from "../job.js";
 import type { Caller } from "../meta.js";
 import { claimNothingUntilWritten, fail, requeue } from "../settle.js";
 import { succeed } from "../succeed.js";
-import { idOf, type Jobs, type Tried } from "./attempt.js";
+import { markBatch, type Jobs, type Tried } from "./attempt.js";
 import { resultsOf } from "./result.js";
 import type { SendPort } from "./send-port.js";
 
@@ -43,8 +42,9 @@ export function delivered(
   const own: Operation[] = jobs.map(done);
   for (const job of jobs) {
     if (job.meta.caller) own.push(answer(port, job, job.meta.caller, reply));
-    own.push(...resultsOf(port.broker, port.name, job, { reply }));
+    own.push(...resultsOf(port, job, { reply }));
   }
+  port.gate.succeeded();
   const since = port.health.succeeded(began);
   if (since !== undefined) own.push({ op: "hasten", queue: jobs[0].queue, since });
   return succeed(port, jobs, own, staged);
@@ -58,17 +58,19 @@ export function deliveredLate(port: SendPort, jobs: Jobs, tried: Tried): void {
   void delivered(port, jobs, tried, port.broker.clock.now(), done);
 }
 
-export function undelivered(port: SendPort, jobs: Jobs, fault: Fault): void {
+/** Gives whether the attempt will be repeated. */
+export function undelivered(port: SendPort, jobs: Jobs, fault: Fault, began: number): boolean {
   const [first] = jobs;
-  const retries = getsRetry(fault, ruleFor(port, first.meta), first.attempt);
+  const moment = momentAt(port, first);
+  moment.heldFor = port.gate.backoff.heldFor(moment.retryAt ?? first.message.changedAt, began);
+  const retries = stepFor(port, first, fault, first.attempt, moment).kind === "retry";
   const followersFail = !retries && port.settings.onFailure === "continue";
-  const batch = port.settings.batchSize > 1 ? { id: idOf(jobs), size: jobs.length } : undefined;
-  const moment = momentAt(port);
+  if (port.settings.batchSize > 1) markBatch(jobs);
   for (const job of jobs) {
-    if (batch) job.change({ batch });
     if (job.follower && !followersFail) requeue(port, job);
     else fail(port, job, fault, first.attempt, moment);
   }
   // A large batch fails over several transactions, between which a member would become the head of its lane.
   if (followersFail && jobs[1]?.follower) claimNothingUntilWritten(port, { operations: [] });
+  return retries;
 }

@@ -1,17 +1,14 @@
 /** A token bucket. It holds a twentieth of a second's worth, so that the time a claim takes does not lower the rate. */
 export class Rate {
-  private readonly capacity: number;
   private tokens = 1;
   private filledAt?: number;
 
-  constructor(private readonly perSecond: number) {
-    this.capacity = 1 + perSecond / 20;
-  }
+  constructor(protected perSecond: number) {}
 
-  /** How many messages may go now. */
+  /** How many may go now. */
   allowance(now: number): number {
     const elapsed = Math.max(0, now - (this.filledAt ?? now));
-    this.tokens = Math.min(this.capacity, this.tokens + (elapsed * this.perSecond) / 1000);
+    this.tokens = Math.min(1 + this.perSecond / 20, this.tokens + (elapsed * this.perSecond) / 1000);
     this.filledAt = now;
     return Math.floor(this.tokens + 1e-9);
   }

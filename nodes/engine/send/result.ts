@@ -9,7 +9,7 @@ import { insertOf } from "../handover.js";
 import { newId } from "../ids.js";
 import type { Job } from "../job.js";
 import { inheritedDialog, lineageOf, propertiesOf, type Meta } from "../meta.js";
-import type { PortHost } from "../port.js";
+import type { Port, PortHost } from "../port.js";
 
 /** The queue behind a send port's result output. */
 export class ResultPort extends FlowPort {
@@ -40,10 +40,11 @@ function contentOf(job: Job, outcome: Outcome): { body: Uint8Array; context?: Me
 }
 
 /** The ACK or NACK of a delivery, for its port and for those whose backup that port is. None for an unwired output. */
-export function resultsOf(broker: Broker, portName: string, job: Job, outcome: Outcome): Operation[] {
+export function resultsOf({ broker, queue }: Port, job: Job, outcome: Outcome): Operation[] {
   const results: Operation[] = [];
-  for (const name of job.meta.primaries ? [...job.meta.primaries, portName] : [portName]) {
-    const port = broker.results.get(name);
+  const own = queue?.key ?? "";
+  for (const key of job.meta.primaries ? [...job.meta.primaries, own] : [own]) {
+    const port = broker.results.get(key);
     if (!port?.queue || !port.outlet.reach().wired) continue;
     const { body, context } = contentOf(job, outcome);
     const meta: Meta = {

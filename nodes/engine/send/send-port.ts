@@ -11,15 +11,16 @@ import { faultBeforeRunning } from "../failure/unfit.js";
 import { entryOf, Handover, insertOf, onRouteOf, type Source } from "../handover.js";
 import { storeIncoming } from "../intake.js";
 import type { Job } from "../job.js";
+import { Lanes } from "../lanes.js";
 import type { Lineage } from "../meta.js";
 import { Port, type PortHost } from "../port.js";
 import { admits } from "../routing.js";
-import { isAnswerToCaller } from "../run.js";
+import { isAnswerToCaller, problemOnWires } from "../run.js";
 import { changeLane, fail, postpone, requeue } from "../settle.js";
-import { outgoing, tryTransport, tryWire, type Jobs, type Tried } from "./attempt.js";
+import { batchKeyOf, outgoing, recordBatch, tryTransport, tryWire, type Jobs, type Tried } from "./attempt.js";
 import { checkBackup } from "./backup.js";
 import { Batcher } from "./batcher.js";
-import { followersOf } from "./followers.js";
+import { Followers } from "./followers.js";
 import { Gate } from "./gate.js";
 import { Health } from "./health.js";
 import { delivered, deliveredLate, undelivered } from "./outcome.js";
@@ -38,6 +39,8 @@ export class SendPort extends Port<SendPortSettings> {
 
   private transport?: Transport;
   private readonly batcher?: Batcher;
+  private readonly followers = new Followers(this);
+  private readonly lanes = new Lanes(this, (job) => this.laneOfStored(job));
 
   constructor(broker: Broker, settings: SendPortSettings, host: PortHost) {
     super(broker, "send", settings, host);
@@ -67,6 +70,8 @@ export class SendPort extends Port<SendPortSettings> {
   }
 
   override check(): string | undefined {
+    const unproven = problemOnWires(this);
+    if (unproven !== undefined) return unproven;
     const { acknowledge, port } = this.outlet.reach();
     if (this.settings.transport === "wire" && !acknowledge && !port) {
       return "transport: its first output leads to no acknowledge node, so no delivery could be confirmed. Add one";
@@ -88,28 +93,34 @@ export class SendPort extends Port<SendPortSettings> {
   }
 
   protected override hastenRetries(): void {
-    this.gate.probeNow();
+    this.gate.reopen();
     super.hastenRetries();
   }
 
   override afterFailure(job: Job, failure: Failure): Operation[] {
-    return resultsOf(this.broker, this.name, job, { failure });
+    return resultsOf(this, job, { failure });
+  }
+
+  override demand(): Demand | undefined {
+    // The store asks whenever something is written to the queue.
+    this.followers.queueChanged();
+    return super.demand();
   }
 
   override supply(supply: Supply): void {
-    this.gate.spend(supply.messages.length);
+    this.gate.claimed(supply.messages.length);
     this.batcher?.expectMore();
     super.supply(supply);
   }
 
   protected override allBegun(drained: boolean): void {
     if (this.batcher && this.health.breakerOpen) this.putBack();
-    this.batcher?.dispatch(drained || this.demand() === undefined, !drained && this.gate.throttled);
+    this.batcher?.dispatch(drained || this.demand() === undefined, !drained && this.gate.pacing);
   }
 
   override async stop(): Promise<void> {
     this.stopped = true;
-    for (const part of [this.health, this.gate, this.batcher]) part?.close();
+    for (const part of [this.health, this.gate, this.lanes, this.batcher]) part?.close();
     this.putBack();
     if (this.transport) {
       let grace: Alarm | undefined;
@@ -124,23 +135,38 @@ export class SendPort extends Port<SendPortSettings> {
   }
 
   protected override shape(demand: Demand): Demand {
-    if (this.batcher) demand.limit = this.batcher.room - this.unbegun;
-    return this.gate.narrow(demand, this.jobs.size);
+    if (!this.lanes.areReady()) return { ...demand, limit: 0 };
+    if (this.batcher) {
+      demand.limit = this.batcher.room - this.unbegun;
+      // New messages must not take the room that the rest of a retried batch needs.
+      demand.freshFirst &&= this.unbegun === 0 && !this.batcher.holdsRetry;
+    }
+    return this.gate.narrow(demand, this.jobs.size, this.jobs.size - (this.batcher?.waiting ?? 0));
   }
 
   protected work(job: Job): Promise<void> | void {
     const refusal = this.refusalOf(job.meta);
     if (refusal) throw new FaultError(refusal);
-    if (this.isInWrongLane(job)) return changeLane(this, job, this.laneOf(job.present(job.body(), this.name)));
+    if (this.isInWrongLane(job)) return changeLane(this, job, this.laneOfStored(job));
     if (this.mostAtOnce === 1 || job.alone) return this.attempt([job]);
     // A batch that was being claimed when the breaker opened is put back, and not tried member by member.
     if (this.health.breakerOpen && (!this.batcher || this.jobs.size === 1)) return this.attempt([job]);
-    return this.batcher ? this.batcher.add(job) : this.attemptWithFollowers(job);
+    return this.batcher ? this.batcher.add(job, this.batchKeyOf(job)) : this.attemptWithFollowers(job);
+  }
+
+  /** Is the same for messages that may share a batch. */
+  batchKeyOf(job: Job): string {
+    return batchKeyOf(this, this.transport, job);
+  }
+
+  private laneOfStored(job: Job): string | undefined {
+    return this.laneOf(job.present(job.body(), this.name));
   }
 
   private async attemptWithFollowers(job: Job): Promise<void> {
-    const followers = await followersOf(this, job);
+    const followers = await this.followers.of(job);
     if (job.over) return;
+    this.gate.followed(followers.length);
     for (const { id } of followers) this.broker.following.add(id);
     await this.attemptGathered([job, ...followers]);
     for (const { id } of followers) this.broker.following.delete(id);
@@ -149,8 +175,10 @@ export class SendPort extends Port<SendPortSettings> {
   /** Gathering a batch takes time, in which the port may have come to hold its messages, or a caller given up. */
   private async attemptGathered(jobs: Jobs): Promise<void> {
     const [first] = jobs;
-    if (this.stopped || this.queue?.paused || this.health.breakerOpen || this.gate.outsideWindow)
-      return this.putBack(jobs);
+    const isHeld = (): boolean =>
+      this.stopped || this.queue?.paused === true || this.health.breakerOpen || this.gate.outsideWindow;
+    if (this.settings.batchSize > 1 && !isHeld()) await recordBatch(this, jobs);
+    if (isHeld()) return this.putBack(jobs);
     const fault = faultBeforeRunning(first, this.broker.clock);
     return fault ? fail(this, first, fault, first.message.attempts) : this.attempt(jobs);
   }
@@ -201,23 +229,21 @@ export class SendPort extends Port<SendPortSettings> {
       this.broker.emit("attempt", this.name, (clock.now() - began) / 1000);
       if (!tried.fault || isAnswerToCaller(first, tried.fault, tried.reply))
         return void delivered(this, jobs, tried, began);
-      this.failed(jobs, tried.fault, isProbe);
+      this.failed(jobs, tried.fault, began, isProbe);
     } catch (error) {
-      undelivered(
-        this,
-        jobs,
-        faultOf(error, { reason: "flow-error", description: `${this.label} could not send the message.` }),
-      );
+      const fault = faultOf(error, { reason: "flow-error", description: `${this.label} could not send the message.` });
+      undelivered(this, jobs, fault, began);
     }
   }
 
-  private failed(jobs: Jobs, fault: Fault, isProbe: boolean): void {
-    if (!isRetryable(fault)) return undelivered(this, jobs, fault);
+  private failed(jobs: Jobs, fault: Fault, began: number, isProbe: boolean): void {
+    if (!isRetryable(fault)) return void undelivered(this, jobs, fault, began);
     this.health.failed(jobs[0], fault);
     if (this.health.breakerOpen) this.putBack();
-    const nextProbe = this.gate.probeLater();
+    const nextProbe = this.gate.failed(fault);
     // A try while the breaker is open spends no attempt. The message goes to the back, so that another has the next.
-    if (isProbe) for (const job of jobs) postpone(this, job, fault, nextProbe);
-    else undelivered(this, jobs, fault);
+    if (isProbe) return jobs.forEach((job) => postpone(this, job, fault, nextProbe));
+    const retries = undelivered(this, jobs, fault, began);
+    this.gate.backoff.failed(jobs.length, !retries, began, this.broker.clock.now());
   }
 }

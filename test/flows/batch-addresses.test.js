@@ -1,0 +1,94 @@
+const assert = require("node:assert/strict");
+const fs = require("node:fs");
+const f = require("../support/flows.js");
+const { describeFlows, numbered } = require("../support/suite.js");
+
+/** Messages 0, 1, 4 and 5 are for "a", and 2, 3, 6 and 7 for "b". */
+const customerOf = (n) => (n & 2 ? "b" : "a");
+const EACH_HIS_OWN = { a: [0, 1, 4, 5], b: [2, 3, 6, 7] };
+
+/** What each address got, given `[address, payloads]` for each batch. */
+function byAddress(batches) {
+  assert.ok(batches.length <= 4, "they still go in batches");
+  const all = {};
+  for (const [address, payloads] of batches) all[address] = [...(all[address] ?? []), ...payloads].sort();
+  return all;
+}
+
+describeFlows(
+  "A batch",
+  (red, serve) => {
+    const withCustomer = (n) => ({ esb: { properties: { Customer: customerOf(n) } } });
+
+    async function drain(flow, messages, { to = "out", done = 8 } = {}) {
+      await red.reset([f.broker(), ...flow]);
+      await red.api("ports/out/pause", {});
+      red.send(to, ...messages);
+      await red.messages({ port: "out", state: "queued" }, messages.length);
+      await red.api("ports/out/start", {});
+      await red.messages({ port: "out", state: "done" }, done);
+    }
+
+    for (const ordered of [false, true]) {
+      const port = { batchSize: 4, ordered };
+      const at = `at an ${ordered ? "ordered" : "unordered"} port`;
+
+      it(`holds only messages with one URL, ${at}`, async () => {
+        const { url, requests } = await serve();
+        const out = f.sendPort("out", { ...port, transport: "http", url: `${url}/{{Customer}}` });
+        await drain([out], numbered(8, withCustomer));
+        assert.deepEqual(byAddress(requests.map((each) => [each.url.slice(1), JSON.parse(each.text)])), EACH_HIS_OWN);
+      });
+
+      it(`holds only messages with the same headers, ${at}`, async () => {
+        const { url, requests } = await serve();
+        const headers = [{ name: "X-Customer", value: "{{Customer}}" }];
+        await drain([f.sendPort("out", { ...port, transport: "http", url, headers })], numbered(8, withCustomer));
+        const batches = requests.map((each) => [each.headers["x-customer"], JSON.parse(each.text)]);
+        assert.deepEqual(byAddress(batches), EACH_HIS_OWN);
+      });
+
+      it(`holds only messages with one file name, its id aside, ${at}`, async () => {
+        const folder = red.path(`out-${ordered}`);
+        const out = f.sendPort("out", { ...port, transport: "file", folder, fileName: "{{Customer}}-%MessageID%" });
+        await drain([out], numbered(8, withCustomer));
+        const batches = fs
+          .readdirSync(folder)
+          .map((name) => [name[0], JSON.parse(fs.readFileSync(`${folder}/${name}`))]);
+        assert.deepEqual(byAddress(batches), EACH_HIS_OWN);
+      });
+
+      it(`holds only messages of one party, ${at}`, async () => {
+        const from = f.receivePort("in", { partySource: "property", partyValue: "from", ordered: true }, "out");
+        const messages = numbered(8, (n) => ({ from: customerOf(n) }));
+        await drain([from, ...f.sink("out", port)], messages, { to: "in" });
+        assert.deepEqual(
+          byAddress(red.probes["out.out"].map(({ esb, payload }) => [esb.party, payload])),
+          EACH_HIS_OWN,
+        );
+      });
+
+      it(`holds only messages that a node on its wires sends to one address, ${at}`, async () => {
+        const { url, requests } = await serve();
+        const request = f.node("http request", "request", { method: "POST", ret: "txt" }, "ack");
+        const messages = numbered(8, (n) => ({ url: `${url}/${customerOf(n)}`, topic: n }));
+        await drain([f.sendPort("out", port, "request"), request, f.acknowledge()], messages);
+        assert.deepEqual(byAddress(requests.map((each) => [each.url.slice(1), JSON.parse(each.text)])), EACH_HIS_OWN);
+      });
+    }
+
+    it("leaves out a message that has no address, which fails alone", async () => {
+      const { url, requests } = await serve();
+      const out = f.sendPort("out", { batchSize: 4, transport: "http", url: `${url}/{{Customer}}` });
+      const messages = numbered(4, (n) => (n === 1 ? {} : { esb: { properties: { Customer: "a" } } }));
+      await drain([out], messages, { done: 3 });
+      const [{ failure }] = await red.messages({ state: "suspended" });
+      assert.match(failure.description, /"Customer"/);
+      assert.deepEqual(
+        requests.map(({ text }) => text),
+        ["[0,2,3]"],
+      );
+    });
+  },
+  ["SQLite", "PostgreSQL"],
+);
