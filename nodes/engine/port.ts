@@ -1,11 +1,15 @@
 import { faultOf, type Failure, type Fault } from "../model/failure.js";
-import { MIB, type Msg } from "../model/message.js";
+import { MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../model/heap.js";
+import type { Msg } from "../model/message.js";
 import { Roster } from "../model/roster.js";
 import { Trickle } from "../model/trickle.js";
 import type { PortSettings } from "../settings/port.js";
-import type { Demand, Supply } from "../store/driver.js";
+import { decodedSize } from "../store/decoded-size.js";
+import type { Claimed, Demand, Supply } from "../store/driver.js";
 import type { Operation, State } from "../store/operations.js";
+import { Admission, MOST_HEAP_FOR_PORT } from "./admission.js";
 import type { Broker } from "./broker.js";
+import { Account, MOST_FOR_PORT } from "./budget.js";
 import { KIND_NAMES, type PortKind, type Queue } from "./catalogue.js";
 import { faultBeforeRunning } from "./failure/unfit.js";
 import { Job } from "./job.js";
@@ -27,7 +31,11 @@ export interface PortHost {
 }
 
 const BEGUN_AT_ONCE = 8;
-const MAX_BYTES_IN_FLIGHT = 32 * MIB;
+/** A smaller body takes too little as objects to be worth measuring. */
+const SMALL_BODY = 8 * 1024;
+
+const memoryFor = ({ body }: Claimed): number =>
+  body.length < SMALL_BODY ? body.length : Math.max(body.length, decodedSize(body));
 
 /** A durable queue and its dispatcher: it claims messages as it has room, and hands each to `work`. */
 export abstract class Port<S extends PortSettings = PortSettings> {
@@ -42,6 +50,12 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   readonly totals = { accepted: 0, delivered: 0, failed: 0, unrouted: 0, discarded: 0 };
   /** Attempts that have timed out and may still be answered. */
   readonly overdue = new Set<Run>();
+  readonly account = new Account({
+    wake: () => this.wake(),
+    hurry: () => {
+      if (this.isShortOfMemory) this.hurry();
+    },
+  });
 
   protected readonly jobs = new Roster<Job>();
   /** Whether what `work` needs has been loaded. */
@@ -53,17 +67,20 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   private readonly runs = newLine();
   private readonly toBegin = new Trickle<Job>(
     BEGUN_AT_ONCE,
-    (job) => {
+    (job) => this.admit(job),
+    () => this.allBegun(this.drained),
+  );
+  private readonly admission = new Admission(this.account, {
+    begin: (job) => {
       this.unbegun--;
       this.begin(job);
     },
-    () => this.allBegun(this.drained),
-  );
+    caughtUp: () => this.toBegin.start(),
+  });
   private drained = false;
   /** New messages and due retries take turns at being claimed first, so that neither can starve the other. */
   private freshFirst = false;
   private holds = 0;
-  private bytesInFlight = 0;
   /** The next message is a suspect, and has to wait for this one. */
   private behindSuspect?: Job;
   private onLeave: (() => void)[] = [];
@@ -116,6 +133,19 @@ export abstract class Port<S extends PortSettings = PortSettings> {
     return undefined;
   }
 
+  /** It waits for memory, or holds memory that another port waits for. */
+  get isShortOfMemory(): boolean {
+    return this.account.isWaiting || this.account.keepsOthersWaiting || this.admission.isShort;
+  }
+
+  /** It has become short of memory, so messages that it is only gathering should go now. */
+  protected hurry(): void {}
+
+  /** How many times its size a body may take once `work` has parsed its payload. */
+  protected get parsedGrowth(): number {
+    return 0;
+  }
+
   /** Ends with `succeed`, `fail` or `requeue`, or throws, which fails the job. */
   protected abstract work(job: Job): Promise<void> | void;
 
@@ -146,7 +176,9 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   }
 
   wake(): void {
-    if (this.queue) this.broker.store.wake(this.queue.id);
+    if (!this.queue) return;
+    if (!this.stopped) this.account.open();
+    this.broker.store.wake(this.queue.id);
   }
 
   /** Claims nothing while its queue is rearranged, as by putting a message back. Gives what ends that, to call once. */
@@ -164,14 +196,46 @@ export abstract class Port<S extends PortSettings = PortSettings> {
     if (this.queue) void this.broker.store.commit({ operations: [{ op: "hasten", queue: this.queue.id, since: 0 }] });
   }
 
+  /** What it could take now, memory allowing. */
   demand(): Demand | undefined {
     const held = this.stopped || !this.prepared || this.problem !== undefined || this.queue?.paused;
     const waits = this.holds > 0 || quarantine.hushed || this.behindSuspect?.over === false;
-    const bytes = MAX_BYTES_IN_FLIGHT - this.bytesInFlight;
-    if (held || waits || bytes <= 0) return undefined;
+    if (held || waits || this.account.isWaiting) return undefined;
     const limit = this.settings.concurrency - this.jobs.size;
-    const demand = this.shape({ queue: this.queueId, limit, bytes, freshFirst: this.freshFirst });
+    const demand = this.shape({
+      queue: this.queueId,
+      limit,
+      bytes: MOST_FOR_PORT,
+      freshFirst: this.freshFirst,
+    });
     return demand.limit > 0 ? demand : undefined;
+  }
+
+  /** The demand for the store, with memory set aside until `supply` or `cancelClaim`. */
+  beginClaim(): Demand | undefined {
+    const demand = this.demand();
+    if (demand) demand.room = this.account.beginClaim();
+    else if (!this.account.isWaiting) this.cancelClaim();
+    return demand;
+  }
+
+  cancelClaim(): void {
+    this.account.endClaim();
+  }
+
+  /** Has `read` fetch the messages behind a lane's head, and gives as many as there is memory for. */
+  async readFollowers(read: (room: number) => Promise<Claimed[]>): Promise<Claimed[]> {
+    const room = this.account.beginRead(Math.max(1, this.jobs.size));
+    const found = await read(room).finally(() => this.account.endRead(room));
+    let bytes = 0;
+    const beyond = found.findIndex((message) => (bytes += memoryFor(message)) > room);
+    return beyond < 0 ? found : found.slice(0, beyond);
+  }
+
+  /** Counts the messages that go out with a lane's head, until the head leaves. */
+  carry(head: Job, followers: Job[]): void {
+    const bytes = followers.reduce((sum, { message }) => sum + memoryFor(message), 0);
+    if (bytes > 0 && !head.over) this.admission.charge(head, bytes);
   }
 
   /** Lets a kind of port have its say on how much to claim. */
@@ -183,7 +247,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
     return this.runs;
   }
 
-  supply({ queue, messages, drained }: Supply): void {
+  supply({ queue, messages, drained, nextSize }: Supply): void {
     if (messages.length > 0) this.freshFirst = !this.freshFirst && messages.some(({ claim }) => claim > 1);
     let refusing = this.stopped || !this.broker.running;
     const jobs = messages.map((message) => this.enter(new Job(queue, message)));
@@ -201,6 +265,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
       }
     }
     this.drained = drained;
+    this.account.endClaim(this.stopped ? 0 : nextSize);
     this.toBegin.start();
   }
 
@@ -213,7 +278,8 @@ export abstract class Port<S extends PortSettings = PortSettings> {
     job.end();
     if (!place) return;
     this.jobs.remove(place);
-    this.bytesInFlight -= job.message.body.length;
+    this.admission.release(job);
+    this.account.release(job.message.body.length);
     ticket?.leave(requeued);
     if (quarantine.suspect === job) quarantine.release();
     if (this.onLeave.length > 0) for (const notify of this.onLeave.splice(0)) notify();
@@ -237,13 +303,25 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   async stop(): Promise<void> {
     this.stopped = true;
     this.abandonAll();
+    this.account.close();
   }
 
   private enter(job: Job): Job {
     job.place = this.jobs.add(job);
-    this.bytesInFlight += job.message.body.length;
+    this.account.hold(job.message.body.length);
     job.ticket = new Ticket(this.lineFor(job), this.holds > 0);
     return job;
+  }
+
+  private admit(job: Job): void {
+    const { body } = job.message;
+    if (body.length < SMALL_BODY) return this.admission.admit(job, 0);
+    const decoded = decodedSize(body);
+    const parsed = Math.min(body.length * this.parsedGrowth, MOST_HEAP_FOR_PORT);
+    if (decoded <= MOST_HEAP_FOR_ONE) return this.admission.admit(job, Math.max(decoded - body.length, parsed));
+    // Decoding it will fail, which on a send port must not take the rest of a batch with it.
+    if (this.kind === "send") fail(this, job, needsTooMuchMemory("flow-error", "The message").fault);
+    this.admission.admit(job, 0);
   }
 
   private async beginAlone(job: Job): Promise<void> {

@@ -96,6 +96,24 @@ for (const heap of (process.env.ESB_HEAPS ?? "256").split(",").map(Number)) {
         failsAlone(mapping({ kind: "jsonata", source }), bad, noRoom("(expression|JSON,)"), 2, text));
     }
 
+    it("fails alone, and not with its batch, if it was stored under a larger heap", async () => {
+      const pairs = "msg.payload = msg.payload > 9 ? Array(msg.payload).fill([[]]) : msg.payload; return msg;";
+      const store = f.broker();
+      const flows = (settings) => [store, f.func("in", pairs, "out"), out({ batchSize: 3, ...settings })];
+      await red.stop();
+      red.env = heapOf(heap * 8);
+      await red.start();
+      await red.reset(flows());
+      await red.api("ports/out/pause", {});
+      red.send("in", { payload: 1 }, { payload: 7e6 * scale }, { payload: 2 });
+      await red.messages({ state: "queued" }, 3);
+      await red.stop();
+      red.env = heapOf(heap);
+      await red.start();
+      await red.api("ports/out/start", {});
+      await expectOneFailure(noRoom("The message"), ["[1,2]"]);
+    });
+
     describe("because it repeats what it holds once", () => {
       const longName = `${"n".repeat(100_000)}\n${"1\n".repeat(30_000)}`;
       const tooLong = /each repeats 100000 characters of column names/;
