@@ -108,7 +108,8 @@ export class Form<S extends Schema> implements Dialog {
       const value = node[setting];
       element.data("set", isSet ? (Array.isArray(value) ? value.length : 1) : 0);
       // A wrong value stops the node even where it does not apply, so it has to be within reach.
-      const hidden = !problem && applies(this.spec, setting, node) === "no" && !element.is(":focus-within");
+      const isIdle = applies(this.spec, setting, node) === "no" || this.spec.rows[setting]?.shown?.(node) === false;
+      const hidden = !problem && isIdle && !element.is(":focus-within");
       if (problem && !element.hasClass("esb-wrong")) element.closest("details").prop("open", true);
       element.prop("hidden", hidden).toggleClass("esb-wrong", problem !== "");
       if (message.text() !== problem) message.text(problem);

@@ -8,5 +8,7 @@ import "../palette/dead-letter/editor.js";
 import "../palette/acknowledge/editor.js";
 import "../palette/dialog/editor.js";
 import { watchCanvas } from "./canvas.js";
+import { watchFormerStores } from "./former-store.js";
 
 watchCanvas();
+watchFormerStores();

@@ -61,6 +61,16 @@ export interface CodeEditor {
 
 export type InputType = string | { value: string; label: string; validate?(value: string): boolean };
 
+export interface Notification {
+  close(): void;
+}
+
+interface NotificationOptions {
+  type: "warning";
+  fixed?: boolean;
+  buttons?: { text: string; class?: string; click(): void }[];
+}
+
 export interface Editor {
   _(key: string, values?: Raw): string;
   nodes: {
@@ -72,6 +82,7 @@ export interface Editor {
     eachConfig(visit: (node: EditorNode) => void): void;
   };
   editor: {
+    editConfig(property: "", type: string, id: string): void;
     validateNode(node: EditorNode): boolean;
     createEditor(options: { id: string; mode: string; value: string; [monacoOption: string]: unknown }): CodeEditor;
   };
@@ -79,6 +90,8 @@ export interface Editor {
     on(event: string, listener: (node: EditorNode) => void): void;
     emit(event: string, node: EditorNode): void;
   };
+  comms: { subscribe<Data>(topic: string, listener: (topic: string, data: Data) => void): void };
+  notify(content: JQuery, options: NotificationOptions): Notification;
   utils: { validatePropertyExpression(path: string): boolean };
   view: { redraw(): void };
 }

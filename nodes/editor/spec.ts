@@ -11,6 +11,8 @@ export interface Row<S> {
   /** Without one, the control follows from the setting's default. */
   control?: Control;
   when?: When<S>;
+  /** For a row that depends on more than the settings. */
+  shown?(node: EditorNode): boolean;
   /** The type of config node that it points at. */
   config?: string;
   /** That config node must be chosen wherever the row applies. */

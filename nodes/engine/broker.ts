@@ -22,6 +22,8 @@ export interface BrokerHost {
   clock: Clock;
   /** Whether the flows have this node, even if it is not running. Without it, only the attached ports count. */
   hasNode?(id: string): boolean;
+  /** The store has answered with its queues. No port gets one, and so stores a message, until this has resolved. */
+  opened?(): Promise<void>;
   log(text: string): void;
   error(text: string): void;
 }
@@ -237,6 +239,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
       if (admitted.every(({ queueId }) => queueId !== undefined)) return (assigned = queues);
       return (assigned = assignQueues(queues, admitted, (id) => this.host.hasNode?.(id) ?? false));
     });
+    await this.host.opened?.();
     const hadClashes = this.ports.size < this.attached.size;
     for (const owner of owners) {
       const { port } = owner;

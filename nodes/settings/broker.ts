@@ -30,6 +30,7 @@ export const brokerSchema = {
   store: choice("sqlite", "postgres"),
   path: expanded(text("esb.sqlite")),
   connection: expanded(text()),
+  leaveStore: text(),
   retryRules: list(record(retryRuleSchema)),
   retention: number(7 * 86_400, { min: 0 }),
   retentionSize: number(1024, { min: 0 }),

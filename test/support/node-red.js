@@ -110,9 +110,10 @@ class NodeRed {
     await until(() => this.starts > before, "the flows to start");
   }
 
-  /** Replaces the flows with ones that share nothing with them, and forgets what has been seen. */
+  /** Replaces the flows with ones that share nothing with them, and forgets what has been seen and which stores were used. */
   async reset(flows) {
     await this.deploy([]);
+    await this.request("DELETE", "/probe/stores");
     Object.assign(this, { log: "", probes: {}, statuses: {} });
     await this.deploy(flows);
   }

@@ -1,50 +1,64 @@
-import { resolve } from "node:path";
 import { messageOf } from "../../model/failure.js";
 import type { BrokerSettings } from "../../settings/broker.js";
 import { credentialOf } from "../../settings/credentials.js";
 import { SettingError } from "../../settings/fields.js";
 import type { Driver, Neighbours } from "../../store/driver.js";
-import { addressOf } from "../../store/postgres/address.js";
+import { addressOf, type Address } from "../../store/postgres/address.js";
 import { postgresDriver } from "../../store/postgres/driver.js";
 import { sqliteDriver } from "../../store/sqlite/driver.js";
 import type { Node, NodeRed } from "../../wires/node-red.js";
-import { userDirOf } from "../context.js";
+import { fileOf, isShortLived, locationOf, type Location } from "./location.js";
 
-/** Which broker node has each SQLite file. */
+/** Which broker node has each store. */
 const owners = new Map<string, Node>();
 
 const labelOf = ({ name, id }: Node): string => (name ? `"${name}" (node ${id})` : `node ${id}`);
 
-type Connector = (neighbours: Neighbours) => Driver;
-
-/** Chooses the driver for a broker node. @throws SettingError */
-export function connectorFor(RED: NodeRed, node: Node, settings: BrokerSettings): Connector {
-  return settings.store === "postgres" ? postgresConnector(node, settings) : sqliteConnector(RED, node, settings);
+/** The store that a broker's settings name. */
+export interface Target {
+  location: Location;
+  /** For PostgreSQL: with the password. */
+  address?: Address;
+  connect(neighbours: Neighbours): Driver;
 }
 
-function postgresConnector(node: Node, { connection }: BrokerSettings): Connector {
+/** Chooses the driver for a broker node. @throws SettingError */
+export function targetOf(RED: NodeRed, node: Node, settings: BrokerSettings): Target {
+  const store = settings.store === "postgres" ? postgresStore(node, settings) : sqliteStore(RED, node, settings);
+  return { ...store, location: locationOf(RED, settings) };
+}
+
+/** Takes a store for a broker node until it closes. @throws SettingError if another has it */
+function take(node: Node, store: string, setting: string, another: string): void {
+  const first = owners.get(store);
+  if (first) {
+    const problem = `broker ${labelOf(first)} already uses ${store}, so give broker ${labelOf(node)} another ${another}`;
+    throw new SettingError(setting, problem);
+  }
+  owners.set(store, node);
+  node.on("close", (done) => {
+    owners.delete(store);
+    done();
+  });
+}
+
+function postgresStore(node: Node, { connection }: BrokerSettings): Omit<Target, "location"> {
   const password = credentialOf(node.credentials, "password");
+  let address: Address;
   try {
-    const address = addressOf(connection, password);
-    return (neighbours) => postgresDriver(address, neighbours);
+    address = addressOf(connection, password);
   } catch (error) {
     throw new SettingError("connection", messageOf(error));
   }
+  take(node, address.label, "connection", "schema, with ?schema= in the URL");
+  return { address, connect: (neighbours) => postgresDriver(address, neighbours) };
 }
 
-function sqliteConnector(RED: NodeRed, node: Node, settings: BrokerSettings): Connector {
-  const path = resolve(userDirOf(RED), settings.path);
-  const first = owners.get(path);
-  if (first) {
-    throw new SettingError(
-      "path",
-      `broker ${labelOf(first)} already uses ${path}, so give broker ${labelOf(node)} another file`,
-    );
+function sqliteStore(RED: NodeRed, node: Node, settings: BrokerSettings): Omit<Target, "location"> {
+  const path = fileOf(RED, settings.path);
+  take(node, path, "path", "file");
+  if (isShortLived(RED, path)) {
+    node.warn(`FlowFuse keeps only the folder "storage" when it replaces a container, and ${path} is outside it.`);
   }
-  owners.set(path, node);
-  node.on("close", (done) => {
-    owners.delete(path);
-    done();
-  });
-  return () => sqliteDriver(path);
+  return { connect: () => sqliteDriver(path) };
 }

@@ -3,6 +3,7 @@ import { recordList, textList } from "../../editor/controls/lists.js";
 import { partyKeyList } from "../../editor/controls/secrets.js";
 import { define } from "../../editor/define.js";
 import { brokers, isEnabled, namesIn } from "../../editor/flow.js";
+import { hasFormerStore, leaveStoreBox } from "../../editor/former-store.js";
 import type { EditorNode } from "../../editor/red.js";
 import { t } from "../../editor/words.js";
 import {
@@ -53,6 +54,7 @@ RED.nodes.registerType(
       path: { when: { store: ["sqlite"] }, check: pathProblem },
       connection: { when: { store: ["postgres"] } },
       password: { when: { store: ["postgres"] } },
+      leaveStore: { control: leaveStoreBox, shown: hasFormerStore },
       retryRules: { control: retryRules },
       retention: { control: duration },
       retentionSize: { control: size },

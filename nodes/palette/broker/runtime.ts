@@ -3,15 +3,16 @@ import { PartyKeys } from "../../engine/receive/party.js";
 import { systemClock } from "../../model/clock.js";
 import { messageOf } from "../../model/failure.js";
 import { brokerSchema, storeRules } from "../../settings/broker.js";
-import { credentialOf } from "../../settings/credentials.js";
+import { credentialOf, readCredentials } from "../../settings/credentials.js";
 import { readSettings, SettingError } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
 import type { Node, NodeRed } from "../../wires/node-red.js";
 import { showProblem, type Context, type SetUp } from "../context.js";
-import { connectorFor } from "./connect.js";
+import { targetOf } from "./connect.js";
 import { offerDialogs } from "./dialogs.js";
 import { hasNode } from "./flow-nodes.js";
 import { meter } from "./meter.js";
+import { StoreGuard } from "./store-guard.js";
 
 /** A broker node that has started. */
 export interface BrokerNode {
@@ -32,6 +33,18 @@ export function brokerOf(RED: NodeRed, id: unknown): BrokerNode {
   throw new SettingError("broker", found ?? "choose one, or enable the one that is chosen");
 }
 
+/** Resolves once the flows have started, or the node closes before they have. */
+function flowsStarted({ tracker: { deploys } }: Context, node: Node): Promise<void> {
+  return new Promise((resolve) => {
+    deploys.once("started", resolve);
+    node.on("close", (done) => {
+      deploys.off("started", resolve);
+      resolve();
+      done();
+    });
+  });
+}
+
 function followDeploys({ tracker: { deploys } }: Context, node: Node, broker: Broker): void {
   const hold = (): void => broker.hold();
   const start = (): void => broker.start();
@@ -47,13 +60,22 @@ export const setUp: SetUp = (context, node, config) => {
     const { settings, problems } = readSettings(brokerSchema, config);
     problems.push(...brokenRules(storeRules, settings));
     if (problems[0]) throw problems[0];
+    const target = targetOf(context.RED, node, settings);
+    const guard = new StoreGuard(context.RED, node, target, {
+      password: readCredentials(node.credentials, "password").credentials.password,
+      leaveStore: settings.leaveStore,
+      typedPath: settings.store === "sqlite" ? String(config.path ?? "").trim() : "",
+      started: flowsStarted(context, node),
+    });
     const broker = new Broker(settings, {
-      connect: connectorFor(context.RED, node, settings),
+      connect: (neighbours) => guard.protect(target.connect(neighbours)),
       clock: systemClock,
       hasNode: (id) => hasNode(context.RED, id),
+      opened: () => guard.remember(),
       log: (text) => node.log(text),
       error: (text) => node.error(text),
     });
+    guard.broker = broker;
     followDeploys(context, node, broker);
     meter(broker);
     offerDialogs(context.RED, node, broker);

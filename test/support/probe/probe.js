@@ -7,6 +7,10 @@ module.exports = function (RED) {
   });
   RED.events.on("node-status", ({ id, status = {} }) => tell({ id, status }));
   process.on("message", ({ id, messages = [] }) => messages.forEach((msg) => RED.nodes.getNode(id).receive(msg)));
+  RED.httpAdmin.delete("/probe/stores", (_request, response) => {
+    RED.comms.publish("esb/port-names", [], true);
+    void RED.settings.delete("esbStores").then(() => response.sendStatus(204));
+  });
   process.on("disconnect", () => process.exit(1));
 
   // Passes each message on, and gives the test a copy.

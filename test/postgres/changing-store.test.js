@@ -1,0 +1,59 @@
+const assert = require("node:assert/strict");
+const fs = require("node:fs");
+const { copyStore } = require("../../dist/store/copy.js");
+const { addressOf } = require("../../dist/store/postgres/address.js");
+const f = require("../support/flows.js");
+const { payloads } = require("../support/suite.js");
+const { describeOnPostgres } = require("./support.js");
+
+const flow = (broker, retryRule = "quick") => [f.broker(broker), ...f.sink("out", { retryRule })];
+const at = (connection) => ({ store: "postgres", connection });
+
+describeOnPostgres("A broker that moves to or from PostgreSQL", (on) => {
+  async function startWithBacklog(broker, options) {
+    const red = await on.nodeRed(flow(broker, "missing"), options);
+    red.send("out", { payload: "waiting" });
+    await red.messages({ state: "queued" });
+    return red;
+  }
+
+  it("waits for its file to be copied, and then goes on by itself", async () => {
+    const red = await startWithBacklog({ path: "esb.sqlite" });
+    await red.deploy(flow(at(on.url)));
+    await red.status("out", /esb\.sqlite, has 1 unfinished message.*esb-copy-store/);
+    await copyStore(red.path("esb.sqlite"), addressOf(on.url));
+    assert.deepEqual(payloads(await red.seen("out.out")), ["waiting"]);
+  });
+
+  it("keeps no password, stays for a database that it cannot read, and knows its own under another address", async () => {
+    await on.query("CREATE ROLE clerk SUPERUSER LOGIN PASSWORD 'first-secret'");
+    const as = (password, url = on.url) => ({ env: { URL: url.replace("esb@", `clerk:${password}@`) } });
+    const first = await startWithBacklog(at("${URL}"), as("first-secret"));
+    await first.stop();
+    const { userDir } = first;
+    const files = fs.readdirSync(userDir, { withFileTypes: true }).filter((entry) => entry.isFile());
+    const kept = files.map(({ name }) => fs.readFileSync(first.path(name), "utf8")).join();
+    assert.doesNotMatch(kept, /first-secret/);
+
+    const second = await on.nodeRed(flow(at("${URL}")), { userDir, env: { URL: on.postgres.newStoreUrl() } });
+    await second.status("out", /former store, PostgreSQL at .* may have unfinished messages/);
+    await second.stop();
+
+    await on.query("ALTER ROLE clerk PASSWORD 'second-secret'");
+    const third = await on.nodeRed(flow(at("${URL}")), { userDir, ...as("second-secret", (await on.proxy()).url) });
+    assert.deepEqual(payloads(await third.seen("out.out")), ["waiting"]);
+  });
+
+  it("moves once another instance has finished the messages", async () => {
+    const red = await startWithBacklog(at(on.url));
+    await red.deploy(flow({}));
+    await red.status("out", /has 1 unfinished message/);
+    const other = await on.nodeRed(flow(at(on.url)));
+    await red.status("out", /^ready/);
+    red.send("out", { payload: "new" });
+    assert.deepEqual(
+      [payloads(await other.seen("out.out")), payloads(await red.seen("out.out"))],
+      [["waiting"], ["new"]],
+    );
+  });
+});
