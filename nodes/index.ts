@@ -1,6 +1,7 @@
 // The package's entry. It loads next to nothing, since most of a Node-RED's flows may never use these nodes, and a
 // fault in loading it would keep all of them stopped.
 import type { RequestHandler } from "express";
+import { publishPortNames } from "./palette/broker/store-records.js";
 import type { SetUp } from "./palette/context.js";
 import { brokerCredentials } from "./settings/broker.js";
 import { decryptionCredentials } from "./settings/port.js";
@@ -31,6 +32,8 @@ export = function register(RED: NodeRed): void {
   RED.nodes.registerType("esb-dead-letter", nodeFrom("dead-letter"));
   RED.nodes.registerType("esb-acknowledge", nodeFrom("acknowledge"));
   RED.nodes.registerType("esb-dialog", nodeFrom("dialog"));
+
+  publishPortNames(RED);
 
   let api: RequestHandler | undefined;
   RED.httpAdmin.use("/esb", (request, response, next) => {

@@ -1,11 +1,16 @@
 // Keeps the canvas right as nodes come and go: free names, and the problems that depend on other nodes.
+import { PORT_NAMES_TOPIC } from "../model/stores.js";
 import { isEnvReference } from "../settings/fields.js";
 import { textOf } from "./dom.js";
 import { brokers, nameOf, neighbours, nodesOf, QUEUE_TYPES } from "./flow.js";
 import type { EditorNode } from "./red.js";
 import { t } from "./words.js";
 
+/** The names of the queues in the stores. A new port with a deleted one's name would take over its messages. */
+let storedNames: string[] = [];
+
 export function watchCanvas(): void {
+  RED.comms.subscribe<string[]>(PORT_NAMES_TOPIC, (_topic, names) => (storedNames = names));
   let added: EditorNode[] = [];
   let due = false;
 
@@ -42,12 +47,18 @@ function giveFreeNames(arrivals: EditorNode[]): void {
     const clashes = others.some((other) => !waiting.has(other.id) && nameOf(other) === name);
     if (name !== "" && (!clashes || isEnvReference(name))) continue;
 
-    const free = freeName(name || t(`${node.type.replace("esb-", "")}.label`), new Set(others.map(nameOf)));
+    const taken = new Set([...others.map(nameOf), ...others.flatMap(namesReferredToBy), ...storedNames]);
+    const free = freeName(name || t(`${node.type.replace("esb-", "")}.label`), taken);
     Object.assign(node, { name: free, dirty: true, resize: true });
     RED.events.emit("nodes:change", node);
     if (name === "") continue;
     for (const other of arrivals) if (other.broker === node.broker) followRename(other, name, free);
   }
+}
+
+/** A node may still name a port that has been renamed or deleted, and a new one must not fill that place by chance. */
+function namesReferredToBy({ backup, ports }: EditorNode): string[] {
+  return [backup, ...(Array.isArray(ports) ? ports : [])].map((name) => textOf(name).trim());
 }
 
 function freeName(wanted: string, taken: Set<string>): string {

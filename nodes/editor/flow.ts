@@ -5,7 +5,7 @@ import { textOf } from "./dom.js";
 import type { EditorNode } from "./red.js";
 
 export const PORT_TYPES = ["esb-receive-port", "esb-send-port"];
-/** Each of these has a queue in its broker, found by its name. */
+/** Each of these has a queue in its broker. */
 export const QUEUE_TYPES = [...PORT_TYPES, "esb-dead-letter"];
 
 export const nameOf = (node: EditorNode): string => textOf(node.name).trim();

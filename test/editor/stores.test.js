@@ -1,0 +1,117 @@
+const assert = require("node:assert/strict");
+const f = require("../support/flows.js");
+const { payloads } = require("../support/suite.js");
+const { until } = require("../support/wait.js");
+const { flowOf } = require("./flows.js");
+const { useEditor } = require("./setup.js");
+
+async function deploy(editor, red) {
+  const before = red.starts;
+  await editor.page.locator("#red-ui-header-button-deploy").click();
+  await until(() => red.starts > before, "the deploy");
+}
+
+async function reload({ page }) {
+  await page.reload();
+  await page.waitForFunction(() => globalThis.RED?.workspaces?.active());
+  await page.locator("#red-ui-loading-progress").waitFor({ state: "hidden" });
+}
+
+const select = ({ page }, id) => page.evaluate((nodeId) => globalThis.RED.view.select(nodeId), id);
+
+describe("a port that is added after one with messages was deleted", () => {
+  const open = useEditor();
+
+  /** Each adds a send port that would be called "send port 2". */
+  const ways = {
+    async dropped({ page }) {
+      await page.locator('.red-ui-palette-node[data-palette-type="esb-send-port"]').hover();
+      await page.mouse.down();
+      await page.mouse.move(600, 500, { steps: 5 });
+      await page.mouse.up();
+    },
+    async pasted(editor) {
+      await select(editor, "other");
+      await editor.invoke("core:copy-selection-to-internal-clipboard");
+      await editor.invoke("core:paste-from-internal-clipboard");
+    },
+    async imported({ page }) {
+      const copy = [
+        { id: "copy", type: "tab", label: "Copy" },
+        f.sendPort("twin", { name: "send port", z: "copy", x: 99, y: 99 }),
+      ];
+      await page.evaluate((nodes) => void globalThis.RED.view.importNodes(nodes), copy);
+    },
+  };
+
+  /** The port "gone" holds a message, since its wire leads to no acknowledge node. */
+  async function openWithBacklog(broker, ...nodes) {
+    const editor = await open(flowOf([...nodes, f.sendPort("gone", { name: "send port 2" })], [broker]));
+    open.red.send("gone", { payload: "for the deleted port" });
+    await open.red.messages({ state: "queued" });
+    return editor;
+  }
+
+  /** Runs the flow with the new port wired to a probe, and gives what that gets. */
+  async function deliveredBy(editor, broker) {
+    const { red } = open;
+    const ports = Object.values(await editor.nodes()).filter(({ type }) => type === "esb-send-port");
+    const added = ports.findLast(({ id }) => id !== "other");
+    await red.deploy([broker, ...f.sink("added", { name: added.name })]);
+    red.send("added", { payload: "new" });
+    await until(() => payloads(red.probes["added.out"]).includes("new"));
+    return payloads(red.probes["added.out"]);
+  }
+
+  for (const [way, add] of Object.entries(ways)) {
+    it(`does not deliver them if it is ${way}`, async () => {
+      const broker = f.broker();
+      const editor = await openWithBacklog(broker, f.sendPort("other", { name: "send port" }));
+      await select(editor, "gone");
+      await editor.invoke("core:delete-selection");
+      await add(editor);
+      assert.deepEqual(await deliveredBy(editor, broker), ["new"]);
+    });
+  }
+
+  it("does not deliver them after a restart with no broker either", async () => {
+    const broker = f.broker();
+    const editor = await openWithBacklog(broker);
+    await editor.page.goto("about:blank");
+    await open.red.deploy(flowOf([], []));
+    await open.red.stop();
+    await open.red.start();
+    await editor.page.goto(open.red.url);
+    await reload(editor);
+    await ways.dropped(editor);
+    await ways.dropped(editor);
+    assert.deepEqual(await deliveredBy(editor, broker), ["new"]);
+  });
+});
+
+describe("a broker's former store in the editor", () => {
+  const open = useEditor();
+
+  it("is told of after the deploy and after a reload, and is left once the box is ticked", async () => {
+    const { red } = open;
+    const editor = await open(flowOf(f.sink("out"), [f.broker({ path: "first.sqlite" })]));
+    await red.api("ports/out/pause", {});
+    red.send("out", { payload: "waiting" });
+    await red.messages({ state: "queued" });
+    await editor.edit("broker");
+    assert.equal(await editor.row("leaveStore").isVisible(), false);
+    await editor.input("path").fill("second.sqlite");
+    await editor.done();
+    await deploy(editor, red);
+
+    const notice = editor.page.locator(".red-ui-notification", { hasText: "first.sqlite, has unfinished messages: 1" });
+    await notice.waitFor();
+    await reload(editor);
+    await notice.getByRole("button", { name: "Open the broker" }).click();
+    await editor.form.getByLabel("Leave them there, undelivered").check();
+    await editor.done();
+    await deploy(editor, red);
+    red.send("out", { payload: "new" });
+    assert.deepEqual(payloads(await red.seen("out.out")), ["new"]);
+  });
+});
