@@ -87,10 +87,12 @@ export class Broker extends EventEmitter<BrokerEvents> {
     this.store = new Store(
       host.connect,
       {
-        demand: (queue) => (this.running ? this.byQueue.get(queue)?.demand() : undefined),
+        demand: (queue) => (this.running ? this.byQueue.get(queue)?.beginClaim() : undefined),
         supply: (supply) => this.byQueue.get(supply.queue)?.supply(supply),
         signal: (topic, data) => this.hear(topic, data),
         changed: (seconds) => {
+          // A transaction that failed supplies nothing, and other brokers may need the memory that was set aside.
+          if (this.store.problem !== undefined) for (const port of this.ports) port.cancelClaim();
           this.refreshSoon();
           this.retention.touch();
           if (seconds !== undefined) this.emit("commit", seconds);
@@ -252,7 +254,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
     this.boundPorts = ports.filter(({ queue }) => queue !== undefined);
     for (const result of this.boundPorts.filter(({ kind }) => kind === "result")) {
       const sender = this.boundPorts.find(({ kind, host }) => kind === "send" && host.nodeId === result.host.nodeId);
-      if (sender?.queue) this.results.set(sender.name, result).set(sender.queue.key, result);
+      if (sender?.queue) this.results.set(sender.queue.key, result);
     }
   }
 
