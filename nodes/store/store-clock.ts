@@ -6,6 +6,7 @@ import { dateOf, lastOf, resume, step, timeOf, TOLERANCE_MS, type Downtime, type
 const RECORD = { space: "clock", key: "timeline" };
 /** A store that is being written to notes the time this often, so that a start can tell if the clock is behind. */
 const SAVE_GAP_MS = 1000;
+const REFRESH_TIMEOUT_MS = 2000;
 
 interface Saved {
   timeline: Timeline;
@@ -93,6 +94,19 @@ export class StoreClock implements Clock {
     this.savedAt = saved.at;
     this.followWallClock();
     this.isSet = true;
+  }
+
+  /** Reads a shared clock afresh. Gives false if its database does not answer soon. */
+  async refresh(store: Source): Promise<boolean> {
+    if (!this.shared) return true;
+    let cancel: Cancel | undefined;
+    return new Promise<boolean>((resolve) => {
+      cancel = this.after(REFRESH_TIMEOUT_MS, () => resolve(false));
+      store.sharedClock?.().then(
+        () => resolve(true),
+        () => resolve(false),
+      );
+    }).finally(() => cancel?.());
   }
 
   /** Looks for a step. */

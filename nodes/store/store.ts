@@ -131,10 +131,10 @@ export class Store extends EventEmitter<StoreEvents> {
   /** Gives what is pending one more try. */
   async close(): Promise<void> {
     this.stopWatching();
-    this.clock.check();
-    if (this.problem === undefined) this.saveClock(!this.lowDisk);
     this.dueAlarm.close();
     this.retryAlarm.close();
+    // A step that is not saved now would pass for downtime at the next start.
+    if (this.problem === undefined && (await this.clock.refresh(this.driver))) this.saveClock(!this.lowDisk);
     this.schedule();
     while (this.flushing || this.scheduled) await (this.flushing ?? new Promise(setImmediate));
     this.closed = true;
@@ -163,6 +163,7 @@ export class Store extends EventEmitter<StoreEvents> {
   }
 
   private saveClock(isWriting: boolean): void {
+    this.clock.check();
     const put = this.clock.save(isWriting);
     if (!put) return;
     const resolve = (refusal: Refusal | undefined): void => refusal && this.clock.saveFailed();
@@ -197,8 +198,8 @@ export class Store extends EventEmitter<StoreEvents> {
   }
 
   private readonly flush = (): void => {
-    this.scheduled = false;
     this.saveClock(this.pending.length > 0 && !this.lowDisk);
+    this.scheduled = false;
     const taken = this.takePending();
     const demands = this.takeDemands();
     if (taken.length === 0 && demands.length === 0 && this.problem === undefined) return;
