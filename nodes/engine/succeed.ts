@@ -1,6 +1,7 @@
 // How a job ends well: its completion is written together with all that its run staged.
 import { faultOf, type Fault } from "../model/failure.js";
 import type { Operation, Refusal } from "../store/operations.js";
+import { bodyBytesIn } from "./body.js";
 import type { Broker } from "./broker.js";
 import { momentAt } from "./failure/write-off.js";
 import { Handover } from "./handover.js";
@@ -109,12 +110,18 @@ class Completion {
     } catch (error) {
       return Promise.resolve(this.failed(error));
     }
+    // A run may hand on far more than it took, and its port must not claim faster than that is written.
+    const bytes = bodyBytesIn(operations);
+    port.account.hold(bytes);
     this.leave();
     sharingBodies(operations, this.jobs[0] as Job);
     // Unless a guard may have them prepared again, only their callbacks need to wait for the sync.
     this.callbacks = staged.map(committedOf);
     if (!staged.some(prepareOf)) this.staged = NOTHING;
-    return port.broker.store.insist({ operations }).then((refusal) => this.answered(refusal));
+    return port.broker.store.insist({ operations }).then((refusal) => {
+      port.account.release(bytes);
+      return this.answered(refusal);
+    });
   }
 
   private get isAbandoned(): boolean {

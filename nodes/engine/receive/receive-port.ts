@@ -67,6 +67,10 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     return { name: this.settings.source };
   }
 
+  protected override get parsedGrowth(): number {
+    return this.settings.format === "none" ? 0 : 8;
+  }
+
   override sealOn({ reason }: Fault): string | undefined {
     return reason === "decrypt" || reason === "unauthorized" ? this.pipeline?.keyId : undefined;
   }

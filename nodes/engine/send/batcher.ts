@@ -16,6 +16,7 @@ export class Batcher {
     private readonly settings: Pick<SendPortSettings, "batchSize" | "batchWait" | "concurrency">,
     private readonly clock: Clock,
     private readonly send: (jobs: Job[]) => Promise<void>,
+    private readonly isShortOfMemory: () => boolean,
   ) {
     this.alarm = new Alarm(clock, () => this.dispatch());
   }
@@ -89,6 +90,7 @@ export class Batcher {
   private isReady(jobs: Job[], first: Job): boolean {
     if (jobs.length >= this.sizeFor(first)) return true;
     if (!this.drained || (this.pacing && first.meta.batch)) return false;
+    if (this.isShortOfMemory()) return true;
     const due = first.meta.batch ? 0 : first.message.createdAt + this.settings.batchWait * 1000;
     if (due > this.clock.now()) this.alarm.at(due);
     return due <= this.clock.now();

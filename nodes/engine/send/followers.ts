@@ -28,21 +28,18 @@ export class Followers {
     const due = head.meta.batch || settings.batchSize === 1 ? 0 : head.message.createdAt + settings.batchWait * 1000;
     // While the batch fills, only new arrivals are read, and none is kept in memory.
     let [seen, bytes] = [0, 0];
-    for (;;) {
+    while (broker.clock.now() < due && !head.over) {
       const { changes } = this;
-      if (broker.clock.now() >= due) [seen, bytes] = [0, 0];
       const { jobs, barred } = await this.read(head, most - seen, mostBytesAtOnce - bytes, seen);
       for (const { message } of jobs) bytes += message.body.length;
-      const isReady = barred || seen + jobs.length >= most || bytes >= mostBytesAtOnce || broker.clock.now() >= due;
-      if (head.over || (isReady && seen === 0)) return jobs;
-      // An operator may have taken some away, so a batch that looks ready is read again from its start.
-      if (isReady) [seen, bytes] = [0, 0];
-      else {
-        seen += jobs.splice(0).length;
-        await this.nextChange(head, due, changes !== this.changes);
-        if (head.over) return [];
+      if (barred || seen + jobs.length >= most || bytes >= mostBytesAtOnce) {
+        if (seen === 0) return jobs;
+        break;
       }
+      seen += jobs.length;
+      if (jobs.length === 0) await this.nextChange(head, due, changes !== this.changes);
     }
+    return head.over ? [] : (await this.read(head, most, mostBytesAtOnce, 0)).jobs;
   }
 
   /** `barred`: the message after these cannot go with the head. */
@@ -50,7 +47,9 @@ export class Followers {
     const { port } = this;
     const { store, clock } = port.broker;
     const demand = { queue: head.queue, limit, bytes };
-    const waiting = await store.read.followers(demand, head.message.lane ?? "", skip).catch(() => []);
+    const waiting = await port
+      .readFollowers((room) => store.read.followers({ ...demand, room }, head.message.lane ?? "", skip))
+      .catch(() => []);
     const jobs = waiting.map((message) => new Job(head.queue, message, true));
     const batches = port.settings.batchSize > 1;
     const key = batches && port.batchKeyOf(head);

@@ -47,9 +47,8 @@ export class SendPort extends Port<SendPortSettings> {
     this.health = new Health(this, settings.breaker);
     this.gate = new Gate(this);
     if (settings.batchSize > 1 && !this.keepsOrder) {
-      this.batcher = new Batcher(settings, broker.clock, (jobs) =>
-        this.attemptGathered(jobs as Jobs).finally(() => this.wake()),
-      );
+      const send = (jobs: Job[]): Promise<void> => this.attemptGathered(jobs as Jobs).finally(() => this.wake());
+      this.batcher = new Batcher(settings, broker.clock, send, () => this.isShortOfMemory);
     }
     this.prepared = false;
   }
@@ -118,6 +117,10 @@ export class SendPort extends Port<SendPortSettings> {
     this.batcher?.dispatch(drained || this.demand() === undefined, !drained && this.gate.pacing);
   }
 
+  protected override hurry(): void {
+    this.batcher?.dispatch();
+  }
+
   override async stop(): Promise<void> {
     this.stopped = true;
     for (const part of [this.health, this.gate, this.lanes, this.batcher]) part?.close();
@@ -166,6 +169,7 @@ export class SendPort extends Port<SendPortSettings> {
   private async attemptWithFollowers(job: Job): Promise<void> {
     const followers = await this.followers.of(job);
     if (job.over) return;
+    this.carry(job, followers);
     this.gate.followed(followers.length);
     for (const { id } of followers) this.broker.following.add(id);
     await this.attemptGathered([job, ...followers]);
