@@ -23,7 +23,7 @@ const CORE = {
   ...require("./invoices.js"),
 };
 const MORE = Object.fromEntries(
-  ["pipeline", "dialogs", "operator", "postgres"].map((name) => [name, () => inOwnProcess(`${name}.js`)]),
+  ["pipeline", "dialogs", "operator", "postgres", "sweeps"].map((name) => [name, () => inOwnProcess(`${name}.js`)]),
 );
 const ALL = { ...CORE, ...require("./documents.js"), ...require("./outages.js"), ...MORE };
 
