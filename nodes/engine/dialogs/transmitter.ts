@@ -101,7 +101,7 @@ export class Transmitter extends OwnQueue {
   private async windowOf(head: Job): Promise<Window> {
     const { lane } = head.message;
     const bytes = Math.min(WINDOW_BYTES, Math.floor(BYTES_OF_ALL_WINDOWS / this.jobs.size));
-    const demand = { queue: head.queue, limit: WINDOW_MESSAGES - 1, bytes };
+    const demand = { queue: head.queue, limit: WINDOW_MESSAGES - 1, bytes, room: bytes };
     // After a failure the head goes alone, so that a backlog is not read again for every try.
     const isAlone = lane === undefined || head.alone || head.meta.ending || head.message.attempts > 0;
     const behind = isAlone ? [] : await this.broker.store.read.followers(demand, lane);
