@@ -1,16 +1,16 @@
 // Keeps the canvas right as nodes come and go: free names, and the problems that depend on other nodes.
-import { PORT_NAMES_TOPIC } from "../model/stores.js";
+import { PORT_NAMES_TOPIC, type StoredPort } from "../model/stores.js";
 import { isEnvReference } from "../settings/fields.js";
 import { textOf } from "./dom.js";
 import { brokers, nameOf, neighbours, nodesOf, QUEUE_TYPES } from "./flow.js";
 import type { EditorNode } from "./red.js";
 import { t } from "./words.js";
 
-/** The names of the queues in the stores. A new port with a deleted one's name would take over its messages. */
-let storedNames: string[] = [];
+/** A new port with the name of a deleted one of these would take over its messages. */
+let storedPorts: StoredPort[] = [];
 
 export function watchCanvas(): void {
-  RED.comms.subscribe<string[]>(PORT_NAMES_TOPIC, (_topic, names) => (storedNames = names));
+  RED.comms.subscribe<StoredPort[]>(PORT_NAMES_TOPIC, (_topic, ports) => (storedPorts = ports));
   let added: EditorNode[] = [];
   let due = false;
 
@@ -45,15 +45,29 @@ function giveFreeNames(arrivals: EditorNode[]): void {
     const name = nameOf(node);
     const others = neighbours(node, QUEUE_TYPES);
     const clashes = others.some((other) => !waiting.has(other.id) && nameOf(other) === name);
-    if (name !== "" && (!clashes || isEnvReference(name))) continue;
+    if (name !== "" && (!clashes || isEnvReference(name)) && !adoptsByChance(node)) continue;
 
+    const storedNames = storedPorts.map((port) => port.name);
     const taken = new Set([...others.map(nameOf), ...others.flatMap(namesReferredToBy), ...storedNames]);
-    const free = freeName(name || t(`${node.type.replace("esb-", "")}.label`), taken);
+    const free = freeName(name || defaultNameOf(node), taken);
     Object.assign(node, { name: free, dirty: true, resize: true });
     RED.events.emit("nodes:change", node);
     if (name === "") continue;
     for (const other of arrivals) if (other.broker === node.broker) followRename(other, name, free);
   }
+}
+
+const defaultNameOf = ({ type }: EditorNode): string => t(`${type.replace("esb-", "")}.label`);
+const stemOf = (name: string): string => name.replace(/ \d{1,3}$/, "");
+
+/** A name that someone chose says which port a node replaces. One like "send port 2" says nothing. */
+function adoptsByChance(node: EditorNode): boolean {
+  const name = nameOf(node);
+  const inEnglish = node.type.replace("esb-", "").replace("-", " ");
+  if (![defaultNameOf(node), inEnglish].includes(stemOf(name))) return false;
+  // In a subflow instance, the node's id comes after that of the instance.
+  const hasQueue = storedPorts.some(({ nodeId }) => `-${nodeId}`.endsWith(`-${node.id}`));
+  return !hasQueue && storedPorts.some((port) => port.name === name);
 }
 
 /** A node may still name a port that has been renamed or deleted, and a new one must not fill that place by chance. */
@@ -62,7 +76,7 @@ function namesReferredToBy({ backup, ports }: EditorNode): string[] {
 }
 
 function freeName(wanted: string, taken: Set<string>): string {
-  const stem = wanted.replace(/ \d{1,3}$/, "");
+  const stem = stemOf(wanted);
   let name = wanted;
   for (let number = 2; taken.has(name); number++) name = `${stem} ${number}`;
   return name;

@@ -1,7 +1,13 @@
 // What the runtime tells every open editor about its stores.
 
-/** The names of the ports that have a queue in any store. */
+/** Its data is a list of every `StoredPort`. */
 export const PORT_NAMES_TOPIC = "esb/port-names";
+
+/** A port that has a queue in some store. Its node may have been deleted. */
+export interface StoredPort {
+  name: string;
+  nodeId: string;
+}
 
 /** Followed by a broker's id. Its data is a `FormerStore`, or null once the broker has no such store. */
 export const FORMER_STORE_TOPIC = "esb/former-store/";

@@ -11,13 +11,19 @@ async function deploy(editor, red) {
   await until(() => red.starts > before, "the deploy");
 }
 
-async function reload({ page }) {
-  await page.reload();
+async function reload({ page }, url = page.url()) {
+  await page.goto("about:blank");
+  await page.goto(url);
   await page.waitForFunction(() => globalThis.RED?.workspaces?.active());
   await page.locator("#red-ui-loading-progress").waitFor({ state: "hidden" });
 }
 
 const select = ({ page }, id) => page.evaluate((nodeId) => globalThis.RED.view.select(nodeId), id);
+
+function importPort({ page }, name) {
+  const copy = [{ id: "copy", type: "tab", label: "Copy" }, f.sendPort("twin", { name, z: "copy", x: 99, y: 99 })];
+  return page.evaluate((nodes) => void globalThis.RED.view.importNodes(nodes), copy);
+}
 
 describe("a port that is added after one with messages was deleted", () => {
   const open = useEditor();
@@ -35,18 +41,13 @@ describe("a port that is added after one with messages was deleted", () => {
       await editor.invoke("core:copy-selection-to-internal-clipboard");
       await editor.invoke("core:paste-from-internal-clipboard");
     },
-    async imported({ page }) {
-      const copy = [
-        { id: "copy", type: "tab", label: "Copy" },
-        f.sendPort("twin", { name: "send port", z: "copy", x: 99, y: 99 }),
-      ];
-      await page.evaluate((nodes) => void globalThis.RED.view.importNodes(nodes), copy);
-    },
+    imported: (editor) => importPort(editor, "send port"),
+    "imported with that automatic name": (editor) => importPort(editor, "send port 2"),
   };
 
   /** The port "gone" holds a message, since its wire leads to no acknowledge node. */
-  async function openWithBacklog(broker, ...nodes) {
-    const editor = await open(flowOf([...nodes, f.sendPort("gone", { name: "send port 2" })], [broker]));
+  async function openWithBacklog(broker, name, ...nodes) {
+    const editor = await open(flowOf([...nodes, f.sendPort("gone", { name })], [broker]));
     open.red.send("gone", { payload: "for the deleted port" });
     await open.red.messages({ state: "queued" });
     return editor;
@@ -66,7 +67,7 @@ describe("a port that is added after one with messages was deleted", () => {
   for (const [way, add] of Object.entries(ways)) {
     it(`does not deliver them if it is ${way}`, async () => {
       const broker = f.broker();
-      const editor = await openWithBacklog(broker, f.sendPort("other", { name: "send port" }));
+      const editor = await openWithBacklog(broker, "send port 2", f.sendPort("other", { name: "send port" }));
       await select(editor, "gone");
       await editor.invoke("core:delete-selection");
       await add(editor);
@@ -74,15 +75,23 @@ describe("a port that is added after one with messages was deleted", () => {
     });
   }
 
+  it("delivers them if it is imported with the name that someone gave the deleted one", async () => {
+    const broker = f.broker();
+    const editor = await openWithBacklog(broker, "erp");
+    await select(editor, "gone");
+    await editor.invoke("core:delete-selection");
+    await importPort(editor, "erp");
+    assert.deepEqual(await deliveredBy(editor, broker), ["for the deleted port", "new"]);
+  });
+
   it("does not deliver them after a restart with no broker either", async () => {
     const broker = f.broker();
-    const editor = await openWithBacklog(broker);
+    const editor = await openWithBacklog(broker, "send port 2");
     await editor.page.goto("about:blank");
     await open.red.deploy(flowOf([], []));
     await open.red.stop();
     await open.red.start();
-    await editor.page.goto(open.red.url);
-    await reload(editor);
+    await reload(editor, open.red.url);
     await ways.dropped(editor);
     await ways.dropped(editor);
     assert.deepEqual(await deliveredBy(editor, broker), ["new"]);

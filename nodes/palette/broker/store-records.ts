@@ -1,5 +1,5 @@
 // Which store each broker node last used. Node-RED keeps this with its own runtime settings, apart from every store.
-import { PORT_NAMES_TOPIC } from "../../model/stores.js";
+import { PORT_NAMES_TOPIC, type StoredPort } from "../../model/stores.js";
 import type { NodeRed } from "../../wires/node-red.js";
 import type { Location } from "./location.js";
 
@@ -7,7 +7,7 @@ export interface StoreRecord {
   location: Location;
   /** A copy of the store has the same. */
   storeId?: string;
-  ports: { name: string; nodeId: string }[];
+  ports: StoredPort[];
   /** How many messages were unfinished when the broker stopped. Absent while it runs, and so after a crash. */
   unfinished?: number;
   /** How often someone has confirmed that the broker may leave a store. */
@@ -43,6 +43,6 @@ export async function writeRecords(RED: NodeRed, changes: Record<string, StoreRe
 
 /** The editor gives a new port none of these names, since it would take over that queue. */
 export function publishPortNames(RED: NodeRed): void {
-  const names = Object.values(readRecords(RED)).flatMap(({ ports }) => ports.map(({ name }) => name));
-  RED.comms.publish(PORT_NAMES_TOPIC, [...new Set(names)], true);
+  const stored = Object.values(readRecords(RED)).flatMap(({ ports }) => ports);
+  RED.comms.publish(PORT_NAMES_TOPIC, stored, true);
 }
