@@ -124,6 +124,44 @@ describeFlows("A queue and its node", (red, serve) => {
     assert.equal((await red.status("pasted", /^ready/)).fill, "green");
   });
 
+  it("stay together for the result of what a backup delivers after two ports have swapped names", async () => {
+    const primary = (id, name) => [
+      port(id, name, { url: `${server.url}/down`, retryRule: "none", backup: "spare" }, `${id}.result`),
+      f.probe(`${id}.result`),
+    ];
+    await red.reset([broker, ...primary("one", "a"), ...primary("two", "b"), port("spare", "spare", { held: true })]);
+    await hold("one");
+    await red.messages({ port: "spare" });
+    await red.deploy([broker, ...primary("one", "b"), ...primary("two", "a"), port("spare", "spare")]);
+    await red.messages({ kind: "result", state: "done" });
+    assert.deepEqual([red.probes["one.result"]?.length, red.probes["two.result"]], [1, undefined]);
+  });
+
+  it("stay together for an error node that covers a port which was renamed after its failure", async () => {
+    const errors = (id, name) => [
+      f.deadLetter(id, { level: "error", ports: [name] }, `${id}.got`),
+      f.probe(`${id}.got`, "ack"),
+    ];
+    const flow = (one, two) => [
+      broker,
+      port("down", one, { retryRule: "none", routeFailures: true }),
+      port("two", two),
+      f.deadLetter("dead", {}, "throws"),
+      f.func("throws", `throw new Error("no")`),
+      ...errors("forDown", one),
+      ...errors("forTwo", two),
+      f.acknowledge(),
+    ];
+    await red.reset(flow("a", "b"));
+    await red.api("ports/dead/pause", {});
+    await hold("down");
+    await red.messages({ port: "dead" });
+    await red.deploy(flow("b", "a"));
+    await red.api("ports/dead/start", {});
+    await red.messages({ state: "done" });
+    assert.deepEqual([red.probes["forDown.got"]?.length, red.probes["forTwo.got"]], [1, undefined]);
+  });
+
   it("stay together for a dead-letter node whose name another takes", async () => {
     const failing = port("down", "down", { retryRule: "none", routeFailures: true });
     const dead = (id, name) => [f.deadLetter(id, { name }, id + ".got"), f.probe(id + ".got", "ack")];
