@@ -2,6 +2,7 @@
 // fault in loading it would keep all of them stopped.
 import type { RequestHandler } from "express";
 import { publishPortNames } from "./palette/broker/store-records.js";
+import { addUser } from "./palette/broker/users.js";
 import type { SetUp } from "./palette/context.js";
 import { brokerCredentials } from "./settings/broker.js";
 import { decryptionCredentials } from "./settings/port.js";
@@ -22,6 +23,7 @@ export = function register(RED: NodeRed): void {
       tracker ??= new (require("./wires/tracker.js") as { Tracker: typeof Tracker }).Tracker(RED);
       const { setUp } = require(`./palette/${folder}/runtime.js`) as { setUp: SetUp };
       setUp({ RED, tracker }, this, withVariables(config, variables));
+      if (typeof config.broker === "string") addUser(RED, this, config.broker);
     };
 
   RED.nodes.registerType("esb-broker", nodeFrom("broker"), { credentials: brokerCredentials });

@@ -95,7 +95,7 @@ describeFlows("Deploys", (red, serve) => {
     assert.equal((await red.counts("in")).done, 0);
   });
 
-  it("says so when a partial deploy restarts a broker and not a subflow's port, and keeps the message", async () => {
+  it("restarts a subflow that names its broker by a property when a partial deploy restarts that broker", async () => {
     const broker = f.broker();
     const on = (z, ...nodes) => nodes.map((node) => ({ ...node, z, x: 1, y: 1 }));
     const flow = (retention) => [
@@ -111,13 +111,14 @@ describeFlows("Deploys", (red, serve) => {
     ];
     await red.reset(flow(100));
     await red.deploy(flow(200), "nodes");
-    red.send("in", { payload: 1 });
-    const [{ failure }] = await red.messages({ state: "suspended" });
-    assert.match(failure.description, /Send port "Out" .*full deploy/);
-    assert.equal((await red.status("one-out", /full deploy/)).fill, "red");
-    await red.deploy(flow(200));
-    await red.api("messages/resume", { where: { port: "in" } });
-    await red.messages({ port: "Out", state: "done" });
+    red.send("in", { payload: "from a run" });
+    red.send("one", { payload: "from outside" });
+    await red.messages({ port: "Out", state: "done" }, 2);
+    await red.deploy(flow("wrong"), "flows");
+    await red.deploy(flow(300), "flows");
+    red.send("one", { payload: "after a wrong setting" });
+    const delivered = payloads(await red.seen("one-out.out", 3));
+    assert.deepEqual(delivered.sort(), ["after a wrong setting", "from a run", "from outside"]);
   });
 
   it("keeps a port's messages when it is renamed, or replaced by a node of its name", async () => {

@@ -13,6 +13,7 @@ import { offerDialogs } from "./dialogs.js";
 import { hasNode } from "./flow-nodes.js";
 import { meter } from "./meter.js";
 import { StoreGuard } from "./store-guard.js";
+import { keepUsers } from "./users.js";
 
 /** A broker node that has started. */
 export interface BrokerNode {
@@ -56,6 +57,7 @@ function followDeploys({ tracker: { deploys } }: Context, node: Node, broker: Br
 }
 
 export const setUp: SetUp = (context, node, config) => {
+  keepUsers(node);
   try {
     const { settings, problems } = readSettings(brokerSchema, config);
     problems.push(...brokenRules(storeRules, settings));

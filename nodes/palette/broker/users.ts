@@ -1,0 +1,34 @@
+// A partial deploy restarts the nodes that name a changed broker, but not those that name it by a variable, as in a
+// subflow. They would refuse every message from then on, so the broker stops them, and the deploy starts them again.
+import type { Flow, Node, NodeRed } from "../../wires/node-red.js";
+
+/** Node-RED's own way to stop some of a tab's nodes. A tab that is started makes whichever nodes it lacks. */
+type Tab = Flow & { stop?(ids: string[]): Promise<unknown> };
+
+const usersByBroker = new WeakMap<Node, Set<Node>>();
+
+/** A subflow instance is started only as a whole. */
+async function stopOnItsTab(user: Node): Promise<void> {
+  let { id, _flow: flow } = user;
+  for (; flow?.node; flow = flow.parent) id = flow.node.id;
+  await (flow as Tab | undefined)?.stop?.([id]);
+}
+
+/** Has a broker node stop its users when it closes. */
+export function keepUsers(broker: Node): void {
+  const users = new Set<Node>();
+  usersByBroker.set(broker, users);
+  // Node-RED has begun to close every other node by now, and a tab passes over a node that it has stopped.
+  broker.on("close", (done) => void Promise.allSettled([...users].map(stopOnItsTab)).finally(done));
+}
+
+export function addUser(RED: NodeRed, user: Node, brokerId: string): void {
+  const broker = RED.nodes.getNode(brokerId);
+  const users = broker && usersByBroker.get(broker);
+  if (!users) return;
+  users.add(user);
+  user.on("close", (done) => {
+    users.delete(user);
+    done();
+  });
+}
