@@ -76,7 +76,7 @@ export interface MessagePage {
 }
 
 export interface MessageHistory extends MessageSummary {
-  history: (Omit<HistoryEntry, "at"> & { at: Time })[];
+  history: (Omit<HistoryEntry, "at" | "firstAt"> & { at: Time; firstAt?: Time })[];
 }
 
 export interface MessageDetails extends MessageHistory {

@@ -86,7 +86,11 @@ async function historyOf(broker: Broker, { id, changedAt }: StoredMessage): Prom
   const entries = await broker.store.read.history(id);
   const now = broker.clock.now();
   // Release 0.1.0 dated an entry in the future if the clock was ahead.
-  return entries.map((entry) => ({ ...entry, at: dateOf(broker, entry.at > now ? changedAt : entry.at) }));
+  return entries.map(({ at, firstAt, ...entry }) => ({
+    at: dateOf(broker, at > now ? changedAt : at),
+    ...entry,
+    firstAt: firstAt === undefined ? undefined : dateOf(broker, firstAt),
+  }));
 }
 
 async function showHistory(call: Call): Promise<MessageHistory> {

@@ -82,9 +82,11 @@ async function copyTables(db: Connection, session: Session): Promise<Copied> {
   }
   await copy("terms", (row) => ({ ...row, term: toTerm(row.term as string) }));
   await copy("history", (row) => row);
+  await copy("sweeps", (row) => stored(row, ["parent"], []));
   const records = await copy("records", (row) => stored(row, ["space", "key", "value"], ["expires"]));
   await session.script(`
-    SELECT setval('last_position', coalesce(max(position), 0)), setval('last_arrival', coalesce(max(created_at), 0)::bigint)
+    SELECT setval('last_position', greatest(max(position), (SELECT max(up_to) FROM sweeps), 0)),
+      setval('last_arrival', coalesce(max(created_at), 0)::bigint)
     FROM messages;
     SELECT advance_lanes(ARRAY(SELECT lane_head(queue, lane, state) FROM messages WHERE lane_head(queue, lane, state) IS NOT NULL))`);
   return { messages, records };

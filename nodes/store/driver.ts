@@ -75,6 +75,7 @@ export interface StoredMessage {
   lane?: string;
   attempts: number;
   due?: number;
+  /** All that is stored for it, as it counts toward a retention's `maxBytes`. */
   size: number;
   createdAt: number;
   changedAt: number;
@@ -145,7 +146,7 @@ export interface Pruned {
   more: boolean;
   /** When the oldest of the remaining finished messages finished. */
   oldest?: number;
-  /** When the next record expires. */
+  /** When the next record expires, or other work that `prune` has put off is due. */
   nextExpiry?: number;
   lowDisk: boolean;
 }
@@ -166,9 +167,9 @@ export interface Neighbours {
 export interface Driver extends Reads {
   /** Resolves once the batch is synced to disk. Only one is in progress at a time. */
   apply(batch: Batch): Promise<BatchResult>;
-  /** Also removes expired records, and a removed message's routing failure report. */
+  /** Also removes expired records and a removed message's routing failure report, and does a step of other upkeep. */
   prune(retention: Retention): Promise<Pruned>;
-  /** A database that several instances share has the clock by which they agree on the time. */
+  /** A database that several instances share has the clock by which they agree on the time. Each call reads it afresh. */
   sharedClock?(): Promise<SharedClock>;
   close(): Promise<void>;
 }

@@ -15,10 +15,19 @@ export interface HistoryEntry {
   failure?: Failure;
   user?: string;
   note?: string;
+  /** Set by the store on a line that stands for several equal failures. The rest of the line is the latest of them. */
+  count?: number;
+  firstAt?: number;
 }
 
 /** A store keeps this many of a message's latest history entries. */
 export const HISTORY_LIMIT = 128;
+
+/**
+ * A release, discard or hasten may concern millions of messages, so it changes only this many at a time. The store
+ * keeps a note of the rest, and goes on with each demand on that queue and with each call of `prune`.
+ */
+export const SWEEP_CHUNK = 1000;
 
 /** Conflicts if the id exists. */
 export interface Insert {
@@ -80,7 +89,7 @@ export interface Delete {
   id: string;
 }
 
-/** Makes the staged children of `parent` queued, or removes them. */
+/** Makes the staged children of `parent` queued, or removes them. Until a release is complete, its queue gives nothing. */
 export interface Unstage {
   op: "release" | "discard";
   queue: number;

@@ -105,10 +105,10 @@ describeStores("The engine, by a clock that the test moves", (store) => {
   });
 
   it("prunes the oldest history when it is over retentionSize", async () => {
-    await start({}, 100, undefined, { retentionSize: 0.001 });
+    await start({}, 100, undefined, { retentionSize: 0.01 });
     await rig.advance(2000);
     const kept = (await rig.messages()).reduce((sum, { size }) => sum + size, 0);
-    assert.ok(kept > 900 && kept <= 1049, `${kept} bytes are kept`);
+    assert.ok(kept > 10_000 && kept <= 10_486, `${kept} bytes are kept`);
   });
 
   it("sets no timer while there is nothing to do", async () => {

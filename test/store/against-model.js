@@ -163,9 +163,7 @@ async function fillLarge(driver, model) {
     const now = NOW + step;
     await driver.apply({ now, units: [{ operations }], demands: [] });
     const common = { attempts: 0, createdAt: now, changedAt: now };
-    model.messages.push(
-      ...operations.map((each) => ({ ...each, ...common, size: each.meta.length + each.body.length })),
-    );
+    model.messages.push(...operations.map((each) => ({ ...each, ...common })));
   }
 }
 

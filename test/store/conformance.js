@@ -1,7 +1,8 @@
 // The contract of nodes/store/driver.ts and operations.ts, which every driver keeps.
 const assert = require("node:assert/strict");
 const { randomBytes } = require("node:crypto");
-const { HISTORY_LIMIT } = require("../../dist/store/operations.js");
+const { HISTORY_LIMIT, SWEEP_CHUNK } = require("../../dist/store/operations.js");
+const { ROW_BYTES } = require("../../dist/store/size.js");
 const { describeAgainstModel } = require("./against-model.js");
 const { NOW, Handle, bytes, change, demand, failure, idsOf, insert, put, settle } = require("./operations.js");
 
@@ -34,10 +35,11 @@ function describeConformance(newStore) {
         const given = { queue: 2, trace: "t", parent: "p", lane: "l", state: "suspended", failure: failure("invalid") };
         await s.write(insert("a", { ...given, body }));
         await reopen();
-        const { position, ...stored } = await s.driver.message("a");
-        const made = { attempts: 0, due: undefined, size: 10, createdAt: NOW, changedAt: NOW, meta: bytes("meta a") };
+        const { position, size, ...stored } = await s.driver.message("a");
+        const made = { attempts: 0, due: undefined, createdAt: NOW, changedAt: NOW, meta: bytes("meta a") };
         assert.deepEqual(stored, { id: "a", ...given, ...made });
         assert.ok(Number.isSafeInteger(position));
+        assert.equal(size, ROW_BYTES + 2 * 6 + 4 + JSON.stringify(given.failure).length);
         assert.deepEqual(await s.driver.body("a"), body);
         assert.ok((await s.driver.size()) > 0);
       });
@@ -364,6 +366,7 @@ function describeConformance(newStore) {
           [await past(1), await past(1, { limit: 1 }), await past(2, { bytes: 1 })],
           [["c", "d"], ["c"], ["d"]],
         );
+        assert.deepEqual([await past(0, { room: 5 }), await past(1, { room: 11 })], [[], ["c"]]);
         assert.deepEqual([await past(3), await past(4)], [[], []]);
       });
 
@@ -385,7 +388,7 @@ function describeConformance(newStore) {
       const staged = (id, parent = "p") => insert(id, { state: "staged", parent, terms: ["t"] });
 
       it("hides staged messages until they are released together, in their order", async () => {
-        const parts = many(2500, (id) => staged(id));
+        const parts = many(SWEEP_CHUNK - 1, (id) => staged(id));
         assert.deepEqual(await s.claimIds({}, parts.slice(0, -1), staged("other", "q")), []);
         assert.deepEqual(
           [await s.stateOf("m0"), await s.listIds({ search: "t" }), await s.counts()],
@@ -402,6 +405,74 @@ function describeConformance(newStore) {
         const unit = [{ op: "discard", ...children }, staged("new"), { op: "release", ...children }];
         assert.deepEqual(await s.claimIds({}, unit), ["new"]);
         assert.equal(await s.driver.body("old"), undefined);
+      });
+    });
+
+    describe("operations on more messages than fit one transaction", () => {
+      const COUNT = 5 * SWEEP_CHUNK;
+      const children = { queue: 1, parent: "p" };
+      const staged = (prefix, more) =>
+        many(COUNT, (id) => insert(prefix + id, { state: "staged", parent: "p", ...more }));
+      const pruneAll = async () => {
+        while ((await s.driver.prune({ now: s.now, finishedBefore: s.now, maxBytes: 1e12 })).more);
+      };
+
+      /** Asks as a port does, until the queue is drained. Gives the ids of each answer. */
+      async function drain(...units) {
+        const answers = [];
+        for (let supply; !supply?.drained;) {
+          supply = await s.supply({ limit: 1e6 }, ...units.splice(0));
+          answers.push(idsOf(supply.messages));
+        }
+        return answers;
+      }
+
+      it("releases in steps, through a crash, and meanwhile gives from other queues only", async () => {
+        const parts = staged("a");
+        await s.write(parts);
+        assert.deepEqual(await s.claimIds({}, { op: "release", ...children }), []);
+        assert.deepEqual(await s.claimIds({ queue: 2 }, insert("other", { queue: 2 })), ["other"]);
+        await reopen();
+        const answers = await drain(insert("later"));
+        assert.deepEqual(answers.at(-1), [...idsOf(parts), "later"]);
+        assert.deepEqual(answers.slice(0, -1).flat(), []);
+      });
+
+      it("lets nothing in a lane pass the parts that are still to be released", async () => {
+        await s.write(insert("next", { lane: "y" }), staged("a", { lane: "x", priority: 1 }));
+        const last = insert("last", { state: "staged", parent: "p", lane: "y", priority: 1 });
+        await s.write(last);
+        assert.deepEqual((await drain({ op: "release", ...children })).flat(), ["am0", "last"]);
+      });
+
+      it("completes a release on which no demand is made", async () => {
+        await s.write(staged("a"));
+        await s.write({ op: "release", ...children });
+        await pruneAll();
+        assert.deepEqual(await s.counts(), { "1 queued undefined": COUNT });
+      });
+
+      it("neither releases what it has still to discard, nor discards what was staged since", async () => {
+        await s.write(staged("old"));
+        await s.write(many(COUNT, (id) => insert(id, { queue: 2, state: "done" })).slice(0, 9));
+        await s.write({ op: "discard", ...children });
+        await s.write(...many(9, (id) => ({ op: "delete", id })));
+        await reopen();
+        const parts = staged("new");
+        await s.write(parts);
+        assert.deepEqual((await drain({ op: "release", ...children })).flat(), idsOf(parts));
+        assert.equal(await s.driver.body(`oldm${COUNT - 1}`), undefined);
+      });
+
+      it("hastens in steps, gives from the first on, and loses none of several calls", async () => {
+        const [early, late] = ["early", "late"].map((name) => many(COUNT, (id) => retry(name + id, NOW + 900)));
+        await s.write(early);
+        s.now += 10;
+        await s.write(late);
+        const hasten = (since) => ({ op: "hasten", queue: 1, since });
+        const answers = await drain(hasten(s.now), hasten(0), hasten(s.now));
+        assert.deepEqual(answers.flat(), idsOf([...late, ...early]));
+        assert.ok(answers.every(({ length }) => length <= 2 * SWEEP_CHUNK));
       });
     });
 
@@ -444,6 +515,55 @@ function describeConformance(newStore) {
         assert.deepEqual(await s.driver.history("a"), entries.slice(5));
       });
 
+      it("keeps equal failures once, with a count, up to an entry that is no failure", async () => {
+        const page = (n) => `<p>Bad gateway. Ray ${randomBytes(9).toString("hex")}7, at 12:00:${n}</p>`;
+        const failed = (n, more) => ({
+          at: n,
+          event: "retrying",
+          attempt: n,
+          failure: failure("transport", { attempts: n, detail: page(n), ...more }),
+        });
+        const entries = [
+          ...many(200, (_, n) => failed(n + 1, n % 2 ? { description: "It was refused." } : {})),
+          failed(201, { detail: "Down for maintenance" }),
+          { at: 202, event: "resumed" },
+          failed(203),
+        ];
+        const updates = entries.map((history) => change("a", "queued", "queued", { history }));
+        await s.write(insert("a"), ...updates.slice(0, 3));
+        await s.write(...updates.slice(3));
+        assert.deepEqual(await s.driver.history("a"), [
+          { ...entries[198], count: 100, firstAt: 1 },
+          { ...entries[199], count: 100, firstAt: 2 },
+          ...entries.slice(200),
+        ]);
+      });
+
+      it("counts a message's failure, history, meta and routing failure report toward the limit of size", async () => {
+        const large = "x".repeat(10_000);
+        const report = insert("report", { queue: 0, state: "suspended", meta: bytes(large) });
+        const units = {
+          failure: [change("failure", "queued", "failed", { failure: failure("transport", { detail: large }) })],
+          history: [change("history", "queued", "done", { history: { at: 1, event: "x", note: large } })],
+          meta: [change("meta", "queued", "done", { meta: bytes(large) })],
+          routed: [
+            change("routed", "queued", "failed", {
+              failure: failure("no-route", { reportId: "report" }),
+              history: { at: 1, event: "failed" },
+            }),
+            report,
+          ],
+        };
+        for (const [id, unit] of Object.entries(units)) {
+          await s.write(insert(id));
+          await s.write(unit);
+          await s.driver.prune({ now: s.now, finishedBefore: 0, maxBytes: 30_000 });
+          assert.ok(await s.stateOf(id));
+          await s.driver.prune({ now: s.now, finishedBefore: 0, maxBytes: 10_000 });
+          assert.deepEqual(await s.listIds(), []);
+        }
+      });
+
       it("never lets times of arrival go back, even if the clock does", async () => {
         await s.write(insert("a"));
         s.now -= 100;
@@ -474,7 +594,7 @@ function describeConformance(newStore) {
           s.now++;
           await s.write(change(id, "queued", "done"));
         }
-        await prune({ maxBytes: 100 });
+        await prune({ maxBytes: ROW_BYTES + 2 * 6 + 94 });
         assert.deepEqual(await s.listIds(), ["b", "d"]);
       });
 
@@ -533,7 +653,7 @@ function describeConformance(newStore) {
           claimed.map((each) => `${each.meta}, ${each.body}`),
           ["meta b, body a", "meta d, body d", "meta c, body a"],
         );
-        assert.equal((await s.driver.message("b")).size, 12);
+        assert.equal((await s.driver.message("b")).size, ROW_BYTES + 2 * 6 + 6);
       });
 
       it("is its own parent's, beside units that are refused", async () => {

@@ -6,6 +6,11 @@ const isFinished = ({ state }) => ["done", "failed", "terminated"].includes(stat
 /** A message that waits behind the head of its lane shows as queued. */
 const shownState = (message) => (message.held ? "queued" : message.state);
 
+function sizeOf({ meta, body, failure, history = [] }) {
+  const texts = [failure ?? [], history].flat().map((each) => JSON.stringify(each));
+  return 300 + 2 * meta.length + body.length + texts.join("").length;
+}
+
 class Model {
   /** In order of arrival. */
   messages = [];
@@ -31,8 +36,7 @@ class Model {
 
   insert(insert, now) {
     if (this.find(insert.id)) return false;
-    const size = insert.meta.length + insert.body.length;
-    const fresh = { priority: 0, claim: 0, attempts: 0, crashes: 0, history: [], createdAt: now, changedAt: now, size };
+    const fresh = { priority: 0, claim: 0, attempts: 0, crashes: 0, history: [], createdAt: now, changedAt: now };
     const message = { ...fresh, ...insert, due: insert.due ?? 0, priority: insert.priority ?? 0 };
     this.messages.push(message);
     return this.enter(message, insert.state);
@@ -147,7 +151,7 @@ class Model {
   list({ queues, states, reason, trace, search, from = 0, to = Infinity, changedBy = Infinity, oldestFirst, limit }) {
     const found = this.messages
       .filter((message) => message.state !== "staged" && queues.includes(message.queue))
-      .map((message) => ({ ...message, state: shownState(message) }))
+      .map((message) => ({ ...message, state: shownState(message), size: sizeOf(message) }))
       .filter(
         (message) =>
           (states?.includes(message.state) ?? true) &&

@@ -8,14 +8,19 @@ const { copyReleasedSqlite, releasedContents, restoreReleasedPostgres } = requir
 const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
 
+const WRITTEN_BY = Date.parse(releasedContents("postgres").messages.at(-1).changedAt);
 const isTime = (value) => typeof value === "string" && /^\d{4}-\d\d-\d\dT/.test(value);
 
 /**
  * `actual` without the fields that later releases have added. Times on PostgreSQL pass through a measured difference
- * between two clocks, so a time that is within two seconds counts as the same.
+ * between two clocks, so a time that is within two seconds counts as the same. No date is shown ahead of the clock,
+ * so on a machine whose date is before the fixtures' any time will do.
  */
 function inTermsOf(expected, actual) {
-  if (isTime(expected)) return Math.abs(Date.parse(expected) - Date.parse(actual)) < 2000 ? expected : actual;
+  if (isTime(expected)) {
+    const isSame = Math.abs(Date.parse(expected) - Date.parse(actual)) < 2000;
+    return isSame || (isTime(actual) && Date.now() < WRITTEN_BY) ? expected : actual;
+  }
   if (Array.isArray(actual)) return actual.map((each, at) => inTermsOf(expected?.[at], each));
   if (!expected || !actual || typeof expected !== "object") return actual;
   return Object.fromEntries(Object.keys(expected).map((key) => [key, inTermsOf(expected[key], actual[key])]));

@@ -1,6 +1,6 @@
 import type { MessageHistory } from "../answers.js";
 import { h, type Child } from "./dom.js";
-import { say, time, wordFor } from "./format.js";
+import { number, say, time, wordFor } from "./format.js";
 import { failureText, link } from "./parts.js";
 
 type Line = Omit<MessageHistory["history"][number], "at"> & { at?: string };
@@ -19,7 +19,7 @@ function linesOf({ history, createdAt, changedAt, state, attempts }: MessageHist
 }
 
 export function historyOf(message: MessageHistory, open: (id: string) => void): Child {
-  const draw = ({ at, event, attempt, failure, user, note }: Line): HTMLElement => {
+  const draw = ({ at, event, attempt, failure, user, note, count, firstAt }: Line): HTMLElement => {
     const namesMessage = event === "resubmitted" || event === "duplicate";
     const what = [wordFor("event", event), attempt && say("history.attempt", { n: attempt }), user];
     return h(
@@ -32,6 +32,7 @@ export function historyOf(message: MessageHistory, open: (id: string) => void): 
         at && h("time.esb-faint", { datetime: at }, time(at)),
       ),
       note && (namesMessage ? link(h("code", {}, note), () => open(note)) : h("p.esb-description", {}, note)),
+      firstAt && h("div.esb-faint", {}, say("history.repeated", { n: number(count ?? 1), since: time(firstAt) })),
       failure && failureText(failure),
     );
   };

@@ -1,4 +1,5 @@
-import { isRecord, type Msg } from "../../model/message.js";
+import { FaultError, type Fault } from "../../model/failure.js";
+import { isRecord, MIB, type Msg } from "../../model/message.js";
 import type { Document, Part, Pipeline } from "../../model/pipeline.js";
 import type { Insert, Operation } from "../../store/operations.js";
 import { encodeBody } from "../body.js";
@@ -10,6 +11,19 @@ import { propertiesOf, type Meta } from "../meta.js";
 import { awaitTurn, requeue } from "../settle.js";
 import { succeed } from "../succeed.js";
 import type { ReceivePort } from "./receive-port.js";
+
+/** Documents are written once this much has gathered. */
+const WRITE_BYTES = 4 * MIB;
+
+/** Each document repeats its interchange's other properties, so a small interchange could otherwise fill the disk. */
+const mostBytesFor = (job: Job): number => Math.max(1024 * MIB, 32 * job.message.body.length);
+
+const TOO_LARGE: Fault = {
+  reason: "malformed",
+  description:
+    "The documents of this interchange are too large together: each repeats the message's other properties. " +
+    "Remove large ones before the port.",
+};
 
 /** What the pipeline found out about a document, as it is kept. */
 export function findingsOf({ type, properties }: Document): Pick<Meta, "type" | "promoted"> {
@@ -33,6 +47,15 @@ function stagedPart(port: ReceivePort, job: Job, shared: Msg, part: Part): Inser
   return { ...insertOf(job.queue, entry, "staged"), priority: port.sortsLate ? 0 : 1 };
 }
 
+/** False if the job has ended, before or because of this. */
+async function stage(port: ReceivePort, job: Job, operations: Operation[]): Promise<boolean> {
+  if (job.over) return false;
+  const refusal = await port.broker.store.insist({ operations: [job.update("active"), ...operations] });
+  if (refusal?.kind === "error") throw new Error(refusal.message);
+  if (refusal) requeue(port, job);
+  return !job.over;
+}
+
 /** Stores an interchange's documents a chunk at a time, out of sight, and then releases them together. */
 export async function split(port: ReceivePort, pipeline: Pipeline, job: Job, msg: Msg): Promise<void> {
   if (!(await awaitTurn(port, job))) return;
@@ -43,16 +66,20 @@ export async function split(port: ReceivePort, pipeline: Pipeline, job: Job, msg
   // What an earlier run left behind goes with the first write.
   let pending: Operation[] = job.message.claim > 1 ? [{ op: "discard", ...children }] : [];
   let count = 0;
+  let bytes = 0;
+  let writtenBytes = 0;
   for await (const parts of pipeline.split(msg)) {
-    if (job.over) return;
-    if (count > 0) {
-      const refusal = await port.broker.store.insist({ operations: [job.update("active"), ...pending] });
-      if (refusal?.kind === "error") throw new Error(refusal.message);
-      if (refusal) return requeue(port, job);
-      pending = [];
+    for (const [index, part] of parts.entries()) {
+      if (count > 0 && (index === 0 || bytes - writtenBytes >= WRITE_BYTES)) {
+        if (!(await stage(port, job, pending))) return;
+        [pending, writtenBytes] = [[], bytes];
+      }
+      const insert = stagedPart(port, job, shared, part);
+      pending.push(insert);
+      count++;
+      bytes += insert.body.length + insert.meta.length;
+      if (bytes > mostBytesFor(job)) throw new FaultError(TOO_LARGE);
     }
-    for (const part of parts) pending.push(stagedPart(port, job, shared, part));
-    count += parts.length;
   }
   if (job.over) return;
   const own: Operation[] = [job.done(), ...pending, { op: "release", ...children }];

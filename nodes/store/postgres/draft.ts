@@ -1,10 +1,20 @@
 import { messageOf } from "../../model/failure.js";
 import type { BatchResult } from "../driver.js";
-import type { Hasten, Insert, Operation, Put, Refusal, Signal, Unit, Unstage, Update } from "../operations.js";
+import type {
+  Hasten,
+  HistoryEntry,
+  Insert,
+  Operation,
+  Put,
+  Refusal,
+  Signal,
+  Unit,
+  Unstage,
+  Update,
+} from "../operations.js";
 import { CODE, codeFor, guardHolds } from "../state-codes.js";
 import { failureColumns, type FailureColumns, type Row } from "./rows.js";
-import type { Skew } from "./skew.js";
-import { toOptionalText, toText } from "./values.js";
+import { toOptionalText, toText, toTime } from "./values.js";
 
 /** A message as the batch leaves it. An entry is replaced and never changed, so that a unit can be taken back. */
 export interface Entry {
@@ -15,7 +25,7 @@ export interface Entry {
   failure?: FailureColumns;
   meta?: Uint8Array;
   terms: string[];
-  history: string[];
+  history: HistoryEntry[];
 }
 
 export interface RecordEntry {
@@ -50,7 +60,6 @@ export class Draft {
   constructor(
     readonly known: Known,
     readonly now: number,
-    private readonly skew: Skew,
     units: Unit[],
   ) {
     units.forEach((unit, index) => {
@@ -88,7 +97,7 @@ export class Draft {
       case "discard":
         return this.sweep({ ...operation, parent: toText(operation.parent) });
       case "hasten":
-        return this.sweep({ ...operation, since: this.skew.toStore(operation.since) });
+        return this.sweep({ ...operation, since: toTime(operation.since) });
       case "signal":
         this.append(this.signals, operation);
         return true;
@@ -129,7 +138,7 @@ export class Draft {
       claim: 0,
       attempts: 0,
       crashes: 0,
-      due: this.skew.toStore(insert.due ?? 0),
+      due: toTime(insert.due ?? 0),
       not_before: null,
       changed_at: this.now,
     };
@@ -157,15 +166,15 @@ export class Draft {
     }
     if (failure !== undefined) {
       entry.failure = failureColumns(failure);
-      row.not_before = failure === null || notBefore === undefined ? null : this.skew.toStore(notBefore);
+      row.not_before = failure === null || notBefore === undefined ? null : toTime(notBefore);
     }
     row.state = codeFor(update.state, row.lane !== null);
-    row.due = this.skew.toStore(update.due ?? 0);
+    row.due = toTime(update.due ?? 0);
     row.changed_at = this.now;
     row.attempts = update.attempts ?? row.attempts;
     row.crashes = update.crashes ?? row.crashes;
     if (update.terms) entry.terms = [...entry.terms, ...update.terms];
-    if (update.history) entry.history = [...entry.history, JSON.stringify(update.history)];
+    if (update.history) entry.history = [...entry.history, update.history];
     return true;
   }
 
@@ -190,7 +199,7 @@ export class Draft {
     const [space, key] = [toText(put.space), toText(put.key)];
     const name = recordKey(space, key);
     if (put.expect !== undefined && toOptionalText(put.expect) !== this.valueOf(name)) return false;
-    const expires = put.expires === undefined ? undefined : this.skew.toStore(put.expires);
+    const expires = put.expires === undefined ? undefined : toTime(put.expires);
     this.set(this.records, name, { space, key, value: toOptionalText(put.value), expires });
     return true;
   }

@@ -4,6 +4,7 @@ import { causeOf, Link } from "./link.js";
 import { Membership } from "./membership.js";
 import { readsOver } from "./reads.js";
 import { Skew } from "./skew.js";
+import { toTime } from "./values.js";
 import { Writer } from "./writer.js";
 
 export interface PostgresOptions {
@@ -23,14 +24,14 @@ export function postgresDriver(address: Address, neighbours: Neighbours, options
   const skew = new Skew();
   const membership = new Membership(address, neighbours, skew, leaseMs, engine);
   const writer = new Writer(writing, membership);
-  const reads = readsOver(engine, operator, skew);
+  const reads = readsOver(engine, operator);
   let closing: Promise<void> | undefined;
 
   async function prune({ now, finishedBefore, maxBytes }: Retention): Promise<Pruned> {
-    const values = [skew.toStore(now), skew.toStore(finishedBefore), maxBytes];
+    const values = [toTime(now), toTime(finishedBefore), maxBytes];
     const { more, oldest, next_expiry } = await operator.row<PrunedRow>("SELECT * FROM prune($1, $2, $3)", values);
-    const local = (time: number | null): number | undefined => (time === null ? undefined : skew.fromStore(time));
-    return { more, oldest: local(oldest), nextExpiry: local(next_expiry), lowDisk: false };
+    const { swept } = await operator.row<{ swept: boolean }>("SELECT advance_any_sweep() AS swept");
+    return { more: more || swept, oldest: oldest ?? undefined, nextExpiry: next_expiry ?? undefined, lowDisk: false };
   }
 
   async function close(): Promise<void> {
@@ -62,7 +63,10 @@ export function postgresDriver(address: Address, neighbours: Neighbours, options
     record: joined(reads.record),
     records: joined(reads.records),
     size: joined(reads.size),
-    sharedClock: joined(async () => skew),
+    sharedClock: joined(async () => {
+      await skew.measure(await engine.session());
+      return skew;
+    }),
     close: () => (closing ??= close()),
   };
 }

@@ -5,8 +5,7 @@ import { STATES } from "../operations.js";
 import { codesOf } from "../state-codes.js";
 import type { Cell } from "../tally.js";
 import type { Session } from "./link.js";
-import type { Skew } from "./skew.js";
-import { fromBase64, fromOptionalText, fromText, toOptionalText, toTerm } from "./values.js";
+import { fromBase64, fromOptionalText, fromText, toOptionalText, toTerm, toTime } from "./values.js";
 
 /** Up to this many messages, a search looks at each; above it, it starts from the term. */
 const FEW = 5000;
@@ -16,16 +15,13 @@ export type StoredRow = Omit<MessageRow, "meta"> & { meta: string };
 export const MESSAGE_COLUMNS = `position, id, queue, state, trace, parent, lane, due, attempts, size, created_at,
   changed_at, failure, encode(meta, 'base64') AS meta`;
 
-export function fromStoredRow(row: StoredRow, skew: Skew): StoredMessage {
+export function fromStoredRow(row: StoredRow): StoredMessage {
   return storedMessageOf({
     ...row,
     id: fromText(row.id),
     trace: fromOptionalText(row.trace),
     parent: fromOptionalText(row.parent),
     lane: fromOptionalText(row.lane),
-    due: skew.fromStore(row.due),
-    created_at: skew.fromStore(row.created_at),
-    changed_at: skew.fromStore(row.changed_at),
     meta: fromBase64(row.meta),
   });
 }
@@ -69,13 +65,13 @@ const cellsOf = (queues: string, states: string, reason: string): string =>
    WHERE c.queue = ANY (${queues}) AND c.state = ANY (${states}) AND c.reason = coalesce(${reason}, c.reason)
    GROUP BY 1, 2 HAVING sum(count) > 0`;
 
-export async function list(session: Session, skew: Skew, query: Query): Promise<StoredMessage[]> {
+export async function list(session: Session, query: Query): Promise<StoredMessage[]> {
   const { after, oldestFirst, search, from, to, changedBy } = query;
   const scope = [query.queues, (query.states ?? STATES).flatMap(codesOf), query.reason];
   const cells = search === undefined ? [] : await session.query<Cell>(cellsOf("$1", "$2", "$3"), scope);
   const few = cells.reduce((sum, { count }) => sum + count, 0) <= FEW;
   const direction = oldestFirst ? "ASC" : "DESC";
-  const stored = (time: number | undefined): number | null => (time === undefined ? null : skew.toStore(time));
+  const stored = (time: number | undefined): number | null => (time === undefined ? null : toTime(time));
   const rows = await session.query<StoredRow>(
     `WITH q AS MATERIALIZED (${VALUES})
      SELECT ${MESSAGE_COLUMNS} FROM messages WHERE position = ANY (ARRAY(
@@ -94,5 +90,5 @@ export async function list(session: Session, skew: Skew, query: Query): Promise<
       query.limit,
     ],
   );
-  return rows.map((row) => fromStoredRow(row, skew));
+  return rows.map((row) => fromStoredRow(row));
 }

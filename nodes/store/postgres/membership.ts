@@ -27,7 +27,7 @@ export class Membership {
   constructor(
     private readonly address: Address,
     private readonly neighbours: Neighbours,
-    readonly skew: Skew,
+    private readonly skew: Skew,
     private readonly leaseMs: number,
     /** The connection for statements that may wait for others. */
     private readonly upkeep: Link,

@@ -1,5 +1,7 @@
 import type { Demand } from "../driver.js";
+import { likenessOf } from "../history.js";
 import { HISTORY_LIMIT, type Insert } from "../operations.js";
+import { sizeOf } from "../size.js";
 import { CODE } from "../state-codes.js";
 import type { Draft, Entry } from "./draft.js";
 import { laneName, type Row } from "./rows.js";
@@ -39,7 +41,7 @@ function describeInsert(entry: NewEntry, direct: boolean): object {
   columns.trace = insert.trace === insert.id ? undefined : toText(insert.trace);
   columns.parent = row.parent ?? undefined;
   columns.priority = insert.priority;
-  columns.size = insert.meta.length + insert.body.length;
+  columns.size = sizeOf((entry.meta ?? insert.meta).length, insert.body.length, entry.failure?.failure);
   columns.body_size = insert.body.length;
   columns.direct = direct;
   return columns;
@@ -162,7 +164,8 @@ export class Plan {
     const history: object[] = [];
     const add = (entry: Entry, at: number): void => {
       for (const term of new Set(entry.terms)) terms.push({ at, term: toTerm(term) });
-      entry.history.slice(-HISTORY_LIMIT).forEach((line, index) => history.push({ at, line: index + 1, entry: line }));
+      for (const line of entry.history)
+        history.push({ at, entry: JSON.stringify(line), likeness: likenessOf(line), time: line.at });
     };
     this.inserts.forEach((entry, index) => add(entry, -index - 1));
     for (const entry of this.updates) add(entry, entry.row.position);

@@ -1,12 +1,11 @@
 import type { Claimed, Demand, Reads, StoredMessage, StoredRecord } from "../driver.js";
-import type { HistoryEntry } from "../operations.js";
+import { entryOf, type HistoryRow } from "../history.js";
 import { CODE } from "../state-codes.js";
 import { countsOf, type Cell } from "../tally.js";
 import type { Link, Session } from "./link.js";
 import { list, MESSAGE_COLUMNS, fromStoredRow, type StoredRow } from "./listing.js";
 import { claimedOf, laneName, type Loaded } from "./rows.js";
-import type { Skew } from "./skew.js";
-import { fromBase64, fromText, toText } from "./values.js";
+import { fromBase64, fromText, toText, toTime } from "./values.js";
 
 const OF_MESSAGE = "position = (SELECT position FROM messages WHERE id = $1)";
 
@@ -24,51 +23,56 @@ export async function bodyOf(session: Session, { id, body }: Loaded): Promise<Ui
 
 const FOLLOWERS = `
   SELECT l.* FROM (
-    SELECT position, n, sum(body_size) FILTER (WHERE n > $4) OVER w - body_size AS before, bool_and(state = ${CODE.held}) OVER w AS held
+    SELECT position, n, body_size, sum(body_size) FILTER (WHERE n > $4) OVER w - body_size AS before, bool_and(state = ${CODE.held}) OVER w AS held
     FROM (SELECT position, priority, state, body_size, row_number() OVER (ORDER BY priority DESC, position ROWS CURRENT ROW) AS n FROM messages
           WHERE lane_member(queue, lane, state) = $1 AND state <> ${CODE.active} ORDER BY priority DESC, position LIMIT $2) m
     WINDOW w AS (ORDER BY priority DESC, position)
   ) f CROSS JOIN LATERAL (SELECT * FROM loaded WHERE position = f.position OFFSET 0) l
-  WHERE f.held AND f.n > $4 AND f.before < $3::float8 ORDER BY f.n`;
+  WHERE f.held AND f.n > $4 AND f.before < $3::float8 AND f.before + f.body_size <= $5::float8 ORDER BY f.n`;
 
-async function followers(session: Session, skew: Skew, demand: Demand, lane: string, skip = 0): Promise<Claimed[]> {
-  const values = [laneName(demand.queue, toText(lane)), Math.min(skip + demand.limit, 2 ** 31), demand.bytes, skip];
+async function followers(session: Session, demand: Demand, lane: string, skip = 0): Promise<Claimed[]> {
+  const values = [
+    laneName(demand.queue, toText(lane)),
+    Math.min(skip + demand.limit, 2 ** 31),
+    demand.bytes,
+    skip,
+    demand.room ?? Infinity,
+  ];
   const messages: Claimed[] = [];
   for (const row of await session.query<Loaded>(FOLLOWERS, values, "followers")) {
-    messages.push(claimedOf({ ...row, claim: row.claim + 1 }, await bodyOf(session, row), skew));
+    messages.push(claimedOf({ ...row, claim: row.claim + 1 }, await bodyOf(session, row)));
   }
   return messages;
 }
 
 /** What the engine waits for goes over `engine`, so that it is never behind an operator's list or download. */
-export function readsOver(engine: Link, operator: Link, skew: Skew): Reads {
+export function readsOver(engine: Link, operator: Link): Reads {
   const live = "coalesce(expires > $3, true)";
   return {
     async message(id): Promise<StoredMessage | undefined> {
       const sql = `SELECT ${MESSAGE_COLUMNS} FROM messages WHERE id = $1 AND state <> ${CODE.staged}`;
       const [row] = await engine.query<StoredRow>(sql, [toText(id)], "message");
-      return row && fromStoredRow(row, skew);
+      return row && fromStoredRow(row);
     },
     body: async (id) => readBody(await operator.session(), toText(id)),
     async history(id) {
-      const sql = `SELECT entry FROM history WHERE ${OF_MESSAGE} ORDER BY line`;
-      const rows = await operator.query<{ entry: string }>(sql, [toText(id)]);
-      return rows.map(({ entry }) => JSON.parse(entry) as HistoryEntry);
+      const sql = `SELECT entry, count, first_at FROM history WHERE ${OF_MESSAGE} ORDER BY line`;
+      return (await operator.query<HistoryRow>(sql, [toText(id)])).map(entryOf);
     },
-    list: async (query) => list(await operator.session(), skew, query),
+    list: async (query) => list(await operator.session(), query),
     async counts() {
       const sql = "SELECT queue, state, reason, sum(count)::bigint AS count FROM counts GROUP BY 1, 2, 3";
       return countsOf(await engine.query<Cell>(sql, [], "counts"));
     },
-    followers: async (demand, lane, skip) => followers(await engine.session(), skew, demand, lane, skip),
+    followers: async (demand, lane, skip) => followers(await engine.session(), demand, lane, skip),
     async record(space, key, now) {
       const sql = `SELECT value FROM records WHERE space = $1 AND key = $2 AND ${live}`;
-      const [row] = await engine.query<StoredRecord>(sql, [toText(space), toText(key), skew.toStore(now)], "record");
+      const [row] = await engine.query<StoredRecord>(sql, [toText(space), toText(key), toTime(now)], "record");
       return row && fromText(row.value);
     },
     async records(space, after, limit, now) {
       const sql = `SELECT key, value FROM records WHERE space = $1 AND key > $2 AND ${live} ORDER BY key LIMIT $4`;
-      const rows = await engine.query<StoredRecord>(sql, [toText(space), toText(after), skew.toStore(now), limit]);
+      const rows = await engine.query<StoredRecord>(sql, [toText(space), toText(after), toTime(now), limit]);
       return rows.map(({ key, value }) => ({ key: fromText(key), value: fromText(value) }));
     },
     async size() {

@@ -1,6 +1,5 @@
 import type { Failure } from "../../model/failure.js";
 import type { Claimed } from "../driver.js";
-import type { Skew } from "./skew.js";
 import { fromBase64, fromText, toOptionalText } from "./values.js";
 
 /** The columns of a message that writes go by. Its texts and times are in their stored form. */
@@ -47,7 +46,7 @@ export function failureColumns(failure: Failure | null | undefined): FailureColu
   };
 }
 
-export function claimedOf(row: Loaded, body: Uint8Array, skew: Skew): Claimed {
+export function claimedOf(row: Loaded, body: Uint8Array): Claimed {
   return {
     id: fromText(row.id),
     trace: fromText(row.trace ?? row.id),
@@ -55,8 +54,8 @@ export function claimedOf(row: Loaded, body: Uint8Array, skew: Skew): Claimed {
     claim: row.claim,
     attempts: row.attempts,
     crashes: row.crashes,
-    createdAt: skew.fromStore(row.created_at),
-    changedAt: skew.fromStore(row.changed_at),
+    createdAt: row.created_at,
+    changedAt: row.changed_at,
     meta: fromBase64(row.meta),
     body,
   };

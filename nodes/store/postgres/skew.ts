@@ -17,8 +17,6 @@ export class Skew implements SharedClock {
   /** What the database's clock said when it was last read. */
   private last?: number;
 
-  constructor(_wallClock?: () => number) {}
-
   async measure(session: Session): Promise<void> {
     const sql = "SELECT extract(epoch FROM clock_timestamp())::float8 * 1000 AS theirs";
     const before = systemClock.now();
@@ -37,14 +35,5 @@ export class Skew implements SharedClock {
     if (this.last === undefined) return false;
     if (Math.abs(change) < LEAST_STEP_MS) return true;
     return change > 0 && (await session.query(WITNESS, [this.last])).length > 0;
-  }
-
-  /** JSON has no infinity. */
-  toStore(time: number): number {
-    return Math.min(Math.max(time, 0), Number.MAX_SAFE_INTEGER);
-  }
-
-  fromStore(time: number): number {
-    return time;
   }
 }

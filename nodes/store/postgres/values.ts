@@ -40,3 +40,6 @@ export function byteaArray(items: (Uint8Array | undefined)[]): Buffer {
 
 /** Bytes are read as base64, since the largest body in hex would be too long for a string. */
 export const fromBase64 = (text: string): Buffer => Buffer.from(text, "base64");
+
+/** JSON has no infinity. */
+export const toTime = (time: number): number => Math.min(Math.max(time, 0), Number.MAX_SAFE_INTEGER);

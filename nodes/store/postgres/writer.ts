@@ -138,12 +138,12 @@ export class Writer {
   }
 
   private async attempt(batch: Batch, careful: boolean): Promise<BatchResult> {
-    const { skew, id } = this.membership;
+    const { id } = this.membership;
     const session = await this.link.session();
     if (session !== this.agreed) await this.compareClaims(session);
-    const now = skew.toStore(batch.now);
+    const now = batch.now;
     const units = batch.units.filter((unit) => !this.outcomes.has(unit));
-    const draftOn = (known: Known): Draft => new Draft(known, now, skew, units);
+    const draftOn = (known: Known): Draft => new Draft(known, now, units);
     const assumed = careful ? undefined : withoutReading(units, this.active);
     let draft = assumed && draftOn(assumed);
     if (!draft || draft.refusals.length > 0) draft = draftOn(await readKnown(session, units, now));
@@ -155,7 +155,7 @@ export class Writer {
     const [{ result: written }] = (await session.query(sql, values, "write")) as [{ result: Written }];
     const loaded = new Map(written.claimed?.map((row) => [row.position, row]));
     const claimed = new Map<number, Claimed>();
-    for (const row of loaded.values()) claimed.set(row.position, claimedOf(row, await bodyOf(session, row), skew));
+    for (const row of loaded.values()) claimed.set(row.position, claimedOf(row, await bodyOf(session, row)));
     this.doubt = undefined;
 
     this.settle(draft, written.version);
@@ -168,7 +168,7 @@ export class Writer {
         queue,
         messages,
         drained,
-        nextDue: nextDue === null ? undefined : skew.fromStore(nextDue),
+        nextDue: nextDue ?? undefined,
         nextSize: nextSize ?? undefined,
       };
     });
@@ -194,13 +194,12 @@ export class Writer {
   }
 
   private claimDirect(plan: Plan, queue: number, { base, arrival, version }: Written): Claimed[] {
-    const { skew } = this.membership;
     const claim = ({ row, insert, meta = insert.meta }: NewEntry, position: number): Claimed => {
       this.active.set(row.id, { ...row, position, version, state: CODE.active, claim: 1 });
       // prettier-ignore
       return {
         id: fromText(row.id), trace: insert.trace, lane: undefined, claim: 1, attempts: row.attempts, crashes: row.crashes,
-        createdAt: skew.fromStore(arrival), changedAt: skew.fromStore(row.changed_at), meta, body: insert.body,
+        createdAt: arrival, changedAt: row.changed_at, meta, body: insert.body,
       };
     };
     return plan.inserts.flatMap((entry, index) =>

@@ -1,12 +1,14 @@
 import Database from "better-sqlite3";
 import { messageOf } from "../../model/failure.js";
-import type { Batch, BatchResult, Demand } from "../driver.js";
+import type { Batch, BatchResult, Demand, Supply } from "../driver.js";
 import type { Operation, Refusal, Unit } from "../operations.js";
 import { Order, type Claims } from "./claims.js";
 import type { Disk, Space } from "./disk.js";
 import type { Lanes } from "./lanes.js";
 import type { Connection } from "./open.js";
 import type { Rows } from "./rows.js";
+import type { Sizes } from "./sizes.js";
+import type { Sweeps } from "./sweeps.js";
 import type { Scope, Writes } from "./writes.js";
 
 /** A unit failed part of the way, with no savepoint to go back to. */
@@ -37,6 +39,8 @@ export class Batches {
     private readonly rows: Rows,
     private readonly writes: Writes,
     private readonly lanes: Lanes,
+    private readonly sizes: Sizes,
+    private readonly sweeps: Sweeps,
     private readonly claims: Claims,
     private readonly disk: Disk,
   ) {}
@@ -62,6 +66,7 @@ export class Batches {
       if (direct.size === 0) break;
       for (const operation of operations) this.ruleOutDirect(operation, direct, now);
     }
+    for (const { queue } of this.sweeps.pending()) direct.delete(queue);
     const scope: Scope = { now, direct, releasedLocks: new Set(), careful: withSavepoints };
 
     let { room } = space;
@@ -81,10 +86,31 @@ export class Batches {
     });
 
     this.rows.bulk.write();
-    this.lanes.advance();
-    const supplies = orders.map((order) => this.claims.fill(order, now));
+    const supplies = this.supply(orders, now);
     const unlocked = new Set([...scope.releasedLocks].flatMap((lock) => this.claims.queuesWaitingFor(lock)));
     return { refusals, supplies, unlocked: [...unlocked], lowDisk };
+  }
+
+  /** A queue with an unfinished sweep is never drained, so that its port asks again until the sweep has ended. */
+  private supply(orders: Order[], now: number): Supply[] {
+    let pending = this.sweeps.pending();
+    if (pending.length > 0) {
+      for (const { demand } of orders) {
+        const first = pending.find(({ queue }) => queue === demand.queue);
+        if (first) this.sweeps.advance(first);
+      }
+      pending = this.sweeps.pending();
+    }
+    this.sizes.update();
+    this.lanes.advance();
+    return orders.map((order) => {
+      const { queue } = order.demand;
+      const own = pending.filter((sweep) => sweep.queue === queue);
+      if (own.some(({ op }) => op === "release")) return { queue, messages: [], drained: false };
+      const supply = this.claims.fill(order, now);
+      supply.drained &&= own.length === 0;
+      return supply;
+    });
   }
 
   /** Claiming a message as it is inserted is right only if no other operation can change it or get ahead of it. */

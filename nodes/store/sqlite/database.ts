@@ -1,18 +1,20 @@
 import { statSync } from "node:fs";
 import type { Driver, StoredRecord } from "../driver.js";
 import { storedMessageOf, type MessageRow } from "../message-row.js";
-import type { HistoryEntry } from "../operations.js";
 import { CODE } from "../state-codes.js";
 import { countsOf, type Cell } from "../tally.js";
 import { Batches } from "./batches.js";
 import type { Method } from "./channel.js";
 import { Claims } from "./claims.js";
 import { Disk } from "./disk.js";
+import { History } from "./history.js";
 import { Lanes } from "./lanes.js";
 import { Listing } from "./listing.js";
 import { openFile, statement, type OpenFile } from "./open.js";
 import { Pruning } from "./pruning.js";
 import { BODY_OF_M, Rows } from "./rows.js";
+import { Sizes } from "./sizes.js";
+import { Sweeps } from "./sweeps.js";
 import { Writes } from "./writes.js";
 
 /** The driver as it is inside its thread, where every call is synchronous. */
@@ -34,16 +36,17 @@ function assemble({ db, close }: OpenFile, path: string): SyncDriver {
   const rows = new Rows(db);
   const lanes = new Lanes(db, rows);
   const claims = new Claims(db, rows);
-  const writes = new Writes(db, rows, lanes);
+  const sizes = new Sizes(db, rows);
+  const sweeps = new Sweeps(db, rows, lanes, sizes);
+  const history = new History(db);
+  const writes = new Writes(db, rows, lanes, sizes, sweeps, history);
   const disk = new Disk(db, path);
-  const batches = new Batches(db, rows, writes, lanes, claims, disk);
+  const batches = new Batches(db, rows, writes, lanes, sizes, sweeps, claims, disk);
   const pruning = new Pruning(db, rows, disk);
   const listing = new Listing(db);
 
-  const ofMessage = "position = (SELECT position FROM messages WHERE id = ?)";
   const message = statement<MessageRow>(db, `SELECT * FROM messages WHERE id = ? AND state <> ${CODE.staged}`);
   const body = statement<Buffer>(db, `SELECT (SELECT body ${BODY_OF_M}) FROM messages m WHERE id = ?`).pluck();
-  const history = statement<string>(db, `SELECT entry FROM history WHERE ${ofMessage} ORDER BY line`).pluck();
   const counts = statement<Cell>(db, "SELECT * FROM counts WHERE count > 0");
   const records = statement<StoredRecord>(
     db,
@@ -58,13 +61,24 @@ function assemble({ db, close }: OpenFile, path: string): SyncDriver {
 
   return {
     apply: (batch) => batches.apply(batch),
-    prune: (retention) => pruning.prune(retention),
+    prune(retention) {
+      const pruned = pruning.prune(retention);
+      // A port that is paused or gone makes no demand, which is what otherwise carries its sweeps on.
+      const [sweep] = sweeps.pending();
+      if (!sweep || pruned.lowDisk) return pruned;
+      rows.transaction(() => {
+        sweeps.advance(sweep);
+        sizes.update();
+        lanes.advance();
+      });
+      return { ...pruned, more: true };
+    },
     message(id) {
       const row = message.get(id);
       return row && storedMessageOf(row);
     },
     body: (id) => body.get(id),
-    history: (id) => history.all(id).map((entry) => JSON.parse(entry) as HistoryEntry),
+    history: (id) => history.read(id),
     list: (query) => listing.list(query),
     counts: () => countsOf(counts.all()),
     followers: (demand, lane, skip) => claims.followers(demand, lane, skip),

@@ -1,10 +1,14 @@
 import type { Claimed } from "../driver.js";
-import { HISTORY_LIMIT, type Insert, type Operation, type Put, type Unstage, type Update } from "../operations.js";
+import type { Insert, Operation, Put, Update } from "../operations.js";
+import { sizeOf } from "../size.js";
 import { CODE, codeFor, guardHolds } from "../state-codes.js";
 import type { Order } from "./claims.js";
+import type { History } from "./history.js";
 import type { Lanes } from "./lanes.js";
 import { statement, type Connection } from "./open.js";
-import { bucketOf, ROW_COLUMNS, type Row, type Rows } from "./rows.js";
+import { bucketOf, type Row, type Rows } from "./rows.js";
+import type { Sizes } from "./sizes.js";
+import type { Sweeps } from "./sweeps.js";
 
 /** What one transaction knows besides its operations. */
 export interface Scope {
@@ -28,9 +32,14 @@ export class Writes {
     db: Connection,
     private readonly rows: Rows,
     private readonly lanes: Lanes,
+    private readonly sizes: Sizes,
+    private readonly sweeps: Sweeps,
+    private readonly history: History,
   ) {
     const newest = "SELECT position, created_at FROM messages ORDER BY position DESC LIMIT 1";
     [this.lastPosition, this.lastCreatedAt] = statement<[number, number]>(db, newest).raw().get() ?? [0, 0];
+    // A new message must not take a position that an unfinished sweep covers.
+    for (const { up_to } of sweeps.pending()) this.lastPosition = Math.max(this.lastPosition, up_to);
     this.sql = {
       update: statement(
         db,
@@ -40,19 +49,6 @@ export class Writes {
       failure: statement(db, "UPDATE messages SET reason = ?, failure = ?, not_before = ? WHERE position = ?"),
       meta: statement(db, "UPDATE messages SET meta = ? WHERE position = ?"),
       move: statement(db, "UPDATE messages SET queue = ?, lane = ?, lock = ? WHERE position = ?"),
-      lastLine: statement<number | null>(db, "SELECT max(line) FROM history WHERE position = ?").pluck(),
-      addLine: statement(db, "INSERT INTO history VALUES (?, ?, ?)"),
-      dropLine: statement(db, "DELETE FROM history WHERE position = ? AND line = ?"),
-      staged: statement<Row>(
-        db,
-        `SELECT ${ROW_COLUMNS} FROM messages INDEXED BY by_state
-         WHERE queue = ? AND state = ${CODE.staged} AND parent = ? LIMIT 1000`,
-      ),
-      hasten: statement(
-        db,
-        `UPDATE messages INDEXED BY by_state SET due = min(due, coalesce(not_before, 1))
-         WHERE queue = ? AND state = ${CODE.retrying} AND changed_at >= ?`,
-      ),
       record: statement<string>(
         db,
         "SELECT value FROM records WHERE space = ? AND key = ? AND (expires IS NULL OR expires > ?)",
@@ -76,12 +72,9 @@ export class Writes {
         return true;
       case "release":
       case "discard":
-        this.rows.bulk.write();
-        this.unstage(operation);
-        return true;
       case "hasten":
         this.rows.bulk.write();
-        this.sql.hasten.run(operation.queue, operation.since);
+        this.sweeps.begin(operation, this.lastPosition);
         return true;
       case "signal":
         return true;
@@ -105,14 +98,15 @@ export class Writes {
     const state = claimed ? CODE.active : codeFor(insert.state, lane !== null);
     const parent = parentsBodyLength === undefined ? undefined : this.updated;
     const bodyAt = parent ? (parent.bodyAt ?? parent.position) : null;
-    const size = meta.length + bodyLength;
+    const failureText = failure ? JSON.stringify(failure) : null;
+    const size = sizeOf(meta.length, bodyLength, failureText);
     const reason = failure?.reason ?? null;
     const row: Row = { position, queue, state, reason, size, lane, lock, claim: +claimed, bodyAt };
     const { bulk } = this.rows;
     // prettier-ignore
     bulk.messages.add(
       position, id, queue, state, trace === id ? null : trace, insert.parent ?? null, lane, insert.priority ?? 0, lock,
-      insert.due ?? 0, row.claim, size, createdAt, now, reason, failure ? JSON.stringify(failure) : null, bodyAt, meta,
+      insert.due ?? 0, row.claim, size, createdAt, now, reason, failureText, bodyAt, meta,
     );
     if (!parent) bulk.bodies.add(position, body);
     this.addTerms(position, insert.terms);
@@ -130,6 +124,7 @@ export class Writes {
     const row = this.rows.find(update.id);
     if (!row || !guardHolds(update, row)) return false;
     this.updated = row;
+    if (update.meta || update.history) this.sizes.touch(row.position);
     if (update.state === "active") {
       if (update.meta) this.sql.meta.run(update.meta, row.position);
       return true;
@@ -151,6 +146,7 @@ export class Writes {
     if (failure !== undefined && (failure !== null || row.reason !== null)) {
       row.reason = failure?.reason ?? null;
       this.sql.failure.run(row.reason, failure && JSON.stringify(failure), update.notBefore ?? null, position);
+      this.sizes.touch(position);
     }
     row.state = codeFor(update.state, row.lane !== null);
     const isPlainlyDone = row.state === CODE.done && attempts !== null && crashes === null && !meta && !update.due;
@@ -158,7 +154,7 @@ export class Writes {
     else this.sql.update.run(row.state, update.due ?? 0, scope.now, attempts, crashes, meta, position);
     this.rows.tally.add(row, 1);
     if (update.terms) this.addTerms(position, update.terms);
-    if (update.history) this.addHistory(position, JSON.stringify(update.history));
+    if (update.history) this.history.add(position, update.history);
     return true;
   }
 
@@ -166,29 +162,11 @@ export class Writes {
     for (const term of terms) this.rows.bulk.terms.add(bucketOf(position), term, position);
   }
 
-  private addHistory(position: number, entry: string): void {
-    const line = (this.sql.lastLine.get(position) ?? 0) + 1;
-    this.sql.addLine.run(position, line, entry);
-    if (line > HISTORY_LIMIT) this.sql.dropLine.run(position, line - HISTORY_LIMIT);
-  }
-
   private delete(id: string): void {
     const row = this.rows.find(id);
     if (!row || row.state === CODE.active) return;
     this.rows.remove([row]);
     this.lanes.touch(row.queue, row.lane);
-  }
-
-  private unstage({ op, queue, parent }: Unstage): void {
-    for (let rows; (rows = this.sql.staged.all(queue, parent)).length > 0;) {
-      if (op === "discard") this.rows.remove(rows);
-      else {
-        for (const row of rows) {
-          this.rows.setState(row, codeFor("queued", row.lane !== null));
-          this.lanes.touch(queue, row.lane);
-        }
-      }
-    }
   }
 
   private put({ space, key, value, expires, expect }: Put, now: number): boolean {
