@@ -30,12 +30,14 @@ export interface Reach {
   /** A port, a dialog node or a dead-letter node. */
   port: boolean;
   orderedPort: boolean;
+  /** A node on the way delivers to something outside, and is known to tell whether that worked. */
+  confirmed?: boolean;
   /** Why these wires could not prove a delivery, given the broker's `confirmingTypes`. */
   problem?(confirmingTypes: string[]): string | undefined;
   /** The `msg` paths from which the nodes on the way take their address. */
   addressPaths?: string[];
   /** Nodes on the way that cannot do what they seem to. */
-  warnings: { kind: "qos" | "response"; text: string }[];
+  warnings: { kind: "qos" | "mqttVersion" | "response"; text: string }[];
 }
 
 /** Why the port must hold its messages, among the nodes after it. A result needs no proof of delivery. */

@@ -1,6 +1,7 @@
 import type { Source } from "../engine/handover.js";
 import type { Msg } from "../model/message.js";
 import type { Node, NodeConfig, NodeRed } from "../wires/node-red.js";
+import { unmark } from "../wires/reports.js";
 import type { Tracker } from "../wires/tracker.js";
 import type { Branch } from "../wires/trail.js";
 
@@ -30,11 +31,12 @@ export function arriveAtEnd(
 ): (Source & Partial<Branch>) | undefined {
   const source: (Source & Partial<Branch>) | "ignored" = tracker.tokens.sourceOf(msg);
   if (source !== "ignored") {
+    unmark(msg);
     if (source.errors && !refuses?.(source)) for (const raised of source.errors) raised.handled = true;
     return source;
   }
-  if (node.type !== "esb-acknowledge" && Date.now() - (lastWarning.get(node) ?? 0) > WARNING_GAP_MS) {
-    lastWarning.set(node, Date.now());
+  if (node.type !== "esb-acknowledge" && performance.now() - (lastWarning.get(node) ?? -Infinity) > WARNING_GAP_MS) {
+    lastWarning.set(node, performance.now());
     node.warn("Ignored a message from a run that had already failed or been abandoned. Its original is still held.");
   }
   return undefined;

@@ -5,7 +5,7 @@ import type { NodeRed, Status } from "../wires/node-red.js";
 
 /** Only a send port promises that a delivery is confirmed. */
 export const warningsOf = (port: Port): Reach["warnings"] =>
-  port.outlet.reach().warnings.filter(({ kind }) => kind !== "qos" || port.kind === "send");
+  port.outlet.reach().warnings.filter(({ kind }) => kind === "response" || port.kind === "send");
 
 /** A port's badge, such as "3 waiting · 1 suspended". `others` are the queues that its node has besides. */
 export function statusOf(RED: NodeRed, port: Port, others: Port[], trouble: string | undefined): Status {

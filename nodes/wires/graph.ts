@@ -1,7 +1,8 @@
 import type { Reach } from "../engine/run.js";
-import { qosWarning } from "./mqtt.js";
+import { describe } from "./describe.js";
+import { lackOfEvidence, neverCompletes, type Completions } from "./evidence.js";
 import type { Flow, Node, NodeConfig, NodeRed } from "./node-red.js";
-import { describe, END_TYPES } from "./node-types.js";
+import { behaviourOf } from "./node-types.js";
 
 function isInGroup(flow: Flow, node: Node, group: string | undefined): boolean {
   for (let id = node.g; id !== undefined; id = flow.groups?.[id]?.g) if (id === group) return true;
@@ -22,14 +23,10 @@ function catchersOf(node: Node): Node[] {
   return catchers;
 }
 
-/** A dialog node is an end that also passes the message on. */
-const endsBranch = ({ type }: Node): boolean => END_TYPES.has(type) && type !== "esb-dialog";
-
-function responseWarning(node: Node): Reach["warnings"] {
-  if (node.type !== "http response") return [];
-  const text = `${describe(node)} gets stored messages, which have no caller to answer. Wire it to a receive port's receipt output.`;
-  return [{ kind: "response", text }];
-}
+const isEnd = (node: Node): boolean => behaviourOf(node).end !== undefined;
+const isAcknowledge = (node: Node): boolean => behaviourOf(node).end === "judges";
+const endsBranch = (node: Node): boolean => isEnd(node) && behaviourOf(node).end !== "passes";
+const completersOf = (node: Node): Node[] => node._flow?.completeNodeMap?.[node.id] ?? [];
 
 /** What the wires of the deployed flows lead to. A deploy makes a new one. */
 export class Graph {
@@ -58,33 +55,91 @@ export class Graph {
     let leads = this.leading.get(node);
     if (leads === undefined) {
       const reached = [...this.walk(this.sendsTo(node), (each) => this.sendsTo(each))];
-      leads = reached.some(({ type }) => END_TYPES.has(type));
-      if (!leads && this.deploys.inProgress && [node, ...reached].some((each) => this.isCut(each))) return undefined;
+      leads = reached.some(isEnd);
+      if (!leads && this.deploys.inProgress && [node, ...reached].some((each) => this.missingAfter(each).length > 0))
+        return undefined;
       this.leading.set(node, leads);
     }
     return leads;
   }
 
+  /** Whether a Complete node could take a message that the node has finished with to an end. */
+  completesToEnd(node: Node): boolean {
+    return completersOf(node).some((completer) => this.leadsToEnd(completer) !== false);
+  }
+
+  /** As it stands in the flow file. */
+  configOf(node: Node): NodeConfig {
+    return this.allConfigs().get(node._alias ?? node.id) ?? { id: node.id, type: node.type };
+  }
+
   /** All that an output can reach: through wires, links and subflows, and Complete and Catch scopes. */
   reach(node: Node, output: number): Reach {
-    const first = this.targets(node, node.wires[output] ?? []);
-    const inRun = (each: Node): Node[] => (endsBranch(each) ? [] : this.sendsTo(each));
-    const onward = (each: Node): Node[] => [
-      ...(endsBranch(each) ? [] : [...this.sendsTo(each), ...catchersOf(each)]),
-      ...(each._flow?.completeNodeMap?.[each.id] ?? []),
+    const ids = node.wires[output] ?? [];
+    const first = this.targets(node, ids);
+    const reached = [...this.walk(first, (each) => [...this.wiredOrCaught(each), ...completersOf(each)])];
+    const acknowledge = reached.some(isAcknowledge);
+    const port = reached.some((each) => isEnd(each) && !isAcknowledge(each));
+
+    // Where a send port can reach no acknowledge node, to reach another port is its success.
+    const isSendPort = node.type === "esb-send-port";
+    const countsAsDelivery = (each: Node & { outcome?: string }): boolean =>
+      acknowledge ? isAcknowledge(each) && each.outcome === "auto" : isSendPort && isEnd(each);
+    const completions = this.completions(first, reached, countsAsDelivery);
+    const [missing] = [
+      ...ids.filter((id) => this.isMissing(node, id)),
+      ...reached.flatMap((each) => this.missingAfter(each)),
     ];
-    const reached = [...this.walk(first, onward)];
+    const cut = isSendPort && !acknowledge && !port && missing !== undefined ? this.notStarted(missing) : undefined;
+
     return {
       wired: first.length > 0,
-      acknowledge: reached.some(({ type }) => type === "esb-acknowledge"),
-      port: reached.some(({ type }) => type !== "esb-acknowledge" && END_TYPES.has(type)),
+      acknowledge,
+      port,
       orderedPort: reached.some(this.isOrderedPort),
-      warnings: [...reached.flatMap(qosWarning), ...[...this.walk(first, inRun)].flatMap(responseWarning)],
+      confirmed: reached.map(behaviourOf).some((each) => each.isDestination && each.confirms),
+      problem: (confirmingTypes) => cut ?? lackOfEvidence(completions, confirmingTypes),
+      addressPaths: [
+        ...new Set(reached.flatMap((each) => behaviourOf(each).addressPaths?.(this.configOf(each)) ?? [])),
+      ],
+      warnings: [...this.walk(first, (each) => this.inRun(each))].flatMap((each) => behaviourOf(each).warnings ?? []),
     };
   }
 
-  private isCut(node: Node): boolean {
-    return node.wires.flat().some((id) => !this.target(node, id) && !this.isDisabled(id));
+  private completions(first: Node[], reached: Node[], countsAsDelivery: (end: Node) => boolean): Completions {
+    const calls = reached.filter(({ type }) => type === "link call");
+    const returnsTo = calls.flatMap((call) => this.targets(call, call.wires.flat()));
+    const onward = (each: Node): Node[] =>
+      each.type === "link out" && this.configOf(each).mode === "return" ? returnsTo : this.inRun(each);
+    const completesTo = (node: Node): Node[] => [...this.walk(completersOf(node), onward)];
+    const inFact = (each: Node): Node[] => [...this.inRun(each), ...(neverCompletes(each) ? [] : completersOf(each))];
+    const hasOtherWay = [...this.walk(first, inFact)].some(isEnd);
+    return {
+      trusted: reached.filter((each) => completesTo(each).some(countsAsDelivery)),
+      awaitedInVain: hasOtherWay ? [] : reached.filter((each) => neverCompletes(each) && completesTo(each).some(isEnd)),
+    };
+  }
+
+  private inRun(node: Node): Node[] {
+    return endsBranch(node) ? [] : this.sendsTo(node);
+  }
+
+  private wiredOrCaught(node: Node): Node[] {
+    return endsBranch(node) ? [] : [...this.sendsTo(node), ...catchersOf(node)];
+  }
+
+  private isMissing(from: Node, id: string): boolean {
+    return !this.target(from, id) && !this.isDisabled(id);
+  }
+
+  private missingAfter(node: Node): string[] {
+    return node.wires.flat().filter((id) => this.isMissing(node, id));
+  }
+
+  private notStarted(id: string): string {
+    const config = this.allConfigs().get(id);
+    const name = config ? describe(config) : `node ${id}`;
+    return `${name} is missing or did not start, so no acknowledge node can be reached. The log says why.`;
   }
 
   private walk(first: Node[], onward: (node: Node) => Node[]): Set<Node> {
@@ -104,7 +159,7 @@ export class Graph {
 
   private calledBy(call: Node): Node[] {
     const configs = this.allConfigs();
-    const { linkType, links } = configs.get(call._alias ?? call.id) ?? ({} as NodeConfig);
+    const { linkType, links } = this.configOf(call);
     const any = [...configs.values()].filter(({ type }) => type === "link in").map(({ id }) => id);
     const ids = linkType === "dynamic" ? any : ([links ?? []].flat() as string[]);
     return ids.flatMap((id) => this.target(call, `${call.z}-${id}`) ?? this.RED.nodes.getNode(id) ?? []);

@@ -3,7 +3,9 @@ import type { EventEmitter } from "node:events";
 import type { Express, RequestHandler } from "express";
 import type { Msg } from "../model/message.js";
 
-export type Send = (msg: Msg | (Msg | Msg[] | null)[]) => void;
+/** One message for the first output, or what each output gets. */
+export type Outputs = Msg | (Msg | Msg[] | null | undefined)[];
+export type Send = (msg: Outputs) => void;
 export type Done = (error?: unknown) => void;
 
 export interface Status {
@@ -47,18 +49,24 @@ export interface Node {
   _flow?: Flow;
   /** How many of its input handlers take `done`. */
   _expectedDoneCount: number;
+  /** Its only input handler, or else all of them. */
+  _inputCallback?: unknown;
+  _inputCallbacks?: unknown;
   send: Send;
+  /** A partial deploy calls this on a node that keeps running. It replaces `send`. */
+  updateWires(wires: string[][]): void;
   on(event: "input", handler: (msg: Msg, send: Send, done: Done) => void): void;
   on(event: "close", handler: (done: () => void) => void): void;
+  on(event: "close", handler: (removed: boolean, done: () => void) => void): void;
   close(removed?: boolean): Promise<unknown>;
   status(status: Status): void;
   log(text: string): void;
-  warn(text: string): void;
+  warn(text: unknown, msg?: Msg): void;
   error(error: unknown, msg?: Msg): void;
 }
 
 export interface Hooks {
-  add<Event>(id: string, hook: (event: Event) => Promise<false | undefined> | void): void;
+  add<Event>(id: string, hook: (event: Event) => Promise<false | undefined> | false | void): void;
   remove(id: string): void;
 }
 

@@ -1,77 +1,261 @@
-// What is known about how kinds of node behave.
-import type { Msg } from "../model/message.js";
-import type { Node } from "./node-red.js";
+// All that is known about types of node. docs/node-types.md has the same list for users.
+import { isRecord, type Msg } from "../model/message.js";
+import type { Behaviour } from "./behaviour.js";
+import { analyse, type Code } from "./function-code.js";
+import { guardExec } from "./guards/exec.js";
+import { guardFile } from "./guards/file.js";
+import { guardFilter } from "./guards/filter.js";
+import { guardFunction } from "./guards/function.js";
+import { guardHttpRequest, httpAddressPaths } from "./guards/http-request.js";
+import { guardMqttOut, isFixedAtQos0, mqttWarnings } from "./guards/mqtt.js";
+import { guardTcpOut, guardUdpOut, guardWebSocketOut } from "./guards/sockets.js";
+import { guardSwitch, switchReads } from "./guards/switch.js";
+import { guardTcpRequest } from "./guards/tcp-request.js";
+import { describe } from "./describe.js";
+import type { Node, NodeConfig } from "./node-red.js";
 
-/** The inputs at which a run's work is staged or judged. */
-export const END_TYPES = new Set([
-  "esb-receive-port",
-  "esb-send-port",
-  "esb-dead-letter",
-  "esb-dialog",
-  "esb-acknowledge",
-]);
+export { describe };
 
-/** Ours that do all their work before their input handler returns. */
-export const isInstant = (type: string): boolean =>
-  type === "esb-route-table" || (END_TYPES.has(type) && type !== "esb-dialog");
+/** A running node has most of its settings as members. */
+type Configured = Node & Record<string, unknown>;
 
-/** Core filters, which never call `done`. */
-const CORE_FILTERS = new Set(["switch", "rbe"]);
+const PASSES_ON: Behaviour = {};
+const SENDS_SEVERAL: Behaviour = { endsOn: "done" };
+const OURS: Behaviour = { mayDrop: true, confirms: true, isInstant: true };
+const DESTINATION: Behaviour = { isDestination: true };
+const CONFIRMS: Behaviour = { isDestination: true, confirms: true };
 
-/** Types that call `done`. These may send several times before they do; others are added as they are seen to. */
-const callDone = new Set(
-  ["function", "exec", "split", "join", "sort", "batch", "delay", "trigger", "file", "file in", "csv", "html"].concat(
-    "link call",
-    "http request",
-    "esb-dialog",
-  ),
-);
+const ONE_MESSAGE =
+  "It can put together only the parts of one message; to gather several, use a send port's batchSize.";
+const COMBINES: Behaviour = {
+  endsOn: "done",
+  combines: true,
+  givesFewer: true,
+  advice: {
+    holding: `It waits for more parts, so check that all of them reach it. ${ONE_MESSAGE}`,
+    losing: ONE_MESSAGE,
+  },
+};
 
-export function noteDone({ type }: Node): void {
-  callDone.add(type);
+/** Each `msg` path counts only where the setting that it is paired with is blank. */
+const whereBlank =
+  (paths: Record<string, string>) =>
+  (config: NodeConfig): string[] =>
+    Object.entries(paths).flatMap(([setting, path]) => (config[setting] ? [] : [path]));
+
+const byTopic = (): string[] => ["topic"];
+
+function filePaths({ filename, filenameType }: NodeConfig): string[] {
+  if (filenameType === "msg") return [String(filename)];
+  return !filenameType && !filename ? ["filename"] : [];
 }
 
-/** What ends a visit to the node, besides `done` and an error. */
-export function visitEndsOn(node: Node, filterTypes: string[]): "done" | "send" | "macrotask" {
-  if (node._expectedDoneCount > 0) return callDone.has(node.type) ? "done" : "send";
-  const givesNoSign = isFilter(node, filterTypes) || node.wires.every((wires) => wires.length === 0);
-  return givesNoSign ? "macrotask" : "send";
+/** Its code is parsed when something first depends on it. */
+function functionNode(node: Configured): Behaviour {
+  let parsed: Code | undefined;
+  const code = (): Code => (parsed ??= analyse(String(node.func ?? "")));
+  return {
+    endsOn: "done",
+    edits: true,
+    get mayDrop() {
+      return !code().sendsUnannounced;
+    },
+    get confirms() {
+      return !code().worksUnannounced;
+    },
+    reads: (property) => code().reads.has(property),
+    advice: {
+      holding:
+        "If it uses node.done(), call that on every path, and clear any timer that is no longer needed. If its code does not compile, the log says why.",
+      losing: "Call node.done() after its last node.send().",
+      confirming: "Have it await its work, or call node.done() when that has succeeded.",
+    },
+    guard: (watched) => guardFunction(watched, code()),
+  };
 }
 
-const sendsUnannounced = (code: string): boolean =>
-  /\bnode\.send\s*\(/.test(code) && !/\bnode\.done\s*\(\s*\)/.test(code);
+const influxWriter = ({ influxdbConfig }: Configured): Behaviour => ({
+  isDestination: true,
+  // The client for later versions writes a large message by itself, and swallows the error.
+  confirms: isRecord(influxdbConfig) && influxdbConfig.influxdbVersion === "1.x",
+  addressPaths: whereBlank({ measurement: "measurement" }),
+});
+
+/** Without "Keep Msg Properties", its answer is a new object that belongs to no run. */
+const MODBUS: Behaviour = {
+  isDestination: true,
+  maySendStrays: true,
+  advice: { holding: 'It says nothing when it fails: check its connection, and turn on "Show Errors".' },
+  guard: ({ node }) => ({ admit: () => void Object.assign(node, { keepMsgProperties: true }) }),
+};
+
+const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
+  "esb-receive-port": { ...OURS, end: "stores" },
+  "esb-send-port": { ...OURS, end: "stores" },
+  "esb-dead-letter": { ...OURS, end: "rejects" },
+  "esb-acknowledge": { ...OURS, end: "judges" },
+  "esb-dialog": { ...OURS, end: "passes", isInstant: false, endsOn: "done" },
+  "esb-route-table": { ...OURS, reads: (property, config) => config.mode === "names" && config.property === property },
+  "esb-transform": { mayDrop: true },
+
+  // Node-RED's common nodes
+  inject: PASSES_ON,
+  debug: { confirms: true },
+  complete: PASSES_ON,
+  catch: PASSES_ON,
+  junction: PASSES_ON,
+  subflow: PASSES_ON,
+  "link in": PASSES_ON,
+  "link out": PASSES_ON,
+  "link call": { endsOn: "done", addressPaths: ({ linkType }) => (linkType === "dynamic" ? ["target"] : []) },
+
+  // Its function nodes
+  function: functionNode,
+  switch: (node) => ({
+    endsOn: "guard",
+    mayDrop: true,
+    reads: (property) => switchReads(node, property),
+    guard: guardSwitch,
+  }),
+  change: { edits: true },
+  range: PASSES_ON,
+  template: PASSES_ON,
+  delay: { endsOn: "done", isReset: (msg) => "reset" in msg && !("flush" in msg) },
+  trigger: ({ loop, op2type, duration, reset }) => ({
+    endsOn: "done",
+    sendsAfterDone: loop === true || (op2type !== "nul" && duration !== 0),
+    isReset: (msg) =>
+      "reset" in msg || (Boolean(reset) && typeof msg.payload !== "object" && String(msg.payload) === reset),
+    advice: { losing: "Its timer cannot be followed: use a delay node, or put the trigger before the port." },
+  }),
+  exec: { ...CONFIRMS, endsOn: "done", guard: guardExec },
+  rbe: { mayDrop: true, guard: guardFilter },
+
+  // Its network nodes
+  "mqtt out": (node) => {
+    const check = "Check the connection to the MQTT server, and the topic.";
+    return {
+      isDestination: true,
+      peer: "its MQTT server",
+      confirms: !isFixedAtQos0(node),
+      addressPaths: whereBlank({ topic: "topic" }),
+      warnings: mqttWarnings(node),
+      advice: {
+        holding: check,
+        losing: check,
+        confirming: "It is fixed at QoS 0: set its QoS to 1, or leave it blank.",
+      },
+      guard: guardMqttOut,
+    };
+  },
+  "http request": {
+    ...CONFIRMS,
+    endsOn: "done",
+    sendsOnSuccess: true,
+    overwritesFailure: true,
+    addressPaths: httpAddressPaths,
+    guard: guardHttpRequest,
+  },
+  "http response": (node) => {
+    const text = `${describe(node)} gets stored messages, which have no caller to answer. Wire it to a receive port's receipt output.`;
+    return { warnings: [{ kind: "response", text }] };
+  },
+  "websocket out": { ...DESTINATION, addressPaths: () => ["_session"], guard: guardWebSocketOut },
+  "tcp out": { ...DESTINATION, addressPaths: () => ["_session"], guard: guardTcpOut },
+  "tcp request": ({ out, splitc }) => ({
+    isDestination: true,
+    // It completes a message once that is written, and sends the answer later. A wait of -1 stands for "no answer".
+    endsOn: out === "time" && Number(splitc) < 0 ? "done" : "guard",
+    isReset: (msg) => out === "sit" && Boolean(msg.reset) && !("payload" in msg),
+    addressPaths: whereBlank({ server: "host", port: "port" }),
+    advice: {
+      holding: "Check that the server answers, and that the node is set to find the end of the answer.",
+      confirming: "Have it wait for an answer, and wire its output to the acknowledge node.",
+    },
+    guard: guardTcpRequest,
+  }),
+  "udp out": { ...DESTINATION, addressPaths: whereBlank({ addr: "ip", port: "port" }), guard: guardUdpOut },
+
+  // Its sequence nodes
+  split: ({ stream }) =>
+    stream === true
+      ? {
+          endsOn: "done",
+          sendsAfterDone: true,
+          advice: {
+            losing:
+              "It keeps the end of each message for the next: turn off its stream option, or put it before the port.",
+          },
+        }
+      : SENDS_SEVERAL,
+  join: ({ mode, count, useparts }) => {
+    const goesByParts = mode !== "custom" || (!count && useparts !== false);
+    return { ...COMBINES, sequenceOf: ({ parts }: Msg) => (goesByParts && isRecord(parts) ? parts.id : undefined) };
+  },
+  sort: SENDS_SEVERAL,
+  batch: COMBINES,
+
+  // Its parsers
+  csv: { endsOn: "done", givesFewer: true },
+  html: SENDS_SEVERAL,
+  json: PASSES_ON,
+  xml: PASSES_ON,
+  yaml: PASSES_ON,
+
+  // Its storage nodes
+  file: { ...CONFIRMS, endsOn: "done", sendsOnSuccess: true, addressPaths: filePaths, guard: guardFile },
+  "file in": { endsOn: "done", addressPaths: filePaths },
+
+  // node-red-node-email, node-red-node-mysql, node-red-node-sqlite and node-red-contrib-mssql-plus
+  "e-mail": { ...CONFIRMS, addressPaths: ({ name }) => (name ? [] : ["to", "cc", "bcc"]) },
+  mysql: { ...CONFIRMS, addressPaths: byTopic },
+  sqlite: { ...DESTINATION, addressPaths: byTopic },
+  MSSQL: { ...DESTINATION, overwritesFailure: true, addressPaths: byTopic },
+
+  // node-red-contrib-influxdb
+  "influxdb in": CONFIRMS,
+  "influxdb out": influxWriter,
+  "influxdb batch": influxWriter,
+
+  // node-red-contrib-redis
+  "redis-command": { ...CONFIRMS, addressPaths: byTopic },
+  "redis-lua-script": CONFIRMS,
+  "redis-out": {
+    ...DESTINATION,
+    addressPaths: byTopic,
+    advice: { confirming: "Use a redis-command node, which waits for the server's answer." },
+  },
+
+  // node-red-contrib-modbus
+  "modbus-write": MODBUS,
+  "modbus-flex-write": MODBUS,
+  "modbus-getter": MODBUS,
+  "modbus-flex-getter": MODBUS,
+
+  // node-red-contrib-ftp. Whichever transfer ends, it sends the last message that it got.
+  "ftp in": {
+    ...DESTINATION,
+    addressPaths: whereBlank({ filename: "filename", localFilename: "localFilename" }),
+    guard: () => ({ lineOf: () => "" }),
+  },
+};
+
+const UNKNOWN: Behaviour = { maySendStrays: true };
+const behaviours = new WeakMap<Node, Behaviour>();
+
+export function behaviourOf(node: Node): Behaviour {
+  let behaviour = behaviours.get(node);
+  if (!behaviour) {
+    const type = node.type.startsWith("subflow:") ? "subflow" : node.type;
+    const row = (Object.hasOwn(TYPES, type) && TYPES[type]) || UNKNOWN;
+    behaviours.set(node, (behaviour = typeof row === "function" ? row(node as Configured) : row));
+  }
+  return behaviour;
+}
 
 /** Whether the node may send nothing on purpose. */
-export function isFilter(node: Node & { func?: string }, filterTypes: string[]): boolean {
-  const { type } = node;
-  if (CORE_FILTERS.has(type) || type.startsWith("esb-") || filterTypes.includes(type)) return true;
-  return type === "function" && !sendsUnannounced(node.func ?? "");
-}
+export const isFilter = (node: Node, filterTypes: string[]): boolean =>
+  behaviourOf(node).mayDrop === true || filterTypes.includes(node.type);
 
-/** These say that they are done while a trigger's next message waits in a timer, or a stream's last part in a split. */
-export function sendsAfterDone(
-  node: Node & { op2type?: string; duration?: number; loop?: boolean; stream?: boolean },
-): boolean {
-  if (node.type === "split") return node.stream === true;
-  return node.type === "trigger" && (node.loop === true || (node.op2type !== "nul" && node.duration !== 0));
-}
-
-/** Whether the node puts several messages together into one. */
-export const combines = ({ type }: Node): boolean => type === "join" || type === "batch";
-
-/** Whether the node may send fewer messages than it gets, and lose nothing. */
-export const givesFewer = (node: Node): boolean => combines(node) || node.type === "csv";
-
-/** Whether the message only tells the node to start afresh, and is not meant to be sent on. */
-export function isReset(node: Node & { reset?: string }, msg: Msg): boolean {
-  if (node.type === "delay") return "reset" in msg && !("flush" in msg);
-  if (node.type !== "trigger") return false;
-  const { payload } = msg;
-  return "reset" in msg || (Boolean(node.reset) && typeof payload !== "object" && String(payload) === node.reset);
-}
-
-/** How texts name a node. Ours go by their names in the palette. */
-export function describe({ type, name, id }: Node): string {
-  const kind = type.startsWith("esb-") ? type.slice(4).replace("-", " ") : type;
-  return `${kind} ${name ? `"${name}"` : `node ${id}`}`;
-}
+/** A node that finds fault with its settings as it starts often leaves out its input handler. */
+export const takesInput = (node: Node): boolean => Boolean(node._inputCallback ?? node._inputCallbacks);

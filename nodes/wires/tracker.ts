@@ -1,16 +1,19 @@
+import { RUN_TOKEN } from "../engine/body.js";
 import { onRouteOf, type Source } from "../engine/handover.js";
 import { lineageOf } from "../engine/meta.js";
 import type { Outlet, Reach, Run } from "../engine/run.js";
-import type { Msg } from "../model/message.js";
+import { isRecord, type Msg } from "../model/message.js";
 import { Roster } from "../model/roster.js";
 import { Deploys } from "./deploys.js";
+import { describe } from "./describe.js";
 import { Graph } from "./graph.js";
 import type { Hooks, Node, NodeRed } from "./node-red.js";
-import { describe, isInstant } from "./node-types.js";
-import { passOnRefusal } from "./refusals.js";
+import { behaviourOf } from "./node-types.js";
+import { arrive, depart } from "./reports.js";
+import { TcpPeers } from "./tcp-peers.js";
 import { Tokens } from "./tokens.js";
 import { Trail, type Branch, type Follower } from "./trail.js";
-import { Watch, type Watcher } from "./watch.js";
+import { Watch, type Admission, type Watcher } from "./watch.js";
 
 interface SendEvent {
   msg: Msg;
@@ -33,6 +36,8 @@ export class Tracker implements Watcher, Follower {
   catching: Watcher["catching"];
   graph: Graph;
   readonly deploys: Deploys;
+  readonly util: NodeRed["util"];
+  readonly tcpPeers: TcpPeers;
 
   private readonly label = `esb-${this.tokens.newId()}`;
   private readonly watches = new WeakMap<Node, Watch>();
@@ -42,6 +47,8 @@ export class Tracker implements Watcher, Follower {
 
   constructor(private readonly RED: NodeRed) {
     this.deploys = new Deploys(RED);
+    this.util = RED.util;
+    this.tcpPeers = new TcpPeers(RED);
     this.graph = this.newGraph();
     this.deploys.on("started", () => (this.graph = this.newGraph()));
     // In a partial deploy, each node that stops takes only its own runs with it.
@@ -79,7 +86,7 @@ export class Tracker implements Watcher, Follower {
   }
 
   closed(trail: Trail, succeeded: boolean): void {
-    this.tokens.retire(trail, succeeded, !succeeded || trail.stays.some(({ node }) => !isInstant(node.type)));
+    this.tokens.retire(trail, succeeded, !succeeded || trail.stays.some(({ node }) => !behaviourOf(node).isInstant));
     if (this.trails.size === 0) this.linger?.refresh();
   }
 
@@ -137,18 +144,19 @@ export class Tracker implements Watcher, Follower {
   }
 
   private sent({ msg, source, destination }: SendEvent): void {
-    const branch = this.tokens.find(msg);
+    const branch = this.tokens.find(msg) ?? this.adoptPart(msg, source.node);
     if (!branch) return;
     const { trail } = branch;
-    this.tokens.refresh(msg, branch);
     const stay = trail.findStay(source.node);
     if (stay) {
       // There is an event for each wire, and a message counts once.
       if (source.node.wires[source.port]?.[0] === destination.id) stay.given++;
-      this.watch(source.node).sent(trail, stay);
-      passOnRefusal(stay, msg);
+      const watch = this.watch(source.node);
+      watch.sent(trail, stay);
+      if (!watch.behaviour.isInstant) depart(msg, branch, stay, watch.behaviour);
       if (msg.esb === undefined && stay.esb) msg.esb = this.RED.util.cloneMessage({ esb: stay.esb }).esb;
     }
+    this.tokens.refresh(msg, branch);
 
     const target = this.graph.target(source.node, destination.id);
     if (target && !this.watch(target).closed) return trail.expect(target);
@@ -158,19 +166,33 @@ export class Tracker implements Watcher, Follower {
     trail.run.conclude(onRouteOf(branch, { reason: "flow-error", description }));
   }
 
-  private received(msg: Msg, node: Node): Promise<false | undefined> | undefined {
+  /** `file in` sends lines as new messages, which name the one that asked for them only as their sequence. */
+  private adoptPart(msg: Msg, from: Node): Branch | undefined {
+    const id = isRecord(msg.parts) && msg[RUN_TOKEN] === undefined ? msg.parts.id : undefined;
+    const branch = typeof id === "string" ? this.tokens.find({ _msgid: id }) : undefined;
+    if (!branch?.trail.isVisiting(from)) return undefined;
+    msg[RUN_TOKEN] = id;
+    return branch;
+  }
+
+  private received(msg: Msg, node: Node): Admission {
     const { catching } = this;
     if (catching && node.type === "catch") {
       catching.raised.caught = true;
       this.tokens.issue(msg, { ...catching.branch, errors: [...(catching.branch.errors ?? []), catching.raised] });
     }
     const branch = this.tokens.find(msg);
-    if (!branch) return undefined;
+    if (!branch) return void this.watches.get(node)?.outsider(msg);
     const stay = branch.trail.arrive(node);
     const watch = this.watch(node);
     stay.esb = msg.esb;
     stay.route = branch.route?.name;
-    if (isInstant(node.type)) return undefined;
+    const fault = arrive(msg, branch.trail, stay, watch.behaviour, this.graph);
+    if (fault) {
+      branch.trail.run.conclude(fault);
+      return false;
+    }
+    if (watch.behaviour.isInstant) return undefined;
     if (!this.hearsDone) this.hearDone();
     return watch.enter(msg, branch, stay);
   }

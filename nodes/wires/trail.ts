@@ -4,9 +4,11 @@ import type { Fault } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
 import type { Place, Roster } from "../model/roster.js";
 import { adviceFor, adviceOnHolding } from "./advice.js";
+import { describe } from "./describe.js";
 import type { Graph } from "./graph.js";
 import type { Node } from "./node-red.js";
-import { describe, END_TYPES, givesFewer, isFilter, isInstant, sendsAfterDone } from "./node-types.js";
+import { behaviourOf, isFilter } from "./node-types.js";
+import type { Carried, Report } from "./reports.js";
 
 /** One run's dealings with one node. */
 export interface Stay {
@@ -18,9 +20,12 @@ export interface Stay {
   taken: number;
   /** How many it has sent, or raised an error for. */
   given: number;
-  /** The statuses other than 2xx with which an attempt's messages entered it: by id, or at a join by sequence. */
-  refusals?: Map<unknown, { statusCode: Msg["statusCode"]; visit: Visit }>;
-  /** At a join: the sequence of each of an attempt's messages, by id. */
+  hasRaised?: boolean;
+  /** The failures that were on messages as they came, and so are none of its own. */
+  known?: Partial<Record<Report["property"], Set<unknown>>>;
+  /** The failures that it has to pass on: by message id, or at a join by sequence. */
+  carried?: Map<unknown, Carried>;
+  /** At a join: the sequence of each message, by id. */
   sequences?: Map<string | undefined, unknown>;
   /** That of the last message to enter it, for a new message that it sends without one. */
   esb?: Msg["esb"];
@@ -30,9 +35,19 @@ export interface Stay {
 
 /** One message inside one node. */
 export interface Visit {
+  msg: Msg;
   branch: Branch;
   stay: Stay;
-  endsOnSend: boolean;
+  /** What ends it, besides an error. `done` also ends one that would end on a send, or after this turn of the event loop. */
+  endsOn: "done" | "send" | "turn" | "guard";
+  wasSent?: boolean;
+  onLeave: (() => unknown)[];
+}
+
+/** How a run ended, for those who need to know when it is long gone. */
+export interface Outcome {
+  subject: string;
+  succeeded: boolean | undefined;
 }
 
 /** An error that a node raised. It stands until a Catch node has taken its message on to an end. */
@@ -69,6 +84,8 @@ export class Trail implements RunTrail {
   readonly keys: Key[] = [];
   readonly stays: Stay[] = [];
   raised?: Raised[];
+  reports?: Report[];
+  readonly outcome: Outcome;
   isOpen = true;
 
   private readonly place: Place<Trail>;
@@ -79,6 +96,7 @@ export class Trail implements RunTrail {
     private readonly follower: Follower,
   ) {
     this.place = follower.trails.add(this);
+    this.outcome = { subject: run.subject, succeeded: undefined };
   }
 
   get filterTypes(): string[] {
@@ -112,11 +130,14 @@ export class Trail implements RunTrail {
   arrive(node: Node): Stay {
     const stay = this.stayAt(node);
     stay.taken++;
-    if (stay.expected > 0) {
-      stay.expected--;
-      this.count(-1);
-    } else this.count(0);
+    if (stay.expected > 0) this.stopExpecting(stay);
+    else this.count(0);
     return stay;
+  }
+
+  stopExpecting(stay: Stay): void {
+    stay.expected--;
+    this.count(-1);
   }
 
   enter(visit: Visit): void {
@@ -125,7 +146,9 @@ export class Trail implements RunTrail {
   }
 
   leave(visit: Visit): void {
-    if (visit.stay.visits?.delete(visit)) this.count(-1);
+    if (!visit.stay.visits?.delete(visit)) return;
+    this.count(-1);
+    for (const notify of visit.onLeave) notify();
   }
 
   count(change: number): void {
@@ -136,7 +159,7 @@ export class Trail implements RunTrail {
   /** Concludes the run if it is quiet. */
   check(): void {
     if (!this.isOpen || this.pending > 0) return;
-    const standing = this.raised?.find(({ handled }) => !handled);
+    const standing = this.raised?.find(({ handled }) => !handled) ?? this.standingReport();
     if (standing) this.run.conclude(standing.fault);
     else if (!this.run.awaitsAnswer) this.concludeQuiet();
     // Its message went to another port instead of being acknowledged, and no answer is to be expected.
@@ -154,9 +177,9 @@ export class Trail implements RunTrail {
       description: `${fault.description} ${text}`.trim(),
       route: stay?.route,
     });
-    const holding = this.stays.find(({ visits }) => visits?.size);
+    const holding = this.stays.find(({ visits, expected }) => visits?.size || expected);
     if (holding) return adding(`It is still at ${describe(holding.node)}. ${adviceOnHolding(holding.node)}`, holding);
-    const last = this.stays.findLast(({ node, given }) => given === 0 && !END_TYPES.has(node.type));
+    const last = this.stays.findLast(({ node, given }) => given === 0 && !behaviourOf(node).end);
     if (last) return adding(`It stopped at ${describe(last.node)}. ${this.adviceOnStopping(last.node)}`, last);
     if (this.stays.length === 0) return adding("Nothing is wired to the port's output, or only disabled nodes.");
     if (this.run.staged.length === 0) return adding("");
@@ -166,8 +189,14 @@ export class Trail implements RunTrail {
   close(succeeded: boolean): void {
     if (!this.isOpen) return;
     this.isOpen = false;
+    this.outcome.succeeded = succeeded;
     this.follower.trails.remove(this.place);
     this.follower.closed(this, succeeded);
+  }
+
+  /** An acknowledge node's verdict on a failure holds for the copies that went to ports as well. */
+  private standingReport(): Report | undefined {
+    return this.reports?.find(({ isTaken, isJudged, hasEscaped }) => !isJudged && (!isTaken || hasEscaped));
   }
 
   private adviceOnStopping(node: Node): string {
@@ -181,7 +210,7 @@ export class Trail implements RunTrail {
   private concludeQuiet(): void {
     for (const stay of this.stays) {
       const { node, route } = stay;
-      const loss = isInstant(node.type) ? undefined : lossAt(stay);
+      const loss = behaviourOf(node).isInstant ? undefined : lossAt(stay);
       if (!loss || isFilter(node, this.filterTypes)) continue;
       const leadsToEnd = this.follower.graph.leadsToEnd(node);
       if (leadsToEnd === undefined) return this.run.abandon();
@@ -199,6 +228,7 @@ export class Trail implements RunTrail {
 /** What a node that is no filter has left undone when the run is quiet. */
 function lossAt({ node, taken, given }: Stay): string | undefined {
   if (given === 0) return "sent nothing on, although its wires lead to a port or an acknowledge node";
-  if (sendsAfterDone(node)) return "will send again after the run has ended";
-  return given < taken && !givesFewer(node) ? `sent on only ${given} of the ${taken} messages that it got` : undefined;
+  const { sendsAfterDone, givesFewer } = behaviourOf(node);
+  if (sendsAfterDone) return "will send again after the run has ended";
+  return given < taken && !givesFewer ? `sent on only ${given} of the ${taken} messages that it got` : undefined;
 }

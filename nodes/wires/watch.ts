@@ -3,10 +3,15 @@ import { FaultError, messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
 import type { Roster } from "../model/roster.js";
 import { adviceFor } from "./advice.js";
-import { Connection, isMqttOut, notConnected, prepareToPublish } from "./mqtt.js";
-import type { Node } from "./node-red.js";
-import { combines, describe, isReset, noteDone, visitEndsOn } from "./node-types.js";
-import { noteRefusal } from "./refusals.js";
+import type { Behaviour, Guard, Watched } from "./behaviour.js";
+import { describe } from "./describe.js";
+import { Gate } from "./gate.js";
+import type { Graph } from "./graph.js";
+import type { Node, NodeRed, Outputs } from "./node-red.js";
+import { behaviourOf, isFilter, takesInput } from "./node-types.js";
+import { depart, noteCarried } from "./reports.js";
+import { Strays } from "./strays.js";
+import type { TcpPeers } from "./tcp-peers.js";
 import type { Tokens } from "./tokens.js";
 import type { Branch, Raised, Stay, Trail, Visit } from "./trail.js";
 
@@ -14,28 +19,56 @@ import type { Branch, Raised, Stay, Trail, Visit } from "./trail.js";
 export interface Watcher {
   readonly trails: Roster<Trail>;
   readonly tokens: Tokens;
+  readonly graph: Graph;
+  readonly util: NodeRed["util"];
+  readonly tcpPeers: TcpPeers;
   /** The error that Node-RED is handing to Catch nodes at this very moment. */
   catching?: { branch: Branch; raised: Raised };
 }
 
+/** What a hook answers: false drops the message, and a promise holds it back. */
+export type Admission = false | undefined | Promise<false | undefined>;
+
+/** After a start or a deploy a connection takes a moment, which should not cost an attempt. */
+const CONNECT_PATIENCE_MS = 2000;
+
+/** A handler may take `done` and never call it, so a type that is not in the table has to be seen to. */
+const seenToCallDone = new Set<string>();
+
 /**
- * Follows the messages of runs through one node. An error and a close fire no hook, so this wraps those two methods on
- * the node itself, and never on a prototype.
+ * Follows the messages of runs through one node. An error, a warning, a close and a send to no wire fire no hook, so
+ * this wraps those methods on the node itself, and never on a prototype.
  */
-export class Watch {
+export class Watch implements Watched {
   /** It is being stopped by a deploy. */
   closed = false;
+  readonly behaviour: Behaviour;
 
-  private readonly visits = new WeakMap<Msg, Visit[]>();
-  private readonly connection?: Connection;
+  private readonly guard: Guard;
+  private readonly strays?: Strays;
+  private readonly byMessage = new WeakMap<Msg, Visit[]>();
+  /** Where messages wait for the connection, under no name, or for their line to be free. */
+  private readonly gates = new Map<string | undefined, Gate>();
+  private readonly busyLines = new Set<string | undefined>();
+  /** What brings a port's retries forward, with the last of its messages that found no connection. */
+  private readonly onReturn = new Map<() => void, Visit>();
+  /** What the node has warned of in this very turn, with nothing sent since. */
+  private warning?: string;
   private lastSender?: Trail;
 
   constructor(
-    private readonly node: Node,
+    readonly node: Node,
     private readonly watcher: Watcher,
   ) {
+    const behaviour = (this.behaviour = behaviourOf(node));
+    this.guard = behaviour.guard?.(this) ?? {};
+    if (behaviour.maySendStrays) this.strays = new Strays(node, watcher);
+
     const error = node.error.bind(node);
-    node.error = (cause, msg) => this.raise(cause, msg, () => error(cause, msg));
+    node.error = (cause, msg) => {
+      this.raise(cause, msg, () => error(cause, msg));
+      this.guard.raised?.();
+    };
     const close = node.close.bind(node);
     node.close = (removed) => {
       // First, because delay and join call a clean `done` on what they discard as they close.
@@ -43,92 +76,247 @@ export class Watch {
       for (const trail of watcher.trails.all()) {
         if (trail.isVisiting(node) || trail.findStay(node)?.expected) trail.run.abandon();
       }
+      for (const gate of this.gates.values()) gate.advance(true);
       return close(removed);
     };
-    if (isMqttOut(node))
-      this.connection = new Connection(node, () => this.failVisitors((trail) => this.disconnected(trail)));
+    if (!behaviour.edits && !behaviour.isInstant) this.hearWarnings();
+    if (this.guard.isConnected || this.guard.statusChanged) this.hearStatuses();
+    if (this.guard.sent || this.strays) this.hearSends();
   }
 
-  /** A promise holds the message back; false drops it. */
-  enter(msg: Msg, branch: Branch, stay: Stay): Promise<false | undefined> | undefined {
-    const { node, connection } = this;
+  get graph(): Graph {
+    return this.watcher.graph;
+  }
+
+  get util(): NodeRed["util"] {
+    return this.watcher.util;
+  }
+
+  get tcpPeers(): TcpPeers {
+    return this.watcher.tcpPeers;
+  }
+
+  enter(msg: Msg, branch: Branch, stay: Stay): Admission {
+    const { node, guard } = this;
     const { trail } = branch;
-    const endsOn = visitEndsOn(node, trail.filterTypes);
-    const visit: Visit = { branch, stay, endsOnSend: endsOn === "send" };
-    if (this.visits.get(msg)?.push(visit) === undefined) this.visits.set(msg, [visit]);
-    if (isReset(node, msg)) stay.taken--;
-    if (trail.run.isAttempt) noteRefusal(visit, msg);
-    if (!connection || msg.action) {
-      trail.enter(visit);
-      if (endsOn === "macrotask") setImmediate(() => trail.leave(visit));
-      return undefined;
-    }
-    const publish = (): false | undefined => {
-      const fault = connection.connected ? prepareToPublish(node, msg) : this.disconnected(trail);
-      if (fault) trail.failAt(node, fault);
-      if (this.closed) trail.run.abandon();
-      trail.enter(visit);
-      return trail.isOpen ? undefined : false;
-    };
-    if (connection.connected) return void publish();
-    trail.count(1);
-    return connection.patience().then(() => {
-      trail.count(-1);
-      if (trail.run.isOverdue) trail.run.abandon();
-      return publish();
+    const isReset = this.behaviour.isReset?.(msg) === true;
+    if (isReset) stay.taken--;
+    const visit: Visit = { msg, branch, stay, endsOn: isReset ? "turn" : this.endsOn(trail), onLeave: [] };
+    const line = isReset ? undefined : guard.lineOf?.(msg);
+    if (line === undefined && !guard.isConnected) return this.admit(visit, line);
+
+    const isReady = (): boolean => !this.busyLines.has(line) && guard.isConnected?.(visit) !== false;
+    let gate = this.gates.get(line);
+    if ((!gate || gate.isEmpty) && isReady()) return this.admit(visit, line);
+    if (!gate) this.gates.set(line, (gate = new Gate(line === undefined ? CONNECT_PATIENCE_MS : undefined)));
+    trail.expect(node);
+    return new Promise((resolve) => {
+      const go = (): void => {
+        trail.stopExpecting(stay);
+        if (trail.run.isOverdue) trail.run.abandon();
+        resolve(trail.isOpen && this.admit(visit, line));
+      };
+      gate.add({ isReady: () => !trail.isOpen || isReady(), go });
     });
   }
 
+  outsider(msg: Msg): void {
+    if (this.strays) this.strays.hasOutsiders = true;
+    this.guard.outsider?.(msg);
+  }
+
+  /** The node has sent one of the run's messages down a wire. */
   sent(trail: Trail, stay: Stay): void {
-    if (combines(this.node)) this.lastSender = trail;
-    for (const visit of stay.visits ?? []) if (visit.endsOnSend) return trail.leave(visit);
+    this.warning = undefined;
+    if (this.behaviour.combines) this.lastSender = trail;
+    for (const visit of stay.visits ?? []) if (visit.endsOn === "send") return trail.leave(visit);
   }
 
   done(msg: Msg): void {
-    const visit = this.visits.get(msg)?.shift();
-    if (!visit) return;
-    noteDone(this.node);
-    const { trail } = visit.branch;
+    const { node, behaviour, warning, graph } = this;
+    const visit = this.visitOf(msg);
+    if (!visit || visit.endsOn === "guard") return;
+    this.byMessage.get(msg)?.shift();
+    seenToCallDone.add(node.type);
+    const { branch, stay } = visit;
+    const { trail } = branch;
     trail.leave(visit);
-    if (visit.stay.given === 0 && this.lastSender?.isOpen && this.lastSender !== trail) {
-      const description = `${describe(this.node)} put messages of different runs together. ${adviceFor(this.node)}`;
-      this.lastSender.failAt(this.node, { reason: "flow-error", description });
+    if (stay.given === 0 && graph.completesToEnd(node)) depart(msg, branch, stay, behaviour);
+
+    const gaveUp = behaviour.sendsOnSuccess
+      ? !visit.wasSent
+      : warning !== undefined && !isFilter(node, trail.filterTypes);
+    if (gaveUp && (graph.leadsToEnd(node) || this.isReliedOn(visit))) {
+      const how = warning === undefined ? "did nothing with the message" : "gave up on the message, with a warning";
+      this.fail(visit, `${how}. Check that it can work with such a message.`, { detail: warning });
+    } else if (stay.given === 0 && this.lastSender?.isOpen && this.lastSender !== trail) {
+      const description = `${describe(node)} put messages of different runs together. ${adviceFor(node)}`;
+      this.lastSender.failAt(node, { reason: "flow-error", description });
     }
   }
 
-  private disconnected({ run }: Trail): Fault {
-    this.connection?.onReturn.add(run.port.retryNow);
-    return notConnected(this.node);
+  visits(): Visit[] {
+    return this.watcher.trails.all().flatMap((trail) => [...(trail.findStay(this.node)?.visits ?? [])]);
   }
 
-  private failVisitors(faultFor: (trail: Trail) => Fault): void {
-    for (const trail of this.watcher.trails.all())
-      if (trail.isVisiting(this.node)) trail.failAt(this.node, faultFor(trail));
+  visitOf(msg: Msg): Visit | undefined {
+    return this.byMessage.get(msg)?.[0];
   }
 
-  private faultOf(cause: unknown, { run }: Trail, msg?: Msg): Fault {
+  placeOf(msg: Msg): { branch: Branch; stay: Stay } | undefined {
+    const branch = this.watcher.tokens.find(msg);
+    const stay = branch?.trail.findStay(this.node);
+    return branch && stay && { branch, stay };
+  }
+
+  isReliedOn({ branch: { trail } }: Visit): boolean {
+    if (this.graph.completesToEnd(this.node)) return true;
+    const { acknowledge, port, confirmed } = trail.run.port.outlet.reach();
+    const needsDestination = trail.run.isAttempt || (acknowledge && !port);
+    return this.behaviour.isDestination === true && needsDestination && !confirmed;
+  }
+
+  fault({ trail }: Branch, happened: string, more?: Partial<Fault>): Fault {
+    const reason = trail.run.isAttempt && this.behaviour.isDestination ? "transport" : "flow-error";
+    return { reason, description: `${describe(this.node)} ${happened}`, ...more };
+  }
+
+  fail(visit: Visit, happened: string, more?: Partial<Fault>): void {
+    this.endWith(visit, this.fault(visit.branch, happened, more));
+  }
+
+  disconnected(visit: Visit): void {
+    this.onReturn.set(visit.branch.trail.run.port.retryNow, visit);
+    this.fail(visit, `is not connected${this.behaviour.peer ? ` to ${this.behaviour.peer}` : ""}.`, {
+      reason: "transport",
+    });
+  }
+
+  private endWith(visit: Visit, fault: Fault): false {
+    visit.branch.trail.run.conclude(onRouteOf(visit.branch, fault));
+    visit.branch.trail.leave(visit);
+    return false;
+  }
+
+  private endsOn({ filterTypes }: Trail): Visit["endsOn"] {
+    const { node } = this;
+    if (!takesInput(node) && !this.guard.isConnected) return "turn";
+    if (this.behaviour.endsOn) return this.behaviour.endsOn;
+    if (node._expectedDoneCount > 0) return seenToCallDone.has(node.type) ? "done" : "send";
+    const givesNoSign = isFilter(node, filterTypes) || node.wires.every((wires) => wires.length === 0);
+    return givesNoSign ? "turn" : "send";
+  }
+
+  private admit(visit: Visit, line: string | undefined): false | undefined {
+    const { node, guard } = this;
+    const { msg, branch } = visit;
+    const { trail } = branch;
+    if (guard.isConnected?.(visit) === false) {
+      this.disconnected(visit);
+      return false;
+    }
+    if (!takesInput(node) && (this.graph.leadsToEnd(node) || this.isReliedOn(visit)))
+      return this.endWith(visit, this.fault(branch, "takes no messages. Check its settings: the log may say why."));
+    const fault = guard.admit?.(visit);
+    if (fault) return this.endWith(visit, fault);
+
+    if (this.byMessage.get(msg)?.push(visit) === undefined) this.byMessage.set(msg, [visit]);
+    noteCarried(visit, this.behaviour);
+    trail.enter(visit);
+    if (visit.endsOn === "turn") setImmediate(() => trail.leave(visit));
+    else if (line !== undefined) this.occupy(line, visit);
+    return undefined;
+  }
+
+  /** The line stays taken even if the run ends first, since the node is still at work. A silent node gets the timeout. */
+  private occupy(line: string, visit: Visit): void {
+    const { trail } = visit.branch;
+    this.busyLines.add(line);
+    let isFreed = false;
+    const free = (): void => {
+      if (isFreed) return;
+      isFreed = true;
+      clearTimeout(timer);
+      this.busyLines.delete(line);
+      this.gates.get(line)?.advance();
+      if (this.gates.get(line)?.isEmpty) this.gates.delete(line);
+    };
+    const timer = setTimeout(free, Math.min(trail.run.port.settings.timeout * 1000, 2 ** 31 - 1)).unref();
+    // The node has some tidying up to do after it has sent or raised.
+    visit.onLeave.push(() => setImmediate(free));
+  }
+
+  private hearWarnings(): void {
+    const warn = this.node.warn.bind(this.node);
+    this.node.warn = (text, ...rest) => {
+      warn(text, ...rest);
+      this.warning = messageOf(text);
+      this.guard.warned?.(this.warning);
+      queueMicrotask(() => (this.warning = undefined));
+    };
+  }
+
+  private hearStatuses(): void {
+    const status = this.node.status.bind(this.node);
+    this.node.status = (value) => {
+      status(value);
+      this.guard.statusChanged?.(value);
+      this.gates.get(undefined)?.advance();
+      for (const [retryNow, visit] of this.onReturn) {
+        if (!this.guard.isConnected?.(visit)) continue;
+        this.onReturn.delete(retryNow);
+        retryNow();
+      }
+    };
+  }
+
+  private hearSends(): void {
+    const { node, guard, strays } = this;
+    const wrap = (): void => {
+      const send = node.send.bind(node);
+      node.send = (outputs: Outputs) => {
+        this.warning = undefined;
+        if (guard.sent?.(outputs) === false) return;
+        const visit = isRecord(outputs) ? this.visitOf(outputs) : undefined;
+        if (visit) visit.wasSent = true;
+        if (strays && this.watcher.trails.size > 0) strays.screen(outputs, () => send(outputs));
+        else send(outputs);
+      };
+    };
+    const updateWires = node.updateWires.bind(node);
+    node.updateWires = (wires) => {
+      const before = node.send;
+      updateWires(wires);
+      if (node.send !== before) wrap();
+    };
+    wrap();
+  }
+
+  private faultOf(cause: unknown, branch: Branch, msg?: Msg): Fault {
     if (cause instanceof FaultError) return cause.fault;
-    const reason = run.isAttempt && this.node.type === "http request" ? "transport" : "flow-error";
+    const { run } = branch.trail;
     // The far side has answered a two-way request, so it must not get it again.
     const final = run.isAttempt && run.job.meta.caller !== undefined && Number(msg?.statusCode) < 300;
-    return { reason, description: `${describe(this.node)} raised an error.`, detail: messageOf(cause), final };
+    return this.fault(branch, "raised an error.", { detail: messageOf(cause), final });
   }
 
   private raise(cause: unknown, msg: Msg | undefined, handOver: () => void): void {
     const { watcher } = this;
-    const visit = isRecord(msg) ? this.visits.get(msg)?.shift() : undefined;
+    const visit = isRecord(msg) ? this.byMessage.get(msg)?.shift() : undefined;
     const branch = visit?.branch ?? (isRecord(msg) ? watcher.tokens.find(msg) : undefined);
     if (!branch) {
-      if (!isRecord(msg) || msg._msgid === undefined) this.failVisitors((trail) => this.faultOf(cause, trail));
+      if (!isRecord(msg) || msg._msgid === undefined)
+        for (const each of this.visits()) this.endWith(each, this.faultOf(cause, each.branch));
       return handOver();
     }
     const { trail } = branch;
     const stay = trail.stayAt(this.node);
     stay.given++;
+    stay.hasRaised = true;
     const ended = visit ?? stay.visits?.values().next().value;
     if (ended) trail.leave(ended);
 
-    const fault = onRouteOf(branch, this.faultOf(cause, trail, msg));
+    const fault = onRouteOf(branch, this.faultOf(cause, branch, msg));
     const raised: Raised = { fault, caught: false, handled: false };
     (trail.raised ??= []).push(raised);
     const outer = watcher.catching;

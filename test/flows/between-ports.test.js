@@ -24,6 +24,7 @@ const FOLLOWED = {
     ],
   ],
   "a function that awaits": [[func("a", "await new Promise((go) => setTimeout(go, 30)); return msg", "out")], [[1, 2]]],
+  "a timer with no node.done()": [[func("a", later("node.send(msg);"), "out")], [[1, 2]]],
   "a function that sends twice and then calls done": [
     [func("a", later(`node.send({ payload: 1 }); ${later("node.send({ payload: 2 }); node.done();")}`), "out")],
     [1, 2],
@@ -144,8 +145,8 @@ const FOLLOWED = {
 
 // Each of these is one branch, from the node "b", beside one that goes straight to the send port.
 const LOST = {
-  "a timer with no node.done()": [
-    [func("b", later("node.send(msg);"), "out")],
+  "a callback with no node.done()": [
+    [func("b", "promisify(setTimeout)(30).then(() => node.send(msg));", "out")],
     /function "b" sent nothing.*node\.done\(\)/,
   ],
   "a trigger that sends only later": [

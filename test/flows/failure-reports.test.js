@@ -65,7 +65,7 @@ describeFlows("What is told of a failure", (red, serve) => {
   for (const [how, reason, nodes] of [
     ["a node raises an error", "transform", [f.transform("next", { kind: "xml-to-object" }, "ack")]],
     ["a node holds it past the timeout", "timeout", [f.func("next", "await new Promise(() => {})", "ack")]],
-    ["a node loses it", "flow-error", [f.func("next", "setTimeout(() => node.send(msg), 1e6)", "ack")]],
+    ["a node loses it", "flow-error", [f.func("next", "flow.set('go', () => node.send(msg))", "ack")]],
     ["a node raises an error with no message", "flow-error", [f.func("next", "node.error('no'); await 0", "ack")]],
     ["a wire leads nowhere", "flow-error", [f.probe("next", "missing")]],
     ["a later table has no route", "no-route", nowhere],

@@ -33,8 +33,11 @@ describeFlows("Sending", (red, serve) => {
     assert.deepEqual([failure.reason, failure.attempts], ["transport", 3]);
     const { history } = await red.api(`messages/${id}`);
     assert.deepEqual(
-      history.filter((line) => line.failure).map(({ attempt }) => attempt),
-      [1, 2, 3],
+      history.filter((line) => line.failure).map(({ event, attempt, count }) => [event, attempt, count]),
+      [
+        ["retrying", 2, 2],
+        ["suspended", 3, undefined],
+      ],
     );
   });
 

@@ -1,43 +1,22 @@
 import { onRouteOf } from "../../engine/handover.js";
 import { FaultError, type Fault } from "../../model/failure.js";
-import { isRecord, type Msg, type Reply } from "../../model/message.js";
-import { faultOfStatus } from "../../model/transport.js";
+import type { Msg, Reply } from "../../model/message.js";
 import { acknowledgeSchema, type AcknowledgeSettings } from "../../settings/acknowledge.js";
 import { readSettings } from "../../settings/fields.js";
 import { mediaTypeOf } from "../../transport/body.js";
-import { describe } from "../../wires/node-types.js";
+import { describe } from "../../wires/describe.js";
+import { detailOf, headerOf, judgeStatus, statusOf, takeReports } from "../../wires/reports.js";
 import { arriveAtEnd, showProblem, type SetUp } from "../context.js";
-
-const LONGEST_DETAIL = 500;
-
-/** `name` is in lower case, and a flow may write it in any. */
-const headerOf = ({ headers }: Msg, name: string): unknown =>
-  isRecord(headers) ? Object.entries(headers).findLast(([key]) => key.toLowerCase() === name)?.[1] : undefined;
-
-function statusOf({ statusCode }: Msg): number | undefined {
-  return typeof statusCode === "number" || /^\d{3}$/.test(String(statusCode)) ? Number(statusCode) : undefined;
-}
-
-function judgeStatus(msg: Msg): Fault | undefined {
-  if (msg.statusCode === undefined || msg.statusCode === null) return undefined;
-  const status = statusOf(msg);
-  const fault: Fault | undefined =
-    status === undefined
-      ? { reason: "transport", description: "The destination gave no HTTP status: it could not be reached." }
-      : faultOfStatus(status, headerOf(msg, "retry-after"), Date.now());
-  const { payload } = msg;
-  if (fault && typeof payload === "string") fault.detail = payload.slice(0, LONGEST_DETAIL);
-  return fault;
-}
 
 function judge(
   outcome: AcknowledgeSettings["outcome"],
   label: string,
   msg: Msg,
   caught: Fault | undefined,
+  reported: Fault | undefined,
 ): Fault | undefined {
   if (outcome === "success") return undefined;
-  const found = (msg.error ? caught : undefined) ?? judgeStatus(msg);
+  const found = (msg.error ? caught : undefined) ?? judgeStatus(msg) ?? reported;
   if (outcome === "auto") return found;
   const because = found ? ` ${found.description}` : "";
   if (outcome === "retry")
@@ -45,7 +24,7 @@ function judge(
   return {
     reason: "rejected",
     description: `${label} failed the message.${because}`,
-    detail: found?.detail,
+    detail: found?.detail ?? (msg.error ? detailOf(msg.error) : undefined),
     final: true,
   };
 }
@@ -65,15 +44,19 @@ export const setUp: SetUp = (context, node, config) => {
   const [problem] = problems;
   if (problem) showProblem(node, problem.message);
   const label = describe(node);
+  // The ports that lead here read this, to know whether they need evidence of a delivery.
+  Object.assign(node, { outcome: settings.outcome });
 
   node.on("input", (msg, _send, done) => {
     if (problem)
       return done(
         new FaultError({ reason: "flow-error", description: `${label} has a wrong setting. ${problem.message}` }),
       );
+    const trail = context.tracker.tokens.find(msg)?.trail;
+    const reported = trail && takeReports(msg, trail);
     const source = arriveAtEnd(context, node, msg);
     if (source?.run) {
-      const fault = judge(settings.outcome, label, msg, source.errors?.at(-1)?.fault);
+      const fault = judge(settings.outcome, label, msg, source.errors?.at(-1)?.fault, reported);
       source.run.acknowledge(fault && onRouteOf(source, fault), replyOf(msg));
     }
     done();

@@ -1,0 +1,222 @@
+// What a function node's code shows about when it sends, and about what it reads.
+import type { AnyNode } from "acorn";
+import { contains, isCall, isFunction, nameOf, Syntax, type Call, type Fn } from "./syntax.js";
+
+export interface Code {
+  /** It calls `node.send()`, and no `node.done()` says when that is over. */
+  sendsUnannounced: boolean;
+  /** It may send after its code has returned. */
+  sendsLater: boolean;
+  /** It may send at several times, of which nothing marks the last. One late send is missed if it does not come. */
+  isUnfollowable: boolean;
+  /** It starts work that it neither awaits nor ends with `node.done()`. */
+  worksUnannounced: boolean;
+  /** The properties of `msg` that it reads. */
+  reads: Set<string | undefined>;
+}
+
+/** When a place in the code is reached. */
+interface Timing {
+  /** From a timer, or from a function that is kept for others to call. */
+  deferred?: boolean;
+  /** From a callback or promise that nothing waits for. */
+  detached?: boolean;
+  /** More than once. */
+  repeated?: boolean;
+  /** Detached, and at more than one time. */
+  staggered?: boolean;
+  /** The innermost functions around it that run later, leaving out those that handle a failure. */
+  callbacks: Fn[];
+  /** The places outside any function that lead to it. */
+  origins: AnyNode[];
+}
+
+const words = (list: string): Set<string | undefined> => new Set(list.split(" "));
+const TIMERS = words("setTimeout setInterval");
+/** These call back at once, for each item. */
+const ITERATORS = words(
+  "forEach map flatMap filter reduce reduceRight some every find findIndex findLast sort from replace replaceAll each forOwn forIn times",
+);
+const PROMISE_METHODS = words("then catch finally");
+const LISTENERS = words("on addListener addEventListener subscribe");
+/** Events that come at most once. */
+const LAST_EVENTS = words("end close finish exit error timeout");
+const OWN_OBJECTS = words("node context flow global");
+/** These take the name of a property as text. */
+const PROPERTY_READERS = words("getMessageProperty hasOwnProperty hasOwn");
+
+class Timings {
+  private readonly known = new Map<Fn, Timing>();
+
+  constructor(private readonly syntax: Syntax) {}
+
+  of(place: AnyNode): Timing {
+    const fn = this.syntax.functionOf(place);
+    const timing = fn ? this.ofFunction(fn) : { callbacks: [], origins: [place] };
+    return this.syntax.loopOf(place) ? { ...timing, repeated: true } : timing;
+  }
+
+  ofFunction(fn: Fn): Timing {
+    let timing = this.known.get(fn);
+    if (timing) return timing;
+    // This is what a function that calls itself finds.
+    this.known.set(fn, { repeated: true, callbacks: [], origins: [] });
+    const ways = this.syntax.usesOf(fn).map((use) => this.through(use, fn));
+    const any = (key: keyof Timing): boolean => ways.some((way) => way[key]);
+    timing = {
+      deferred: any("deferred"),
+      detached: any("detached"),
+      repeated: any("repeated"),
+      staggered: any("staggered"),
+      callbacks: ways.flatMap(({ callbacks }) => callbacks),
+      origins: [...new Set(ways.flatMap(({ origins }) => origins))],
+    };
+    this.known.set(fn, timing);
+    return timing;
+  }
+
+  /** The call that a function is, or is an argument of, perhaps as a member of an object. */
+  callOf(use: AnyNode): Call | undefined {
+    const outer = this.syntax.around(use).find(({ type }) => type !== "Property" && type !== "ObjectExpression");
+    return isCall(outer) ? outer : undefined;
+  }
+
+  private through(use: AnyNode, fn: Fn): Timing {
+    const outer = this.of(use);
+    const call = this.callOf(use);
+    if (!call) return { ...outer, deferred: true };
+    const name = call.callee === use ? undefined : nameOf(call.callee);
+    const event = name === "on" || name === "once" ? nameOf(call.arguments[0]) : undefined;
+    const repeats = ITERATORS.has(name) || name === "setInterval" || (LISTENERS.has(name) && !LAST_EVENTS.has(event));
+    const repeated = outer.repeated || repeats;
+    const how = this.howCalled(call, use, fn);
+    if (how === "now") return { ...outer, repeated };
+    const detached = outer.detached || how === "detached";
+    const isForFailure =
+      name === "catch" || event === "error" || event === "timeout" || (name === "then" && call.arguments[1] === use);
+    return {
+      deferred: outer.deferred || how === "deferred",
+      detached,
+      repeated,
+      staggered: outer.staggered || (detached && repeated),
+      callbacks: isForFailure ? [] : [fn],
+      origins: outer.origins,
+    };
+  }
+
+  private howCalled(call: Call, use: AnyNode, fn: Fn): "now" | "deferred" | "detached" {
+    const { callee } = call;
+    const name = nameOf(callee);
+    const waits = this.syntax.awaitsOf(fn).length > 0;
+    if (callee === use) return waits && !this.isAwaited(call) ? "detached" : "now";
+    if (TIMERS.has(name)) return waits ? "detached" : "deferred";
+    if (ITERATORS.has(name)) return waits && !this.isAwaited(call) ? "detached" : "now";
+    if (name === "Promise") return "now";
+    if (this.isAwaited(call) || (!PROMISE_METHODS.has(name) && this.isInAwaitedPromise(call))) return "now";
+    // To be kept in a context is no call, and a function of the code's own most likely calls back at once.
+    const isKept = callee.type === "MemberExpression" && OWN_OBJECTS.has(nameOf(callee.object)) && name !== "get";
+    const isOwn = (node: AnyNode): boolean => isFunction(node) && this.syntax.usesOf(node).includes(callee);
+    return isKept || this.syntax.nodes.some(isOwn) ? "deferred" : "detached";
+  }
+
+  private isInAwaitedPromise(place: AnyNode): boolean {
+    const isPromise = (node: AnyNode): node is Call => isCall(node) && nameOf(node.callee) === "Promise";
+    const promise = this.syntax.around(place).find(isPromise);
+    return promise !== undefined && this.isAwaited(promise);
+  }
+
+  /** A result that is kept counts as awaited if there is any `await` after it. */
+  private isAwaited(call: Call): boolean {
+    if (nameOf(call.callee) === "forEach") return false;
+    const isChain = (node: AnyNode): boolean =>
+      node.start === call.start &&
+      (isCall(node) || node.type === "MemberExpression" || node.type === "ChainExpression");
+    const user = this.syntax.around(call).find((node) => !isChain(node));
+    if (!user || user.type === "ExpressionStatement" || user.type === "UnaryExpression") return false;
+    if (user.type === "ReturnStatement" || user.type === "ArrowFunctionExpression") {
+      const fn = this.syntax.functionOf(call);
+      const returnsTo = fn ? this.syntax.usesOf(fn).map((use) => this.callOf(use)) : [];
+      return returnsTo.every((outer) => !outer || contains(outer, call) === false || this.isAwaited(outer));
+    }
+    const waits = ({ type, end }: AnyNode): boolean => type === "AwaitExpression" && end >= call.end;
+    return this.syntax.nodes.some(waits) || this.syntax.around(call).some(({ type }) => type === "ReturnStatement");
+  }
+}
+
+function readsOf(syntax: Syntax): Code["reads"] {
+  const isWritten = (use: AnyNode): boolean => {
+    const parent = syntax.parentOf(use);
+    if (parent?.type === "AssignmentExpression") return parent.left === use;
+    return parent?.type === "UnaryExpression" && parent.operator === "delete";
+  };
+  const read = syntax.membersOf("msg").filter(({ uses }) => !uses.every(isWritten));
+  const byName = syntax.nodes.flatMap((node): AnyNode[] => {
+    if (node.type === "BinaryExpression" && node.operator === "in") return [node.left];
+    return isCall(node) && PROPERTY_READERS.has(nameOf(node.callee)) ? node.arguments.slice(-1) : [];
+  });
+  return new Set([...read.map(({ name }) => name), ...byName.map((text) => nameOf(text)?.split(".")[0])]);
+}
+
+export function analyse(source: string): Code {
+  const syntax = new Syntax(source);
+  const timings = new Timings(syntax);
+  const members = syntax.membersOf("node");
+  const placesOf = (method: string): AnyNode[] =>
+    members.flatMap(({ name, uses }) => (name === method ? uses.flatMap((use) => syntax.usesOf(use)) : []));
+  const isLate = ({ deferred, detached }: Timing): boolean => Boolean(deferred || detached);
+
+  const sends = placesOf("send").map((place) => {
+    const call = timings.callOf(place);
+    // As in `setTimeout(node.send, 100, msg)`.
+    const isPassed = call !== undefined && call.callee !== place;
+    return { place, ...timings.of(place), ...(isPassed && { deferred: true }) };
+  });
+  const returns = syntax.nodes.filter((node) => {
+    const value = node.type === "ReturnStatement" && !syntax.functionOf(node) ? node.argument : undefined;
+    return value && nameOf(value) !== "null" && nameOf(value) !== "undefined";
+  });
+  const emissions = [...sends.map(({ place }) => place), ...returns];
+
+  /** Whether the code can go on from here to an `await`, and then to a send. */
+  const sendsAfterWaiting = (place: AnyNode): boolean => {
+    const fn = syntax.functionOf(place);
+    const loop = syntax.loopOf(place);
+    const follows = (node: AnyNode): boolean => node.start > place.start && !syntax.areAlternatives(place, node);
+    return syntax.awaitsOf(fn).some((wait) => {
+      const isThen = (node: AnyNode): boolean => follows(node) && (syntax.parentOf(node) ?? node).end >= wait.end;
+      const isInLoop = loop !== undefined && contains(loop, wait) && emissions.includes(place);
+      return isInLoop || (follows(wait) && emissions.some((node) => syntax.functionOf(node) === fn && isThen(node)));
+    });
+  };
+
+  // Node-RED completes a message by itself unless the code has a plain `node.done()`.
+  const dones = placesOf("done").filter((place) => {
+    const call = timings.callOf(place);
+    return call?.callee === place && call.arguments.length === 0;
+  });
+  const isForEachItem = (done: AnyNode): boolean =>
+    Boolean(timings.of(done).staggered) && syntax.around(done)[3] === syntax.functionOf(done);
+  const lateDones = dones.filter((done) => isLate(timings.of(done)) && !isForEachItem(done));
+  const comesBefore = (done: AnyNode, { detached, callbacks }: Timing): boolean => {
+    const fn = syntax.functionOf(done);
+    return Boolean(detached) && callbacks.some((callback) => fn && fn !== callback && contains(fn, callback));
+  };
+  const isAnnounced = lateDones.length > 0 && sends.every((send) => lateDones.some((done) => !comesBefore(done, send)));
+  const detached = isAnnounced ? [] : sends.filter((send) => send.detached);
+  const others = [...sends.filter((send) => !send.detached).flatMap(({ origins }) => origins), ...returns];
+  const isWithOthers = (origin: AnyNode): boolean => others.some((other) => !syntax.areAlternatives(origin, other));
+
+  return {
+    sendsUnannounced: dones.length === 0 ? sends.length > 0 : detached.length > 0,
+    sendsLater: sends.some(isLate),
+    isUnfollowable:
+      dones.some(sendsAfterWaiting) ||
+      new Set(detached.flatMap(({ callbacks }) => callbacks)).size > 1 ||
+      detached.some(
+        ({ place, staggered, origins }) => staggered || sendsAfterWaiting(place) || origins.some(isWithOthers),
+      ),
+    worksUnannounced:
+      !isAnnounced && syntax.nodes.some((node) => isFunction(node) && timings.ofFunction(node).callbacks.length > 0),
+    reads: readsOf(syntax),
+  };
+}

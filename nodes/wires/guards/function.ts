@@ -1,0 +1,64 @@
+// A function node completes a message when its code returns or calls `node.done()`, even if it has more to send.
+import type { Guard, Watched } from "../behaviour.js";
+import type { Code } from "../function-code.js";
+import type { Node } from "../node-red.js";
+import type { Visit } from "../trail.js";
+
+/** The node lists the timers that its code starts, and takes each out as it fires or is cleared. */
+interface FunctionNode extends Node {
+  outstandingTimers?: unknown[];
+  outstandingIntervals?: unknown[];
+}
+
+const UNFOLLOWABLE =
+  "sends from a callback or promise that it does not wait for, so the end of its work cannot be known. Await that work (with for…of or Promise.all in place of forEach), or call node.done() once, after the last node.send().";
+
+export function guardFunction(watched: Watched, code: Code): Guard {
+  const node: FunctionNode = watched.node;
+  const matters = (): boolean => watched.graph.leadsToEnd(node) !== false;
+  if (code.isUnfollowable)
+    return { admit: ({ branch }) => (matters() ? watched.fault(branch, UNFOLLOWABLE, { final: true }) : undefined) };
+  if (!code.sendsLater) return {};
+
+  // Each timer counts as one more visit, of the run whose code started it.
+  const visitsOf = new Map<unknown, Visit[]>();
+  const ofTimers = new WeakSet<Visit>();
+  let running: Visit[] | undefined;
+  const runFor = (visits: Visit[]): undefined => {
+    running = visits;
+    queueMicrotask(() => (running = undefined));
+  };
+
+  function started(timer: unknown): void {
+    // After an `await` there is no telling whose code runs, so every run that it could be waits.
+    const owners = running ?? watched.visits().filter((visit) => !ofTimers.has(visit));
+    const oneForEachRun = new Map(owners.map((owner) => [owner.stay, owner]));
+    const visits = [...oneForEachRun.values()].map((owner): Visit => ({ ...owner, endsOn: "guard", onLeave: [] }));
+    if (visits.length === 0 || !matters()) return;
+    visitsOf.set(timer, visits);
+    for (const visit of visits) {
+      ofTimers.add(visit);
+      visit.branch.trail.enter(visit);
+    }
+  }
+
+  function ended(timer: unknown): void {
+    const visits = visitsOf.get(timer) ?? [];
+    visitsOf.delete(timer);
+    if (!running) runFor(visits);
+    // Its callback is yet to run, and may raise an error.
+    queueMicrotask(() => visits.forEach((visit) => visit.branch.trail.leave(visit)));
+  }
+
+  for (const timers of [node.outstandingTimers ?? [], node.outstandingIntervals ?? []]) {
+    timers.push = (timer) => {
+      started(timer);
+      return Array.prototype.push.call(timers, timer);
+    };
+    timers.splice = (index: number, count = 1) => {
+      ended(timers[index]);
+      return Array.prototype.splice.call(timers, index, count);
+    };
+  }
+  return { admit: (visit) => runFor([visit]), outsider: () => runFor([]) };
+}

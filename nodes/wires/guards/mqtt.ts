@@ -1,0 +1,44 @@
+// `mqtt out` drops a message without a word when it is not connected, has no payload or has no topic.
+import type { Reach } from "../../engine/run.js";
+import type { Guard, Watched } from "../behaviour.js";
+import { describe } from "../describe.js";
+import type { Node } from "../node-red.js";
+
+interface MqttOut extends Node {
+  qos?: string | number | null;
+  topic?: string;
+  brokerConn?: { connected: boolean; options?: { protocolVersion?: number } } | null;
+}
+
+export const isFixedAtQos0 = ({ qos }: MqttOut): boolean => String(qos) === "0";
+
+export function mqttWarnings(node: MqttOut): Reach["warnings"] {
+  if (isFixedAtQos0(node)) {
+    const text = `${describe(node)} is fixed at QoS 0, which cannot confirm a delivery. Set its QoS to 1, or leave it blank.`;
+    return [{ kind: "qos", text }];
+  }
+  if (!node.brokerConn || node.brokerConn.options?.protocolVersion === 5) return [];
+  const text = `${describe(node)} uses MQTT 3, in which a server cannot say that it refuses a message, as for a topic that its access list forbids. Such a message counts as delivered. Set the protocol of its server to MQTT V5.`;
+  return [{ kind: "mqttVersion", text }];
+}
+
+/** Makes `done` mean that the server has the message. */
+export function guardMqttOut(watched: Watched): Guard {
+  const node: MqttOut = watched.node;
+  const isConnected = (): boolean => node.brokerConn?.connected === true;
+  return {
+    isConnected: ({ msg }) => Boolean(msg.action) || isConnected(),
+    admit({ msg, branch }) {
+      if (msg.action) return undefined;
+      if (!node.qos && Number(msg.qos) !== 2) msg.qos = 1;
+      const topic = node.topic || msg.topic;
+      const hasTopic = typeof topic === "string" ? /^[^+#]+$/.test(topic) : false;
+      const lacks = "payload" in msg ? !hasTopic && !msg.topicAlias && !msg.responseTopic && "valid topic" : "payload";
+      if (!lacks) return undefined;
+      return watched.fault(branch, `cannot publish a message with no ${lacks}.`, { reason: "transport", final: true });
+    },
+    statusChanged() {
+      if (!isConnected()) for (const visit of watched.visits()) if (!visit.msg.action) watched.disconnected(visit);
+    },
+  };
+}

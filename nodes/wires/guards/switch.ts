@@ -1,0 +1,67 @@
+// `switch` never calls `done`. It queues its messages, and for each in turn it sends (perhaps nothing), raises an error,
+// or only warns that its expression failed.
+import { isRecord } from "../../model/message.js";
+import type { Guard, Watched } from "../behaviour.js";
+import type { Node } from "../node-red.js";
+import type { Visit } from "../trail.js";
+
+interface Switch extends Node {
+  property?: unknown;
+  propertyType?: string;
+  rules?: { v?: unknown; vt?: string; v2?: unknown; v2t?: string }[];
+}
+
+/** A switch that has been silent for this long holds only the parts of a sequence that is not complete. */
+const SILENCE_MS = 1000;
+
+/** Whether a path in this part of a JSONata syntax tree starts at the property. */
+function mentions(tree: unknown, property: string): boolean {
+  if (typeof tree !== "object" || tree === null) return false;
+  if (isRecord(tree) && tree.type === "path" && Array.isArray(tree.steps)) {
+    const first: unknown = tree.steps.find(({ type, value }) => type !== "variable" && value !== "msg");
+    if (isRecord(first) && first.type === "name" && first.value === property) return true;
+  }
+  return Object.values(tree).some((part) => mentions(part, property));
+}
+
+export function switchReads({ property: subject, propertyType, rules = [] }: Switch, property: string): boolean {
+  const reads = (value: unknown, type: string | undefined): boolean => {
+    if (type === "msg") return String(value).split(/[.[]/)[0] === property;
+    return type === "jsonata" && isRecord(value) && typeof value.ast === "function" && mentions(value.ast(), property);
+  };
+  return reads(subject, propertyType) || rules.some(({ v, vt, v2, v2t }) => reads(v, vt) || reads(v2, v2t));
+}
+
+export function guardSwitch(watched: Watched): Guard {
+  /** In step with the node's own queue, so a message of no run has a place as well. */
+  const queue: (Visit | undefined)[] = [];
+  let turns = 0;
+  const next = (): void => {
+    turns++;
+    const visit = queue.shift();
+    visit?.branch.trail.leave(visit);
+  };
+  // The timer is late rather than the node silent if the node takes a turn right after it.
+  const silence = setTimeout(() => {
+    const before = turns;
+    setImmediate(() => {
+      if (turns !== before) silence.refresh();
+      else while (queue.length > 0) next();
+    });
+  }, SILENCE_MS).unref();
+  const add = (visit?: Visit): undefined => {
+    turns++;
+    queue.push(visit);
+    silence.refresh();
+  };
+  return {
+    admit: add,
+    outsider: () => add(),
+    sent: next,
+    raised: next,
+    warned(detail) {
+      if (queue[0]) watched.fail(queue[0], "could not evaluate its expression.", { detail });
+      next();
+    },
+  };
+}

@@ -1,0 +1,203 @@
+// Some nodes raise no error when they fail, but say so on the message and pass it on. Such a report fails the run,
+// unless the flow takes it over: by reading or clearing the property, or with an acknowledge or dead-letter node.
+import { isDeepStrictEqual } from "node:util";
+import { RUN_TOKEN } from "../engine/body.js";
+import { onRouteOf } from "../engine/handover.js";
+import { messageOf, type Fault } from "../model/failure.js";
+import { isRecord, type Msg } from "../model/message.js";
+import { faultOfStatus } from "../model/transport.js";
+import type { Behaviour } from "./behaviour.js";
+import { describe } from "./describe.js";
+import type { Graph } from "./graph.js";
+import type { Branch, Stay, Trail, Visit } from "./trail.js";
+
+export const LONGEST_DETAIL = 500;
+
+/** On each copy of a message: the numbers, within its run, of the reports that this copy still carries. */
+const MARK = "_esbFailures";
+
+export interface Report {
+  number: number;
+  property: "statusCode" | "error" | "rc";
+  value: unknown;
+  fault: Fault;
+  /** Some copy of its message has been taken over. */
+  isTaken: boolean;
+  /** Some copy has reached a port without that. */
+  hasEscaped: boolean;
+  /** Some copy has reached an acknowledge node. */
+  isJudged: boolean;
+}
+
+/** What the messages that are in a node had on them, for a new message that it makes of them. */
+export interface Carried {
+  statusCode: unknown;
+  reports: Report[];
+  visit: Visit;
+}
+
+const isRefusal = (statusCode: unknown): boolean => !/^2\d\d$/.test(String(statusCode ?? 200));
+
+/** Other protocols have a `statusCode` too, so from a node that may not speak HTTP only these are failures. */
+const looksLikeRefusal = (statusCode: unknown): boolean =>
+  typeof statusCode !== "object" && /^([345]\d\d|E[A-Z_]+)$/.test(String(statusCode));
+
+const SHOWS_FAILURE: Record<Report["property"], (value: unknown) => boolean> = {
+  statusCode: isRefusal,
+  error: Boolean,
+  rc: (rc) => isRecord(rc) && rc.code !== 0,
+};
+
+/** `name` is in lower case, and a flow may write it in any. */
+export const headerOf = ({ headers }: Msg, name: string): unknown =>
+  isRecord(headers) ? Object.entries(headers).findLast(([key]) => key.toLowerCase() === name)?.[1] : undefined;
+
+export function statusOf({ statusCode }: Msg): number | undefined {
+  return typeof statusCode === "number" || /^\d{3}$/.test(String(statusCode)) ? Number(statusCode) : undefined;
+}
+
+export function judgeStatus(msg: Msg): Fault | undefined {
+  if (msg.statusCode === undefined || msg.statusCode === null) return undefined;
+  const status = statusOf(msg);
+  // A date in Retry-After is by the destination's clock, which ours need not agree with.
+  const now = Date.parse(String(headerOf(msg, "date"))) || Date.now();
+  const fault: Fault | undefined =
+    status === undefined
+      ? { reason: "transport", description: "The destination gave no HTTP status: it could not be reached." }
+      : faultOfStatus(status, headerOf(msg, "retry-after"), now);
+  const { payload } = msg;
+  if (fault && typeof payload === "string") fault.detail = payload.slice(0, LONGEST_DETAIL);
+  return fault;
+}
+
+export const detailOf = (error: unknown): string => messageOf(error).slice(0, LONGEST_DETAIL);
+
+function reportsOn(msg: Msg, { reports }: Trail): Report[] {
+  const numbers = msg[MARK];
+  return reports && Array.isArray(numbers) ? numbers.flatMap((number: number) => reports[number] ?? []) : [];
+}
+
+function mark(msg: Msg, reports: Report[]): void {
+  if (reports.length > 0) msg[MARK] = [...new Set(reports)].map(({ number }) => number);
+  else unmark(msg);
+}
+
+/** The mark means nothing outside its run, so it is not stored. */
+export function unmark(msg: Msg): void {
+  if (msg[MARK] !== undefined) delete msg[MARK];
+}
+
+/** Notes a failure that the node of `stay` has put on the messages that it is sending. */
+export function report(branch: Branch, stay: Stay, sent: Msg[], property: Report["property"], fault: Fault): void {
+  const { trail } = branch;
+  const takeOver = `To handle that in the flow, read msg.${property} in a switch or function node, or clear it.`;
+  const made: Report = {
+    number: trail.reports?.length ?? 0,
+    property,
+    value: sent[0]?.[property],
+    fault: onRouteOf(branch, { ...fault, description: `${fault.description} ${takeOver}` }),
+    // A failure that is also raised as an error is for a Catch node to take.
+    isTaken: stay.hasRaised === true,
+    hasEscaped: false,
+    isJudged: false,
+  };
+  (trail.reports ??= []).push(made);
+  for (const msg of sent) mark(msg, [...reportsOn(msg, trail), made]);
+}
+
+export function reportStatus(branch: Branch, stay: Stay, msg: Msg): void {
+  const fault = judgeStatus(msg);
+  if (fault)
+    report(branch, stay, [msg], "statusCode", {
+      ...fault,
+      description: `${describe(stay.node)}: ${fault.description}`,
+    });
+}
+
+/** For a message of a run as it reaches a node. Gives the fault for which it must not go in. */
+export function arrive(msg: Msg, trail: Trail, stay: Stay, behaviour: Behaviour, graph: Graph): Fault | undefined {
+  if (msg.error) ((stay.known ??= {}).error ??= new Set()).add(msg.error);
+  if (msg.statusCode !== undefined && isRefusal(msg.statusCode))
+    ((stay.known ??= {}).statusCode ??= new Set()).add(msg.statusCode);
+  if (msg[MARK] === undefined) return undefined;
+
+  const reads = (property: string): boolean => behaviour.reads?.(property, graph.configOf(stay.node)) === true;
+  const isRead = ({ property, value }: Report): boolean => {
+    // On the third output of `exec`, the code is the payload.
+    const isPayload =
+      property === "rc" && isRecord(value) && [value, value.code].some((rc) => isDeepStrictEqual(rc, msg.payload));
+    return reads(property) || (isPayload && reads("payload"));
+  };
+  const standing: Report[] = [];
+  for (const each of reportsOn(msg, trail)) {
+    if (behaviour.end === "rejects" || isRead(each)) each.isTaken = true;
+    else standing.push(each);
+  }
+  mark(msg, standing);
+  if (behaviour.end && behaviour.end !== "judges") for (const each of standing) each.hasEscaped = true;
+  return behaviour.overwritesFailure ? standing[0]?.fault : undefined;
+}
+
+/** For an acknowledge node, whose outcome decides. Gives the first failure that the message still carries. */
+export function takeReports(msg: Msg, trail: Trail): Fault | undefined {
+  const reports = reportsOn(msg, trail);
+  for (const each of reports) each.isJudged = true;
+  return reports[0]?.fault;
+}
+
+/** For a message as it goes into a node that may make a new one of it. */
+export function noteCarried(visit: Visit, { sequenceOf }: Behaviour): void {
+  const { stay, msg, branch } = visit;
+  const reports = reportsOn(msg, branch.trail);
+  // An attempt's status is for the acknowledge node to judge, even when the flow has read it.
+  const statusCode = branch.trail.run.isAttempt && isRefusal(msg.statusCode) ? msg.statusCode : undefined;
+  let key: unknown = msg._msgid;
+  if (sequenceOf) (stay.sequences ??= new Map()).set(msg._msgid, (key = sequenceOf(msg)));
+  // What is noted stands while its message is in the node. After that, what comes is the next round of a loop.
+  const earlier = stay.carried?.get(key);
+  if (earlier && stay.visits?.has(earlier.visit)) {
+    earlier.statusCode ??= statusCode;
+    earlier.reports.push(...reports);
+  } else if (statusCode === undefined && reports.length === 0) stay.carried?.delete(key);
+  else (stay.carried ??= new Map()).set(key, { statusCode, reports, visit });
+}
+
+/** A new message has lost the failures of the one that it was made from, and a join keeps only the last part's. */
+function passOn(msg: Msg, { carried, sequences }: Stay): void {
+  const noted = carried?.get(sequences ? sequences.get(msg._msgid) : msg._msgid);
+  if (!noted || (!sequences && msg[RUN_TOKEN] !== undefined && msg.esb !== undefined)) return;
+  const put = (property: string, value: unknown): void => {
+    if (value !== undefined && (sequences || msg[property] === undefined)) msg[property] = value;
+  };
+  for (const { property, value } of noted.reports) put(property, value);
+  put("statusCode", noted.statusCode);
+  mark(msg, noted.reports);
+}
+
+/** For a message of a run as a node sends or completes it: finds what the node has reported on it, or cleared. */
+export function depart(msg: Msg, branch: Branch, stay: Stay, behaviour: Behaviour): void {
+  const { trail } = branch;
+  if (stay.carried) passOn(msg, stay);
+  if (msg[MARK] === undefined && !msg.error && (msg.statusCode ?? 200) === 200) return;
+
+  let reports = reportsOn(msg, trail);
+  if (behaviour.edits) {
+    const shows = ({ property }: Report): boolean => SHOWS_FAILURE[property](msg[property]);
+    for (const each of reports) each.isTaken ||= !shows(each);
+    mark(msg, (reports = reports.filter(shows)));
+  }
+  const isNew = (property: Report["property"]): boolean => {
+    const value = msg[property];
+    if (!SHOWS_FAILURE[property](value) || reports.some((each) => each.property === property)) return false;
+    const known = stay.known?.[property];
+    if (!known) return true;
+    // A flow that rewrites a failure which it already knows of, as after a Catch node, reports no other.
+    return !behaviour.edits && !known.has(value) && ![...known].some((each) => isDeepStrictEqual(each, value));
+  };
+  if (isNew("statusCode") && looksLikeRefusal(msg.statusCode)) reportStatus(branch, stay, msg);
+  if (isNew("error")) {
+    const reason = trail.run.isAttempt && behaviour.isDestination ? "transport" : "flow-error";
+    const description = `${describe(stay.node)} reported a failure in msg.error.`;
+    report(branch, stay, [msg], "error", { reason, description, detail: detailOf(msg.error) });
+  }
+}
