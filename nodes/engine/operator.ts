@@ -24,8 +24,12 @@ function change(message: StoredMessage, state: State, history: HistoryEntry): Up
 }
 
 /** Removes its routing failure report, or the documents that an interrupted split had staged. */
-function withoutLeftovers({ id, queue, state, failure }: StoredMessage): Operation[] {
-  if (state === "queued" || state === "retrying") return [{ op: "discard", queue, parent: id }];
+function withoutLeftovers(message: StoredMessage): Operation[] {
+  const { id, queue, state, failure } = message;
+  if (state === "queued" || state === "retrying") {
+    // A discard scans the queue's staged documents, and what is past the split has none.
+    return metaOf(message).stage === undefined ? [{ op: "discard", queue, parent: id }] : [];
+  }
   return failure?.reportId === undefined ? [] : [{ op: "delete", id: failure.reportId }];
 }
 
