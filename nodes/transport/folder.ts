@@ -3,11 +3,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SettingError } from "../settings/fields.js";
 import type { ReceivePortSettings } from "../settings/receive-port.js";
 import { codeOf } from "./attempt.js";
-import { Intake, type FolderHost } from "./folder/intake.js";
+import type { FolderClaim } from "./folder/claim.js";
+import type { FolderHost } from "./folder/host.js";
+import { Intake } from "./folder/intake.js";
 import { list, oldestFirst, type Entry } from "./folder/listing.js";
 import { nameFilter } from "./folder/pattern.js";
-
-export type { FolderHost };
+import { creditBacklog, settlesAt } from "./folder/settling.js";
+import { TakenFiles } from "./folder/taken.js";
 
 const BUSY_PAUSE_MS = 50;
 const IDLE_PAUSE_MS = 1000;
@@ -15,14 +17,26 @@ const LONGEST_PAUSE_MS = 30_000;
 /** A folder that is slow to list is listed for at most about a tenth of the time. */
 const PAUSE_PER_LISTING = 10;
 
+/** What `work` gives, or undefined as soon as `signal` aborts. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
+  if (signal.aborted) return Promise.resolve(undefined);
+  return new Promise((resolve, reject) => {
+    const abort = () => resolve(undefined);
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
 /**
  * Stores the files that arrive in a folder. It scans, because shares give no change events.
+ * `close` is told whether the port is going for good.
  * @throws SettingError
  */
 export function watchFolder(
   settings: Pick<ReceivePortSettings, "folder" | "pattern" | "settle">,
   host: FolderHost,
-): { close(): Promise<void> } {
+  claim?: FolderClaim,
+): { close(forGood?: boolean): Promise<void> } {
   const folder = path.resolve(host.userDir, settings.folder);
   if (folder === path.resolve(host.userDir)) {
     throw new SettingError("folder", "cannot be Node-RED's user folder, whose files would be taken and removed");
@@ -30,52 +44,69 @@ export function watchFolder(
   const wanted = nameFilter(settings.pattern);
   const settleMs = settings.settle * 1000;
   const stop = new AbortController();
-  const intake = new Intake(folder, host, stop.signal);
+  const taken = new TakenFiles(folder, settleMs, host);
+  const intake = new Intake(folder, host, taken, stop.signal);
   let entries = new Map<string, Entry>();
+  let nextListing = 0;
+  let listingProblem: string | undefined;
   let reported: string | undefined;
 
-  async function refresh(): Promise<boolean> {
-    let problem: string | undefined;
-    let listed = false;
-    try {
-      entries = await list(folder, wanted, entries, (error) => {
-        problem ??= `Files in ${folder} cannot be examined (${codeOf(error)}).`;
-      });
-      listed = true;
-    } catch (error) {
-      const why = codeOf(error) === "ENOENT" ? "does not exist" : `cannot be read (${codeOf(error)})`;
-      problem = `The folder ${folder} ${why}.`;
-    }
+  function report(problem: string | undefined): void {
     if (problem !== reported && !stop.signal.aborted) host.problem(problem);
     reported = problem;
-    return listed;
   }
 
-  /** Gives the milliseconds to wait before the next scan. */
-  async function scan(): Promise<number> {
+  /** Whether the folder could be listed. */
+  async function refresh(): Promise<boolean> {
     const began = performance.now();
-    if (!(await refresh())) return IDLE_PAUSE_MS;
-    const shortest = Math.min((performance.now() - began) * PAUSE_PER_LISTING, LONGEST_PAUSE_MS);
-    const settled: Entry[] = [];
-    let pause = IDLE_PAUSE_MS;
-    for (const entry of entries.values()) {
-      const left = entry.unchangedSince + settleMs - began;
-      if (left <= 0 || settleMs === 0) settled.push(entry);
-      else pause = Math.min(pause, left);
+    const known = entries.size;
+    listingProblem = undefined;
+    try {
+      entries = await list(folder, wanted, entries, (error) => {
+        listingProblem ??= `Files in ${folder} cannot be examined (${codeOf(error)}).`;
+      });
+    } catch (error) {
+      const why = codeOf(error) === "ENOENT" ? "does not exist" : `cannot be read (${codeOf(error)})`;
+      report(`The folder ${folder} ${why}.`);
+      return false;
     }
-    const removed = await intake.take(settled.sort(oldestFirst));
-    return removed > 0 ? BUSY_PAUSE_MS : Math.max(pause, shortest, BUSY_PAUSE_MS);
+    nextListing = began + Math.min((performance.now() - began) * PAUSE_PER_LISTING, LONGEST_PAUSE_MS);
+    await creditBacklog(folder, entries, known);
+    return true;
   }
 
-  async function run(): Promise<void> {
-    while (!stop.signal.aborted) await sleep(await scan(), undefined, { signal: stop.signal }).catch(() => undefined);
+  /**
+   * Gives the milliseconds to wait before the next scan. A file that settles between two listings need not wait for the
+   * second, because it is checked for changes as it is read.
+   */
+  async function scan(): Promise<number> {
+    if (performance.now() >= nextListing && !(await refresh())) return IDLE_PAUSE_MS;
+    const now = performance.now();
+    const settled: Entry[] = [];
+    let next = now + IDLE_PAUSE_MS;
+    for (const entry of entries.values()) {
+      const time = settlesAt(entry, settleMs);
+      if (time <= now) settled.push(entry);
+      else next = Math.min(next, time);
+    }
+    const share = claim ? await unlessAborted(claim.share(settled), stop.signal) : { own: settled, refusal: undefined };
+    if (!share) return 0;
+    report(share.refusal ?? listingProblem);
+    if ((await intake.take(share.own.sort(oldestFirst))) === 0) return Math.max(next - now, BUSY_PAUSE_MS);
+    nextListing = 0;
+    return BUSY_PAUSE_MS;
   }
 
-  const running = run();
+  async function repeat(step: () => Promise<number>): Promise<void> {
+    while (!stop.signal.aborted) await sleep(await step(), undefined, { signal: stop.signal }).catch(() => undefined);
+  }
+
+  const running = Promise.all([repeat(scan), repeat(() => taken.review(stop.signal))]);
   return {
-    close() {
+    async close(forGood) {
       stop.abort();
-      return running;
+      await running;
+      if (forGood) await taken.clear();
     },
   };
 }

@@ -2,7 +2,7 @@ const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");
 const { mock } = require("node:test");
-const { watchFolder } = require("../../dist/transport/folder");
+const { setTimeout: sleep } = require("node:timers/promises");
 const f = require("../support/flows");
 const { NodeRed } = require("../support/node-red");
 const { scratchFolder } = require("../support/scratch");
@@ -11,8 +11,11 @@ const { systemError } = require("./delivery");
 
 describe("the folder source", () => {
   const watchers = [];
-  let userDir, folder, listings;
+  let watchFolder, userDir, folder, listings;
   beforeEach(() => {
+    // The source remembers the steps of the clock that it has seen, which must not pass from one test to the next.
+    for (const file of Object.keys(require.cache)) if (/dist.transport.folder/.test(file)) delete require.cache[file];
+    ({ watchFolder } = require("../../dist/transport/folder"));
     userDir = scratchFolder();
     folder = path.join(userDir, "in");
     fs.mkdirSync(folder);
@@ -28,11 +31,12 @@ describe("the folder source", () => {
     const watcher = watchFolder(
       { folder: "in", pattern: "*", settle: 0, ...settings },
       {
+        nodeId: "in",
         userDir,
         maxBytes: 1000,
         async store(file) {
           await onStore?.(file);
-          seen.stored.push({ ...file, text: String(file.bytes) });
+          return `message-${seen.stored.push({ ...file, text: String(file.bytes) })}`;
         },
         forget: async (key) => void seen.forgotten.push(key),
         warn: (text) => seen.warnings.push(text),
@@ -53,8 +57,9 @@ describe("the folder source", () => {
 
   /** Waits until a scan that began after this call has ended. */
   function wholeScan() {
-    const wanted = listings.callCount() + 2;
-    return until(() => listings.callCount() >= wanted);
+    const count = () => listings.calls.filter((call) => path.dirname(call.arguments[0]) === userDir).length;
+    const wanted = count() + 2;
+    return until(() => count() >= wanted);
   }
 
   it("stores a file, then removes it, then forgets its key", async () => {
@@ -186,11 +191,177 @@ describe("the folder source", () => {
     assert.deepEqual([source.all("text"), left()], [["old", "newer"], []]);
   });
 
+  it("stores a file that grew while the store worked as superseding the short message", async () => {
+    drop("a", "2,25");
+    const source = watch(
+      {},
+      { onStore: ({ supersedes }) => supersedes || fs.appendFileSync(path.join(folder, "a"), "00") },
+    );
+    await until(() => left().length === 0);
+    assert.deepEqual(
+      [source.all("text"), source.all("supersedes")],
+      [
+        ["2,25", "2,2500"],
+        [undefined, "message-1"],
+      ],
+    );
+  });
+
+  it("takes both when a file is replaced in the instant before its removal", async () => {
+    drop("a", "old");
+    const { renameSync, promises } = fs;
+    let replaced = false;
+    for (const call of ["rename", "unlink"]) {
+      const real = promises[call];
+      mock.method(promises, call, (file, ...rest) => {
+        if (!replaced) {
+          drop(".next", "newer");
+          renameSync(path.join(folder, ".next"), file);
+        }
+        replaced = true;
+        return real(file, ...rest);
+      });
+    }
+    const source = watch();
+    await wholeScan();
+    await until(() => left().length === 0);
+    assert.deepEqual(
+      [source.all("text"), source.all("supersedes")],
+      [
+        ["old", "newer"],
+        [undefined, undefined],
+      ],
+    );
+  });
+
+  it("takes a file that stays empty after half a minute, and warns of one that is held open for a minute", async function () {
+    if (process.platform !== "linux") this.skip();
+    let now = 0;
+    mock.method(performance, "now", () => now);
+    drop("empty", "");
+    drop("held");
+    drop("read");
+    const open = [fs.openSync(path.join(folder, "held"), "a"), fs.openSync(path.join(folder, "read"), "r")];
+    const source = watch({ settle: 0.05 });
+    await wholeScan();
+    now = 29_000;
+    await wholeScan();
+    assert.deepEqual([source.all("name"), source.warnings], [["read"], []]);
+    now = 61_000;
+    await wholeScan();
+    assert.deepEqual(source.all("name"), ["read", "empty"]);
+    assert.match(source.warnings.join(), new RegExp(`"held" is held open by process ${process.pid}`));
+    for (const fd of open) fs.closeSync(fd);
+    await until(() => source.all("name").includes("held"));
+  });
+
+  describe("a file that has been taken", () => {
+    const aside = (root = path.join(userDir, ".esb")) =>
+      fs
+        .readdirSync(root, { recursive: true, withFileTypes: true })
+        .filter((entry) => entry.isFile())
+        .map((entry) => path.join(entry.parentPath, entry.name));
+
+    it("is deleted after ten minutes, and is no new message for having been touched", async () => {
+      let now = 0;
+      mock.method(performance, "now", () => now);
+      drop("a");
+      const source = watch();
+      await until(() => source.forgotten.length === 1);
+      fs.utimesSync(aside()[0], 5, 5);
+      for (now of [2000, 4000, 590_000]) await wholeScan();
+      assert.equal(aside().length, 1);
+      now = 610_000;
+      await until(() => aside().length === 0);
+      assert.deepEqual(source.all("text"), ["a"]);
+    });
+
+    it("is deleted with its port", async () => {
+      drop("a");
+      const source = watch();
+      await until(() => source.forgotten.length === 1);
+      await source.close(true);
+      assert.deepEqual(aside(), []);
+    });
+
+    it("is watched in a hidden subfolder where the user folder is on another file system", async function () {
+      if (!fs.existsSync("/dev/shm") || fs.statSync("/dev/shm").dev === fs.statSync(folder).dev) this.skip();
+      const other = fs.mkdtempSync("/dev/shm/esb-test-");
+      try {
+        drop("a", "2,25");
+        const source = watch({ folder }, { userDir: other });
+        await until(() => source.forgotten.length === 1);
+        fs.appendFileSync(aside(folder)[0], "00");
+        await until(() => source.forgotten.length === 2);
+        assert.deepEqual(
+          [source.all("text"), source.all("name")],
+          [
+            ["2,25", "2,2500"],
+            ["a", "a"],
+          ],
+        );
+        await source.close(true);
+        assert.deepEqual(left(), []);
+      } finally {
+        fs.rmSync(other, { recursive: true });
+      }
+    });
+
+    it("is kept for good, with a warning, if it grows too large to store", async () => {
+      let now = 0;
+      mock.method(performance, "now", () => now);
+      drop("a");
+      const source = watch();
+      await until(() => source.forgotten.length === 1);
+      fs.appendFileSync(aside()[0], "x".repeat(1000));
+      for (now of [2000, 700_000]) await wholeScan();
+      await source.close(true);
+      assert.equal(source.warnings.length, 1);
+      assert.ok(source.warnings[0].includes("message-1") && source.warnings[0].includes(aside()[0]));
+    });
+
+    it("is deleted at once, with one warning, where it cannot be moved", async () => {
+      mock.method(fs.promises, "rename", () => Promise.reject(systemError("EACCES")));
+      for (const name of ["a", "b"]) drop(name);
+      const source = watch();
+      await until(() => source.forgotten.length === 2);
+      assert.deepEqual([left(), source.warnings.length], [[], 1]);
+    });
+  });
+
+  describe("with a backlog", () => {
+    beforeEach(async () => {
+      for (let n = 0; n < 1000; n++) drop(String(n).padStart(3, "0"));
+      await sleep(1100);
+      drop("fresh");
+    });
+
+    it("takes at once, in order, the files that have lain there long enough", async () => {
+      // With this clock standing still, no file settles by waiting.
+      const [now, wall] = [performance.now(), Date.now()];
+      mock.method(performance, "now", () => now);
+      mock.method(Date, "now", () => wall);
+      const source = watch({ settle: 1 });
+      await until(() => source.stored.length === 1000);
+      await wholeScan();
+      assert.deepEqual([source.all("name"), left()], [source.all("name").toSorted(), ["fresh"]]);
+    });
+
+    it("trusts no file's age after the wall clock has stepped forward", async () => {
+      const [now, wall] = [performance.now(), Date.now()];
+      mock.method(performance, "now", () => now);
+      mock.method(Date, "now", () => wall + 3_600_000);
+      const source = watch({ settle: 1 });
+      await wholeScan();
+      assert.deepEqual(source.stored, []);
+    });
+  });
+
   it("leaves an oversized, an unreadable and an unremovable file with one warning each, and takes them when it can", async () => {
     drop("large", "x".repeat(1001));
     for (const name of ["locked", "stuck", "good"]) drop(name);
     // Permissions do not bind root, so the refusals are injected.
-    const refusals = Object.entries({ open: "locked", unlink: "stuck" }).map(([call, name]) => {
+    const refusals = Object.entries({ open: "locked", rename: "stuck", unlink: "stuck" }).map(([call, name]) => {
       const real = fs.promises[call];
       return mock.method(fs.promises, call, (file, ...rest) =>
         String(file).endsWith(name) ? Promise.reject(systemError("EACCES")) : real(file, ...rest),

@@ -1,7 +1,10 @@
 import { FaultError, messageOf } from "../../model/failure.js";
+import type { IncomingFile } from "../../model/file.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
+import type { Insert } from "../../store/operations.js";
 import { TooLargeError } from "../body.js";
 import { accepted, callers, type Receipt } from "../callers.js";
+import { failureOf } from "../failure/write-off.js";
 import { entryOf, Handover, insertOf, OUTSIDE, type Entry, type Source } from "../handover.js";
 import { RefusedError, storeIncoming } from "../intake.js";
 import type { Caller } from "../meta.js";
@@ -48,6 +51,10 @@ export class Reception {
 
   /** Resolves once a message from outside any run is on disk. @throws FaultError if it is refused */
   accept(msg: Msg, source: Source): Promise<Acceptance> {
+    return this.port.broker.store.withClock(() => this.acceptNow(msg, source));
+  }
+
+  private acceptNow(msg: Msg, source: Source): Promise<Acceptance> {
     try {
       const entry = this.entryOf(msg, source, {});
       const holds = this.holdsOf(entry, msg);
@@ -78,11 +85,41 @@ export class Reception {
   }
 
   /** Stores a file, unless the one with this `key` has been stored before. @throws FaultError */
-  async acceptFile(file: { name: string; path: string; bytes: Buffer; key: string }): Promise<Receipt> {
+  async acceptFile(file: IncomingFile): Promise<{ id: string; receipt: Receipt }> {
+    const { msg, entry, hold } = this.fileEntryOf(file);
+    const first = await this.store(entry, [hold, ...this.holdsOf(entry, msg)]);
+    const id = first ?? entry.id;
+    return { id, receipt: accepted(id, first === undefined ? "stored" : "duplicate") };
+  }
+
+  /**
+   * Stores a file that changed after message `earlier` was made of it. Only a person can say whether both should be
+   * delivered, so it is suspended. Gives its id. @throws FaultError
+   */
+  async suspendFile(file: IncomingFile, earlier: string): Promise<string> {
+    const { port } = this;
+    const { entry, hold } = this.fileEntryOf(file);
+    // It must neither hold up the lane of later files nor, when it is resumed, count as a duplicate of the earlier one.
+    entry.lane = undefined;
+    entry.meta.dedupeKey = "";
+    const description =
+      `The file was written to after it had been taken as message ${earlier}, which may be incomplete. ` +
+      "This message holds the whole file. Check what became of the earlier one, then resume or terminate this one.";
+    const failure = failureOf({ reason: "transport", description }, port.name, 0);
+    const first = await this.storeOnce(entry, [hold], () => ({
+      ...insertOf(port.queueId, entry, "suspended"),
+      failure,
+    }));
+    if (first !== undefined) return first;
+    port.totals.failed++;
+    port.broker.notices.failed(port, entry, failure, true);
+    return entry.id;
+  }
+
+  private fileEntryOf(file: IncomingFile): { msg: Msg; entry: Entry; hold: Hold } {
     const msg = { payload: file.bytes, filename: file.path };
     const entry = this.entryOf(msg, OUTSIDE, { SourceFileName: file.name, InboundTransportLocation: file.path });
-    const first = await this.store(entry, [{ key: `file ${file.key}` }, ...this.holdsOf(entry, msg)]);
-    return first === undefined ? accepted(entry.id, "stored") : accepted(first, "duplicate");
+    return { msg, entry, hold: { key: `file ${file.key}` } };
   }
 
   /** The file has been removed, so its key is no longer needed. */
@@ -137,13 +174,13 @@ export class Reception {
   /** Gives the id of an earlier message that holds one of the keys, in which case nothing is stored. */
   private store(entry: Entry, holds: Hold[]): Promise<string | undefined> {
     const { port } = this;
-    if (holds.length > 0) return this.storeOnce(entry, holds);
+    if (holds.length > 0) return this.storeOnce(entry, holds, () => insertOf(port.queueId, entry));
     return storeIncoming(port, () => [insertOf(port.queueId, entry)]).then(noEarlier);
   }
 
-  private async storeOnce(entry: Entry, holds: Hold[]): Promise<string | undefined> {
+  private async storeOnce(entry: Entry, holds: Hold[], insert: () => Insert): Promise<string | undefined> {
     const { port } = this;
-    const operations = () => [...holds.map((hold) => take(port, hold, entry.id)), insertOf(port.queueId, entry)];
+    const operations = () => [...holds.map((hold) => take(port, hold, entry.id)), insert()];
     while (!(await storeIncoming(port, operations))) {
       try {
         for (const { key } of holds) {

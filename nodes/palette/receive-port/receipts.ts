@@ -4,6 +4,8 @@ import { isRecord, type Msg } from "../../model/message.js";
 import type { Node } from "../../wires/node-red.js";
 import type { Context } from "../context.js";
 
+export type Answer = (msg: Msg, receipt: Receipt) => void;
+
 interface Response {
   status(code: unknown): Response;
   set(headers: unknown): Response;

@@ -1,22 +1,18 @@
-import type { Receipt } from "../../engine/callers.js";
 import { Service } from "../../engine/dialogs/service.js";
 import { RefusedError } from "../../engine/intake.js";
 import { ReceivePort } from "../../engine/receive/receive-port.js";
 import { refusedReceipt } from "../../engine/receive/reception.js";
 import { FaultError, messageOf, type Fault } from "../../model/failure.js";
-import type { Msg } from "../../model/message.js";
 import { openPipeline } from "../../pipeline/index.js";
 import { readSettings } from "../../settings/fields.js";
 import { receivePortRules, receivePortSchema } from "../../settings/receive-port.js";
 import { brokenRules } from "../../settings/rules.js";
-import { watchFolder } from "../../transport/folder.js";
 import { dialogsOf } from "../broker/dialogs.js";
 import { arriveAtEnd, userDirOf, type Context, type SetUp } from "../context.js";
 import { flowHost } from "../expressions.js";
 import { PortNode } from "../port-node.js";
-import { receiptMessage, sendReceipt } from "./receipts.js";
-
-type Answer = (msg: Msg, receipt: Receipt) => void;
+import { claimFolder, listenToFolder } from "./folder.js";
+import { receiptMessage, sendReceipt, type Answer } from "./receipts.js";
 
 /** With these wrong, the port cannot tell whom to let in, so it lets in no one. */
 const GUARDING = new Set(["partySource", "partyValue", "unauthenticated"]);
@@ -46,28 +42,6 @@ function listenToWire(context: Context, { node }: PortNode, port: ReceivePort | 
       done();
     }, refuse);
   });
-}
-
-function listenToFolder({ RED }: Context, portNode: PortNode, port: ReceivePort, answer: Answer): void {
-  const watcher = watchFolder(port.settings, {
-    userDir: userDirOf(RED),
-    maxBytes: port.broker.maxBytes,
-    store: (file) =>
-      port.reception.acceptFile(file).then(
-        (receipt) => answer({ filename: file.path }, receipt),
-        (error: unknown) => {
-          if (!(error instanceof FaultError) || refusedReceipt(error).statusCode === 503) throw error;
-          return { refusal: error.message };
-        },
-      ),
-    forget: (key) => port.reception.forgetFile(key),
-    warn: (text) => portNode.node.warn(text),
-    problem(text) {
-      portNode.trouble = text;
-      portNode.refresh();
-    },
-  });
-  portNode.onClose(() => watcher.close());
 }
 
 export const setUp: SetUp = (context, node, config) => {
@@ -111,8 +85,11 @@ export const setUp: SetUp = (context, node, config) => {
     (pipeline) => port.usePipeline(pipeline),
   );
   try {
-    if (settings.source === "folder" && problems.length === 0) listenToFolder(context, portNode, port, answer);
+    if (settings.source !== "folder" || settings.folder === "") return;
+    // Even with a wrong setting it keeps its claim, so that its files wait for it and go to no other port.
+    const claim = claimFolder(context, portNode, port);
+    if (problems.length === 0) listenToFolder(context, portNode, port, claim, answer);
   } catch (error) {
-    port.settingProblem = messageOf(error);
+    port.settingProblem ??= messageOf(error);
   }
 };

@@ -55,8 +55,8 @@ export async function openInFolder(file: string, flags: string): Promise<fs.File
   }
 }
 
-/** For a temporary file only: one that cannot be removed now is swept later. */
-export const discard = (file: string): Promise<void> => fs.unlink(file).catch(() => undefined);
+/** Only for a file that a later sweep removes if this cannot. */
+export const discard = (file: string | Buffer): Promise<void> => fs.unlink(file).catch(() => undefined);
 
 /** By folder, so that a deploy does not start the wait again: the next sweep's time, and what the last one saw. */
 const sweeps = new Map<string, { due: number; seen: Set<string> }>();

@@ -2,27 +2,20 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { codeOf } from "../attempt.js";
 import { syncFolder } from "../file/disk.js";
-import { isUnchanged, keyOf, readSettled, type Entry } from "./listing.js";
-
-export interface FolderHost {
-  userDir: string;
-  maxBytes: number;
-  /**
-   * Stores the file durably, unless `key` is already stored. Gives the reason if the port will not take this file.
-   * Rejects while the store is away.
-   */
-  store(file: { name: string; path: string; bytes: Buffer; key: string }): Promise<{ refusal: string } | void>;
-  /**
-   * The file is gone for good. Another instance may have read it just before, so a store that instances share has to
-   * honour the key a while longer. No later file has the same key.
-   */
-  forget(key: string): Promise<void>;
-  warn(text: string): void;
-  /** What is wrong with the folder, on each change; undefined when it has recovered. */
-  problem(text: string | undefined): void;
-}
+import type { FolderHost } from "./host.js";
+import { contentDigest, isUnchanged, keyOf, readSettled, type Entry } from "./listing.js";
+import type { TakenFiles } from "./taken.js";
+import { writersOf } from "./writers.js";
 
 const FILES_AT_ONCE = 64;
+/** A writer may well pause. One that keeps an unchanged file open for this long is worth a warning. */
+const LONG_PAUSE_MS = 60_000;
+
+/** The message that holds only the start of this file, because its writer went on after it was stored. */
+function shortMessageOf({ stored, stats }: Entry, bytes: Buffer): string | undefined {
+  if (!stored || stored.stats.ino !== stats.ino || stored.stats.size >= stats.size) return undefined;
+  return contentDigest(bytes.subarray(0, Number(stored.stats.size))) === stored.digest ? stored.id : undefined;
+}
 
 /** Moves settled files into the store: read, store, remove, forget. */
 export class Intake {
@@ -32,6 +25,7 @@ export class Intake {
   constructor(
     private readonly folder: string,
     private readonly host: FolderHost,
+    private readonly taken: TakenFiles,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -39,7 +33,7 @@ export class Intake {
   async take(entries: Entry[]): Promise<number> {
     let removed = 0;
     let refused = false;
-    for (const batch of this.batches(entries)) {
+    for (const batch of this.batches(await this.takeable(entries))) {
       const contents = await Promise.all(batch.map((entry) => this.read(entry)));
       if (this.signal.aborted) break;
       const accepted = await Promise.all(batch.map((entry, index) => this.store(entry, contents[index])));
@@ -59,17 +53,30 @@ export class Intake {
     entry.stored = undefined;
   }
 
+  /** Leaves out the files that are refused, too large, or open for writing. */
+  private async takeable(entries: Entry[]): Promise<Entry[]> {
+    const { maxBytes } = this.host;
+    const fitting = entries.filter((entry) => {
+      const { size } = entry.stats;
+      if (size <= maxBytes) return !entry.refused || !isUnchanged(entry.refused, entry.stats);
+      return this.warn(entry, `has ${size} bytes, over the limit of ${maxBytes} (the broker's maxMessageSize)`);
+    });
+    const writers = await writersOf(fitting);
+    for (const [entry, pid] of writers) this.warnOfWriter(entry, `process ${pid}`);
+    return fitting.filter((entry) => !writers.has(entry));
+  }
+
+  private warnOfWriter(entry: Entry, writer: string): void {
+    if (performance.now() - entry.unchangedSince < LONG_PAUSE_MS) return;
+    this.warn(entry, `is held open by ${writer}, and is taken once that closes it`);
+  }
+
   /** A batch shares one sync of the store, and holds at most one largest message's worth of memory. */
   private *batches(entries: Entry[]): Generator<Entry[]> {
     let batch: Entry[] = [];
     let bytes = 0;
     for (const entry of entries) {
-      if (entry.refused && isUnchanged(entry.refused, entry.stats)) continue;
       const size = Number(entry.stats.size);
-      if (size > this.host.maxBytes) {
-        this.warn(entry, `has ${size} bytes, over the limit of ${this.host.maxBytes} (the broker's maxMessageSize)`);
-        continue;
-      }
       if (batch.length === FILES_AT_ONCE || bytes + size > this.host.maxBytes) {
         yield batch;
         [batch, bytes] = [[], 0];
@@ -85,7 +92,8 @@ export class Intake {
     try {
       return await readSettled(entry);
     } catch (error) {
-      if (codeOf(error) !== "ENOENT") this.warn(entry, `cannot be read (${codeOf(error)})`);
+      if (codeOf(error) === "EBUSY") this.warnOfWriter(entry, "another program");
+      else if (codeOf(error) !== "ENOENT") this.warn(entry, `cannot be read (${codeOf(error)})`);
       return undefined;
     }
   }
@@ -95,22 +103,25 @@ export class Intake {
     if (!bytes) return undefined;
     const { name, stats } = entry;
     const key = keyOf(entry, bytes);
-    if (entry.stored?.key !== key) {
-      this.release(entry);
-      try {
-        const refused = await this.host.store({ name, path: path.join(this.folder, name), bytes, key });
-        if (refused) {
-          entry.refused = stats;
-          return void this.warn(entry, `is refused (${refused.refusal.replace(/\.$/, "")})`);
-        }
-      } catch {
-        if (!this.storeIsAway) this.host.warn(`Files stay in ${this.folder} until the store can take them.`);
-        this.storeIsAway = true;
-        return false;
-      }
+    if (entry.stored?.key === key) {
+      entry.stored.stats = stats;
+      return true;
     }
-    entry.stored = { key, stats };
-    return true;
+    const file = { name, path: path.join(this.folder, name), bytes, key, supersedes: shortMessageOf(entry, bytes) };
+    try {
+      const outcome = await this.host.store(file);
+      if (typeof outcome === "object") {
+        entry.refused = stats;
+        return void this.warn(entry, `is refused (${outcome.refusal.replace(/\.$/, "")})`);
+      }
+      this.release(entry);
+      entry.stored = { id: file.supersedes ?? outcome, key, stats, digest: contentDigest(bytes) };
+      return true;
+    } catch {
+      if (!this.storeIsAway) this.host.warn(`Files stay in ${this.folder} until the store can take them.`);
+      this.storeIsAway = true;
+      return false;
+    }
   }
 
   private async remove(entry: Entry): Promise<boolean> {
@@ -118,7 +129,7 @@ export class Intake {
     try {
       // What was written while the store worked is not stored yet.
       if (!isUnchanged(entry.stored.stats, await fs.lstat(entry.path, { bigint: true }))) return false;
-      await fs.unlink(entry.path);
+      await this.taken.moveIn(entry, entry.stored);
     } catch (error) {
       // A file that has vanished keeps its key: the share may only be unmounted.
       if (codeOf(error) !== "ENOENT") this.warn(entry, `is stored but cannot be removed (${codeOf(error)})`);

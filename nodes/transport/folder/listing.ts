@@ -1,31 +1,53 @@
 import { createHash } from "node:crypto";
-import { constants, type BigIntStats } from "node:fs";
+import { constants, lstat as lstatWithCallback, type BigIntStats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
+import { promisify } from "node:util";
 import { codeOf } from "../attempt.js";
 
-/** A file in the folder, for as long as its name is there. */
+/** A file as the engine holds it. */
+export interface StoredFile {
+  /** The message that was made of it. */
+  id: string;
+  key: string;
+  stats: BigIntStats;
+  digest: string;
+}
+
+/** A file in a folder, for as long as its name is there. */
 export interface Entry {
+  /** The name's bytes, as Latin-1. */
+  readonly id: string;
   readonly name: string;
   /** Bytes, as a name that an old system wrote may not be UTF-8. */
   readonly path: Buffer;
   stats: BigIntStats;
-  /** When these stats were first seen, by our own clock: a share's clock may be anywhere. */
+  /** Since when it is known to have these stats, by the monotonic clock: a share's clock may be anywhere. */
   unchangedSince: number;
   /** Set while the engine holds the file but it is not yet removed. */
-  stored?: { key: string; stats: BigIntStats };
+  stored?: StoredFile;
   /** As it was when the port refused it. It is offered again once it has changed. */
   refused?: BigIntStats;
   warned?: boolean;
 }
 
-const STATS_AT_ONCE = 64;
+const STATS_AT_ONCE = 256;
+
+/** The function of `fs/promises` takes three times as long, which a folder of 50,000 files shows. */
+const lstat = promisify(lstatWithCallback);
+
+/** Windows refuses this open, libuv's UV_FS_O_EXLOCK, with EBUSY while another program has the file open. */
+const ALONE = process.platform === "win32" ? 0x1000_0000 : 0;
 
 export const isUnchanged = (a: BigIntStats, b: BigIntStats): boolean =>
   a.size === b.size && a.mtimeNs === b.mtimeNs && a.ctimeNs === b.ctimeNs && a.ino === b.ino;
 
-export const oldestFirst = (a: Entry, b: Entry): number =>
-  Number(a.stats.mtimeNs - b.stats.mtimeNs) || Buffer.compare(a.path, b.path);
+export function oldestFirst(a: Entry, b: Entry): number {
+  if (a.stats.mtimeNs !== b.stats.mtimeNs) return a.stats.mtimeNs < b.stats.mtimeNs ? -1 : 1;
+  return a.id < b.id ? -1 : 1;
+}
+
+export const contentDigest = (bytes: Buffer): string => createHash("sha256").update(bytes).digest("hex").slice(0, 16);
 
 /** The folder's plain files by name. Those in `known` keep their entry. Rejects if the folder cannot be read. */
 export async function list(
@@ -36,17 +58,19 @@ export async function list(
 ): Promise<Map<string, Entry>> {
   const prefix = Buffer.from(path.join(folder, path.sep));
   const found = new Map<string, Entry>();
+  const changed: Entry[] = [];
 
-  async function look(rawName: Buffer): Promise<void> {
-    const id = rawName.toString("latin1");
+  async function look(id: string): Promise<void> {
+    const rawName = Buffer.from(id, "latin1");
     const name = rawName.toString();
-    const file = Buffer.concat([prefix, rawName]);
+    if (!wanted(name)) return;
     const earlier = known.get(id);
+    const file = earlier?.path ?? Buffer.concat([prefix, rawName]);
     try {
-      const stats = await fs.lstat(file, { bigint: true });
+      const stats = await lstat(file, { bigint: true });
       if (!stats.isFile()) return;
-      const entry = earlier ?? { name, path: file, stats, unchangedSince: performance.now() };
-      if (!isUnchanged(entry.stats, stats)) Object.assign(entry, { stats, unchangedSince: performance.now() });
+      const entry = earlier ?? { id, name, path: file, stats, unchangedSince: Infinity };
+      if (!earlier || !isUnchanged(earlier.stats, stats)) changed.push(Object.assign(entry, { stats }));
       found.set(id, entry);
     } catch (error) {
       if (codeOf(error) === "ENOENT") return;
@@ -55,16 +79,18 @@ export async function list(
     }
   }
 
-  const names = (await fs.readdir(folder, { encoding: "buffer" })).filter((name) => wanted(name.toString()));
-  for (let at = 0; at < names.length; at += STATS_AT_ONCE)
-    await Promise.all(names.slice(at, at + STATS_AT_ONCE).map(look));
+  const ids = await fs.readdir(folder, { encoding: "latin1" });
+  for (let at = 0; at < ids.length; at += STATS_AT_ONCE) await Promise.all(ids.slice(at, at + STATS_AT_ONCE).map(look));
+  // Files that were found together settle together, and so are taken in their order.
+  const now = performance.now();
+  for (const entry of changed) entry.unchangedSince = now;
   return found;
 }
 
 /** The file's bytes, or nothing if it has changed since it was listed. */
 export async function readSettled({ path: file, stats }: Entry): Promise<Buffer | undefined> {
   // The name may have become a link or a pipe since it was listed.
-  const handle = await fs.open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const handle = await fs.open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | ALONE);
   try {
     if (!isUnchanged(stats, await handle.stat({ bigint: true }))) return undefined;
     const bytes = await handle.readFile();

@@ -38,3 +38,7 @@ export function nameFilter(pattern: string): (name: string) => boolean {
     return masks.some(({ mask, fits }) => fits.test(name) && (ending === undefined || spellsOut(mask, ending)));
   };
 }
+
+/** For each mask, a name that only a mask at least as wide can fit. */
+export const widestNames = (pattern: string): string[] =>
+  masksOf(pattern).map((mask) => (mask === "*.*" ? "*" : mask).replaceAll("*", "*".repeat(255)));

@@ -1,0 +1,192 @@
+import type { BigIntStats } from "node:fs";
+import fs from "node:fs/promises";
+import path from "node:path";
+import { codeOf } from "../attempt.js";
+import { digestOf, discard, localState, syncFolder } from "../file/disk.js";
+import type { FolderHost } from "./host.js";
+import { contentDigest, list, oldestFirst, readSettled, type Entry, type StoredFile } from "./listing.js";
+import { settlesAt } from "./settling.js";
+
+const KEPT_MS = 10 * 60_000;
+const MOST_FILES = 10_000;
+const MOST_BYTES = 2 ** 30;
+const SHORTEST_PAUSE_MS = 1000;
+const LONGEST_PAUSE_MS = 30_000;
+/** Looking the files over takes at most about a fiftieth of the time. */
+const PAUSE_PER_LISTING = 50;
+
+/** A taken file's name says what was stored of it, so that a restart loses nothing: id, size, time, digest and name. */
+const LABEL = /^([^_]+)_(\d+_-?\d+)_([0-9a-f]+)_(.*)$/s;
+/** What the rest of the label leaves of a file name's 255 bytes. */
+const NAME_BYTES = 170;
+
+/** The file is gone or in use, which no other way of removing it would mend. */
+const OF_THE_FILE = new Set(["ENOENT", "EBUSY"]);
+
+const versionOf = ({ size, mtimeMs }: BigIntStats): string => `${size}_${mtimeMs}`;
+
+function labelOf(name: string, { id, stats, digest }: Omit<StoredFile, "key">): string {
+  return `${id}_${versionOf(stats)}_${digest}_${Buffer.from(name).subarray(-NAME_BYTES).toString()}`;
+}
+
+/** The inode alone does not tell, since a rename changes it on some file systems. */
+const isAnotherFile = (a: BigIntStats, b: BigIntStats): boolean =>
+  a.ino !== b.ino && (versionOf(a) !== versionOf(b) || a.birthtimeNs !== b.birthtimeNs);
+
+/**
+ * The files that have been stored lately. They are moved aside and not deleted at once, because a writer that cannot be
+ * seen may still have one open, and what it went on to write to a deleted file would be lost.
+ */
+export class TakenFiles {
+  /** A file can be moved only within its file system. If the user folder is on another, it goes to a hidden subfolder. */
+  private readonly places: [local: string, subfolder: string];
+  private readonly entries = new Map<string, Map<string, Entry>>();
+  private place: string;
+  private hasWarned = false;
+
+  constructor(
+    private readonly folder: string,
+    private readonly settleMs: number,
+    private readonly host: FolderHost,
+  ) {
+    const port = digestOf(`port ${host.nodeId}`).slice(0, 12);
+    this.places = [localState(host.userDir, "taken", port), path.join(folder, `.esb-taken-${port}`)];
+    this.place = this.places[0];
+  }
+
+  /** Takes a stored file out of the folder. Rejects if it stays. */
+  async moveIn(entry: Entry, stored: StoredFile): Promise<void> {
+    let moved: string;
+    try {
+      moved = await this.move(entry.path, labelOf(entry.name, stored));
+    } catch (error) {
+      if (OF_THE_FILE.has(codeOf(error))) throw error;
+      // A share may let its files be deleted but not moved.
+      await fs.unlink(entry.path);
+      if (!this.hasWarned) {
+        const why = `Stored files cannot be moved to ${this.place} (${codeOf(error)}), so they are deleted at once`;
+        this.host.warn(`${why}, and what a writer adds later is lost. Let Node-RED create folders in ${this.folder}.`);
+      }
+      this.hasWarned = true;
+      return;
+    }
+    try {
+      if (!isAnotherFile(stored.stats, await fs.lstat(moved, { bigint: true }))) return;
+      // It was replaced in the instant before the move. Unlike a rename, a link cannot overwrite a still newer file.
+      await fs.link(moved, entry.path);
+      await syncFolder(this.folder);
+      await fs.unlink(moved);
+    } catch {
+      // The next review finds that it is not what its label says.
+    }
+  }
+
+  private async move(file: Buffer, label: string): Promise<string> {
+    const { place } = this;
+    const moved = path.join(place, label);
+    try {
+      await fs.rename(file, moved).catch(async (error: unknown) => {
+        if (codeOf(error) !== "ENOENT") throw error;
+        // The subfolder must not bring back a folder that has gone. The user folder may be open to more people than that.
+        await fs
+          .mkdir(place, place === this.places[0] ? { recursive: true, mode: 0o700 } : {})
+          .catch((cause: unknown) => {
+            if (codeOf(cause) !== "EEXIST") throw cause;
+          });
+        await fs.rename(file, moved);
+      });
+      return moved;
+    } catch (error) {
+      if (place === this.places[1] || OF_THE_FILE.has(codeOf(error))) throw error;
+
+      this.place = this.places[1];
+      return this.move(file, label);
+    }
+  }
+
+  /**
+   * Stores the files that have changed, and deletes those that have stayed as they were stored for long enough.
+   * Gives the milliseconds to wait before the next review. Never rejects.
+   */
+  async review(signal: AbortSignal): Promise<number> {
+    let listing = 0;
+    for (const place of this.places) listing += await this.reviewPlace(place, KEPT_MS, signal);
+    return Math.min(Math.max(SHORTEST_PAUSE_MS, listing * PAUSE_PER_LISTING), LONGEST_PAUSE_MS);
+  }
+
+  /** For a port that is deleted: removes the files that are as they were stored. Never rejects. */
+  async clear(): Promise<void> {
+    for (const place of this.places) await this.reviewPlace(place, 0);
+  }
+
+  /** Gives the milliseconds that the listing took. */
+  private async reviewPlace(place: string, keptMs: number, signal?: AbortSignal): Promise<number> {
+    const began = performance.now();
+    const known = this.entries.get(place) ?? new Map();
+    const listed = await list(
+      place,
+      (name) => LABEL.test(name),
+      known,
+      () => undefined,
+    ).catch(() => undefined);
+    if (!listed) return 0;
+    const now = performance.now();
+    this.entries.set(place, listed);
+
+    let [files, bytes] = [0, 0];
+    // A writer is most likely to be still at work on the newest files, so those are the ones that the limits spare.
+    for (const entry of [...listed.values()].sort(oldestFirst).reverse()) {
+      if (signal?.aborted) break;
+      const [, id = "", version, digest = "", name = ""] = LABEL.exec(entry.name) ?? [];
+      if (version !== versionOf(entry.stats)) {
+        if (keptMs > 0 && now >= settlesAt(entry, this.settleMs)) await this.storeChanged(entry, id, digest, name);
+        continue;
+      }
+      bytes += Number(entry.stats.size);
+      if (++files > MOST_FILES || bytes > MOST_BYTES || now - entry.unchangedSince >= keptMs) await this.delete(entry);
+    }
+    if (listed.size === 0 || keptMs === 0) await fs.rmdir(place).catch(() => undefined);
+    return now - began;
+  }
+
+  /** Deleting thousands takes a while, so each is looked at once more. */
+  private async delete({ path: file, stats }: Entry): Promise<void> {
+    const latest = await fs.lstat(file, { bigint: true }).catch(() => undefined);
+    if (latest && versionOf(latest) === versionOf(stats)) await discard(file);
+  }
+
+  /** The file keeps its place under a new label, since its writer may not have finished even now. */
+  private async storeChanged(entry: Entry, id: string, storedDigest: string, name: string): Promise<void> {
+    const { stats } = entry;
+    if (entry.refused === stats) return;
+    if (stats.size > this.host.maxBytes) return this.refuse(entry, id, "it is over the broker's maxMessageSize");
+    try {
+      const bytes = await readSettled(entry);
+      if (!bytes) return;
+      const digest = contentDigest(bytes);
+      const key = digestOf(`${id} ${digest}`);
+      if (digest !== storedDigest) {
+        const outcome = await this.host.store({ name, path: path.join(this.folder, name), bytes, key, supersedes: id });
+        if (typeof outcome === "object") return this.refuse(entry, id, outcome.refusal.replace(/\.$/, ""));
+      }
+      const place = path.dirname(entry.path.toString());
+      await fs.rename(entry.path, path.join(place, labelOf(name, { id, stats, digest })));
+      await syncFolder(place);
+      await this.host.forget(key);
+    } catch (error) {
+      // The next review tries again.
+      this.warn(entry, id, codeOf(error));
+    }
+  }
+
+  private refuse(entry: Entry, id: string, why: string): void {
+    entry.refused = entry.stats;
+    this.warn(entry, id, why);
+  }
+
+  private warn(entry: Entry, id: string, why: string): void {
+    const what = `A file was written to after it had been taken as message ${id}, and cannot be stored again (${why}).`;
+    if (!entry.warned) this.host.warn(`${what} It is kept as ${entry.path.toString()}.`);
+    entry.warned = true;
+  }
+}
