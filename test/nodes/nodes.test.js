@@ -7,7 +7,7 @@ const f = require("../support/flows.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
 
-helper.init(require.resolve("node-red"));
+helper.init(require.resolve("node-red"), { userDir: scratchFolder() });
 
 /** Loads the nodes with a broker, and with helper nodes "one" and "two" that keep what they get. */
 async function load(...nodes) {

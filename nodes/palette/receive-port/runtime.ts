@@ -71,7 +71,7 @@ export const setUp: SetUp = (context, node, config) => {
   else listenToWire(context, portNode, port, answer);
   if (port instanceof RefusedError) return;
 
-  const { decryptionKey, passphrase } = node.credentials ?? {};
+  const { decryptionKey, passphrase } = portNode.decryption;
   const host = {
     userDir: userDirOf(RED),
     maxBytes: port.broker.maxBytes,

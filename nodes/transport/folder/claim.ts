@@ -15,7 +15,7 @@ const claims = new Set<FolderClaim>();
 
 /** A port's claim on the files that fit its pattern. A file that several ports want always goes to the same one. */
 export class FolderClaim {
-  private readonly wants: (name: string) => boolean;
+  readonly wants: (name: string) => boolean;
   private readonly yieldedTo = new WeakSet<FolderClaim>();
   /** The same by every path to the folder. */
   private identity?: string;
@@ -49,7 +49,7 @@ export class FolderClaim {
         (folder === this.folder || (identity !== undefined && identity === this.identity)) &&
         port.rank() < this.port.rank(),
     );
-    const senior = seniors.find(({ wants }) => widestNames(this.pattern).every(wants));
+    const senior = seniors.find((other) => widestNames(this.pattern).every((name) => other.wants(name)));
     if (senior) {
       const refusal = `${senior.port.label} already takes these files from ${this.folder}, so ${this.port.label} is refused. Give it another folder or pattern.`;
       return { own: [], refusal };

@@ -1,5 +1,8 @@
 import fs from "node:fs/promises";
 import path from "node:path";
+import { BUDGET_BYTES } from "../../model/heap.js";
+import { MIB } from "../../model/message.js";
+import { Semaphore } from "../../model/semaphore.js";
 import { codeOf } from "../attempt.js";
 import { syncFolder } from "../file/disk.js";
 import type { FolderHost } from "./host.js";
@@ -8,8 +11,14 @@ import type { TakenFiles } from "./taken.js";
 import { writersOf } from "./writers.js";
 
 const FILES_AT_ONCE = 64;
+const BYTES_AT_ONCE = 8 * MIB;
+/** A batch up to this size never waits for another source's large files. */
+const SMALL_BATCH = MIB;
 /** A writer may well pause. One that keeps an unchanged file open for this long is worth a warning. */
 const LONG_PAUSE_MS = 60_000;
+
+/** For the files that all folder sources have read and not yet stored. */
+const memory = new Semaphore(BUDGET_BYTES / 4);
 
 /** The message that holds only the start of this file, because its writer went on after it was stored. */
 function shortMessageOf({ stored, stats }: Entry, bytes: Buffer): string | undefined {
@@ -34,9 +43,8 @@ export class Intake {
     let removed = 0;
     let refused = false;
     for (const batch of this.batches(await this.takeable(entries))) {
-      const contents = await Promise.all(batch.map((entry) => this.read(entry)));
-      if (this.signal.aborted) break;
-      const accepted = await Promise.all(batch.map((entry, index) => this.store(entry, contents[index])));
+      const accepted = await this.readAndStore(batch);
+      if (accepted.length === 0) break;
       removed += (await Promise.all(batch.map((entry) => this.remove(entry)))).filter(Boolean).length;
       await this.forgetGone();
       refused ||= accepted.includes(false);
@@ -71,13 +79,13 @@ export class Intake {
     this.warn(entry, `is held open by ${writer}, and is taken once that closes it`);
   }
 
-  /** A batch shares one sync of the store, and holds at most one largest message's worth of memory. */
+  /** A batch shares one sync of the store. A large file goes alone. */
   private *batches(entries: Entry[]): Generator<Entry[]> {
     let batch: Entry[] = [];
     let bytes = 0;
     for (const entry of entries) {
       const size = Number(entry.stats.size);
-      if (batch.length === FILES_AT_ONCE || bytes + size > this.host.maxBytes) {
+      if (batch.length === FILES_AT_ONCE || (batch.length > 0 && bytes + size > BYTES_AT_ONCE)) {
         yield batch;
         [batch, bytes] = [[], 0];
       }
@@ -85,6 +93,19 @@ export class Intake {
       bytes += size;
     }
     if (batch.length > 0) yield batch;
+  }
+
+  /** Gives what `store` gives for each file, or nothing if the source has been stopped. */
+  private async readAndStore(batch: Entry[]): Promise<(boolean | undefined)[]> {
+    const size = batch.reduce((sum, { stats }) => sum + Number(stats.size), 0);
+    if (size > SMALL_BATCH) await memory.take(size);
+    try {
+      const contents = this.signal.aborted ? [] : await Promise.all(batch.map((entry) => this.read(entry)));
+      if (this.signal.aborted) return [];
+      return await Promise.all(batch.map((entry, index) => this.store(entry, contents[index])));
+    } finally {
+      if (size > SMALL_BATCH) memory.give(size);
+    }
   }
 
   private async read(entry: Entry): Promise<Buffer | undefined> {
