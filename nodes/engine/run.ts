@@ -30,8 +30,8 @@ export interface Reach {
   /** A port, a dialog node or a dead-letter node. */
   port: boolean;
   orderedPort: boolean;
-  /** A node on the way delivers to something outside, and is known to tell whether that worked. */
-  confirmed?: boolean;
+  /** The nodes that can be the destination tell nothing of a delivery, so the run relies on their being connected. */
+  isBlind?: boolean;
   /** Why these wires could not prove a delivery, given the broker's `confirmingTypes`. */
   problem?(confirmingTypes: string[]): string | undefined;
   /** The `msg` paths from which the nodes on the way take their address. */

@@ -27,6 +27,8 @@ export interface Behaviour {
   sendsOnSuccess?: boolean;
   /** It hands the message to something outside Node-RED. */
   isDestination?: boolean;
+  /** It is not known to be a destination, but what it sends on may well stand for a delivery. */
+  mayDeliver?: boolean;
   /** It completes a message only once its destination has it, so a Complete node is evidence of delivery. */
   confirms?: boolean;
   /** What it has to be connected to. */

@@ -8,7 +8,7 @@ export const neverCompletes = (node: Node): boolean => takesInput(node) && node.
 
 /** What the Complete nodes after a port come to. */
 export interface Completions {
-  /** The nodes whose Complete node would have a message count as delivered. */
+  /** The nodes whose completion would have a message count as delivered. */
   trusted: Node[];
   /** Those that never complete, where there is no other way to an end. Each retry would have them act again. */
   awaitedInVain: Node[];
@@ -17,8 +17,7 @@ export interface Completions {
 export function lackOfEvidence({ trusted, awaitedInVain }: Completions, confirmingTypes: string[]): string | undefined {
   const isUnlisted = ({ type }: Node): boolean => !confirmingTypes.includes(type);
   const silent = awaitedInVain.find(isUnlisted);
-  const node =
-    silent ?? trusted.find((each) => isUnlisted(each) && !behaviourOf(each).confirms && !neverCompletes(each));
+  const node = silent ?? trusted.find((each) => isUnlisted(each) && !behaviourOf(each).confirms);
   if (!node) return undefined;
   const what = silent
     ? "never tells a Complete node that it is done."

@@ -11,6 +11,8 @@ export interface Code {
   isUnfollowable: boolean;
   /** It starts work that it neither awaits nor ends with `node.done()`. */
   worksUnannounced: boolean;
+  /** It waits for something, as code that delivers a message has to. */
+  waits: boolean;
   /** The properties of `msg` that it reads. */
   reads: Set<string | undefined>;
 }
@@ -217,6 +219,7 @@ export function analyse(source: string): Code {
       ),
     worksUnannounced:
       !isAnnounced && syntax.nodes.some((node) => isFunction(node) && timings.ofFunction(node).callbacks.length > 0),
+    waits: syntax.awaitsOf(undefined).length > 0 || sends.some(isLate),
     reads: readsOf(syntax),
   };
 }

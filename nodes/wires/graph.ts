@@ -86,6 +86,8 @@ export class Graph {
     const countsAsDelivery = (each: Node & { outcome?: string }): boolean =>
       acknowledge ? isAcknowledge(each) && each.outcome === "auto" : isSendPort && isEnd(each);
     const completions = this.completions(first, reached, countsAsDelivery);
+    const blind = acknowledge && (isSendPort || !port) ? this.blindDestinations(reached) : [];
+    if (isSendPort && reached.some(countsAsDelivery)) completions.trusted.push(...blind);
     const [missing] = [
       ...ids.filter((id) => this.isMissing(node, id)),
       ...reached.flatMap((each) => this.missingAfter(each)),
@@ -97,7 +99,7 @@ export class Graph {
       acknowledge,
       port,
       orderedPort: reached.some(this.isOrderedPort),
-      confirmed: reached.map(behaviourOf).some((each) => each.isDestination && each.confirms),
+      isBlind: blind.length > 0,
       problem: (confirmingTypes) => cut ?? lackOfEvidence(completions, confirmingTypes),
       addressPaths: [
         ...new Set(reached.flatMap((each) => behaviourOf(each).addressPaths?.(this.configOf(each)) ?? [])),
@@ -115,9 +117,22 @@ export class Graph {
     const inFact = (each: Node): Node[] => [...this.inRun(each), ...(neverCompletes(each) ? [] : completersOf(each))];
     const hasOtherWay = [...this.walk(first, inFact)].some(isEnd);
     return {
-      trusted: reached.filter((each) => completesTo(each).some(countsAsDelivery)),
+      trusted: reached.filter((each) => !neverCompletes(each) && completesTo(each).some(countsAsDelivery)),
       awaitedInVain: hasOtherWay ? [] : reached.filter((each) => neverCompletes(each) && completesTo(each).some(isEnd)),
     };
+  }
+
+  /** Those that tell nothing of a delivery, unless another node does. Then they are a side branch, such as a display. */
+  private blindDestinations(reached: Node[]): Node[] {
+    const tells = (node: Node): boolean => {
+      const behaviour = behaviourOf(node);
+      const { isDestination } = behaviour;
+      return Boolean(
+        (isDestination && behaviour.confirms) || ((isDestination || behaviour.mayDeliver) && this.leadsToEnd(node)),
+      );
+    };
+    const blind = reached.filter((each) => behaviourOf(each).isDestination && !tells(each));
+    return blind.length > 0 && reached.some(tells) ? [] : blind;
   }
 
   private inRun(node: Node): Node[] {

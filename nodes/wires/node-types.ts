@@ -14,8 +14,6 @@ import { guardTcpRequest } from "./guards/tcp-request.js";
 import { describe } from "./describe.js";
 import type { Node, NodeConfig } from "./node-red.js";
 
-export { describe };
-
 /** A running node has most of its settings as members. */
 type Configured = Node & Record<string, unknown>;
 
@@ -59,6 +57,9 @@ function functionNode(node: Configured): Behaviour {
     edits: true,
     get mayDrop() {
       return !code().sendsUnannounced;
+    },
+    get mayDeliver() {
+      return code().waits;
     },
     get confirms() {
       return !code().worksUnannounced;
@@ -240,7 +241,7 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   },
 };
 
-const UNKNOWN: Behaviour = { maySendStrays: true };
+const UNKNOWN: Behaviour = { mayDeliver: true, maySendStrays: true };
 const behaviours = new WeakMap<Node, Behaviour>();
 
 export function behaviourOf(node: Node): Behaviour {

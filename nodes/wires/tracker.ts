@@ -6,6 +6,7 @@ import { isRecord, type Msg } from "../model/message.js";
 import { Roster } from "../model/roster.js";
 import { Deploys } from "./deploys.js";
 import { describe } from "./describe.js";
+import type { Admission } from "./entrance.js";
 import { Graph } from "./graph.js";
 import type { Hooks, Node, NodeRed } from "./node-red.js";
 import { behaviourOf } from "./node-types.js";
@@ -13,7 +14,7 @@ import { arrive, depart } from "./reports.js";
 import { TcpPeers } from "./tcp-peers.js";
 import { Tokens } from "./tokens.js";
 import { Trail, type Branch, type Follower } from "./trail.js";
-import { Watch, type Admission, type Watcher } from "./watch.js";
+import { Watch, type Watcher } from "./watch.js";
 
 interface SendEvent {
   msg: Msg;

@@ -5,7 +5,7 @@ import type { Roster } from "../model/roster.js";
 import { adviceFor } from "./advice.js";
 import type { Behaviour, Guard, Watched } from "./behaviour.js";
 import { describe } from "./describe.js";
-import { Gate } from "./gate.js";
+import { Entrance, type Admission } from "./entrance.js";
 import type { Graph } from "./graph.js";
 import type { Node, NodeRed, Outputs } from "./node-red.js";
 import { behaviourOf, isFilter, takesInput } from "./node-types.js";
@@ -26,12 +26,6 @@ export interface Watcher {
   catching?: { branch: Branch; raised: Raised };
 }
 
-/** What a hook answers: false drops the message, and a promise holds it back. */
-export type Admission = false | undefined | Promise<false | undefined>;
-
-/** After a start or a deploy a connection takes a moment, which should not cost an attempt. */
-const CONNECT_PATIENCE_MS = 2000;
-
 /** A handler may take `done` and never call it, so a type that is not in the table has to be seen to. */
 const seenToCallDone = new Set<string>();
 
@@ -47,11 +41,7 @@ export class Watch implements Watched {
   private readonly guard: Guard;
   private readonly strays?: Strays;
   private readonly byMessage = new WeakMap<Msg, Visit[]>();
-  /** Where messages wait for the connection, under no name, or for their line to be free. */
-  private readonly gates = new Map<string | undefined, Gate>();
-  private readonly busyLines = new Set<string | undefined>();
-  /** What brings a port's retries forward, with the last of its messages that found no connection. */
-  private readonly onReturn = new Map<() => void, Visit>();
+  private readonly entrance: Entrance;
   /** What the node has warned of in this very turn, with nothing sent since. */
   private warning?: string;
   private lastSender?: Trail;
@@ -62,6 +52,7 @@ export class Watch implements Watched {
   ) {
     const behaviour = (this.behaviour = behaviourOf(node));
     this.guard = behaviour.guard?.(this) ?? {};
+    this.entrance = new Entrance(this.guard, (visit) => this.admit(visit));
     if (behaviour.maySendStrays) this.strays = new Strays(node, watcher);
 
     const error = node.error.bind(node);
@@ -76,7 +67,7 @@ export class Watch implements Watched {
       for (const trail of watcher.trails.all()) {
         if (trail.isVisiting(node) || trail.findStay(node)?.expected) trail.run.abandon();
       }
-      for (const gate of this.gates.values()) gate.advance(true);
+      this.entrance.close();
       return close(removed);
     };
     if (!behaviour.edits && !behaviour.isInstant) this.hearWarnings();
@@ -97,27 +88,11 @@ export class Watch implements Watched {
   }
 
   enter(msg: Msg, branch: Branch, stay: Stay): Admission {
-    const { node, guard } = this;
     const { trail } = branch;
     const isReset = this.behaviour.isReset?.(msg) === true;
     if (isReset) stay.taken--;
     const visit: Visit = { msg, branch, stay, endsOn: isReset ? "turn" : this.endsOn(trail), onLeave: [] };
-    const line = isReset ? undefined : guard.lineOf?.(msg);
-    if (line === undefined && !guard.isConnected) return this.admit(visit, line);
-
-    const isReady = (): boolean => !this.busyLines.has(line) && guard.isConnected?.(visit) !== false;
-    let gate = this.gates.get(line);
-    if ((!gate || gate.isEmpty) && isReady()) return this.admit(visit, line);
-    if (!gate) this.gates.set(line, (gate = new Gate(line === undefined ? CONNECT_PATIENCE_MS : undefined)));
-    trail.expect(node);
-    return new Promise((resolve) => {
-      const go = (): void => {
-        trail.stopExpecting(stay);
-        if (trail.run.isOverdue) trail.run.abandon();
-        resolve(trail.isOpen && this.admit(visit, line));
-      };
-      gate.add({ isReady: () => !trail.isOpen || isReady(), go });
-    });
+    return this.entrance.pass(visit);
   }
 
   outsider(msg: Msg): void {
@@ -146,7 +121,8 @@ export class Watch implements Watched {
     const gaveUp = behaviour.sendsOnSuccess
       ? !visit.wasSent
       : warning !== undefined && !isFilter(node, trail.filterTypes);
-    if (gaveUp && (graph.leadsToEnd(node) || this.isReliedOn(visit))) {
+    const isDelivery = behaviour.isDestination && behaviour.confirms && trail.run.isAttempt;
+    if (gaveUp && (isDelivery || graph.leadsToEnd(node) || this.isReliedOn(visit))) {
       const how = warning === undefined ? "did nothing with the message" : "gave up on the message, with a warning";
       this.fail(visit, `${how}. Check that it can work with such a message.`, { detail: warning });
     } else if (stay.given === 0 && this.lastSender?.isOpen && this.lastSender !== trail) {
@@ -171,9 +147,7 @@ export class Watch implements Watched {
 
   isReliedOn({ branch: { trail } }: Visit): boolean {
     if (this.graph.completesToEnd(this.node)) return true;
-    const { acknowledge, port, confirmed } = trail.run.port.outlet.reach();
-    const needsDestination = trail.run.isAttempt || (acknowledge && !port);
-    return this.behaviour.isDestination === true && needsDestination && !confirmed;
+    return this.behaviour.isDestination === true && trail.run.port.outlet.reach().isBlind === true;
   }
 
   fault({ trail }: Branch, happened: string, more?: Partial<Fault>): Fault {
@@ -186,7 +160,7 @@ export class Watch implements Watched {
   }
 
   disconnected(visit: Visit): void {
-    this.onReturn.set(visit.branch.trail.run.port.retryNow, visit);
+    this.entrance.retryOnReturn(visit);
     this.fail(visit, `is not connected${this.behaviour.peer ? ` to ${this.behaviour.peer}` : ""}.`, {
       reason: "transport",
     });
@@ -207,7 +181,7 @@ export class Watch implements Watched {
     return givesNoSign ? "turn" : "send";
   }
 
-  private admit(visit: Visit, line: string | undefined): false | undefined {
+  private admit(visit: Visit): false | undefined {
     const { node, guard } = this;
     const { msg, branch } = visit;
     const { trail } = branch;
@@ -224,26 +198,7 @@ export class Watch implements Watched {
     noteCarried(visit, this.behaviour);
     trail.enter(visit);
     if (visit.endsOn === "turn") setImmediate(() => trail.leave(visit));
-    else if (line !== undefined) this.occupy(line, visit);
     return undefined;
-  }
-
-  /** The line stays taken even if the run ends first, since the node is still at work. A silent node gets the timeout. */
-  private occupy(line: string, visit: Visit): void {
-    const { trail } = visit.branch;
-    this.busyLines.add(line);
-    let isFreed = false;
-    const free = (): void => {
-      if (isFreed) return;
-      isFreed = true;
-      clearTimeout(timer);
-      this.busyLines.delete(line);
-      this.gates.get(line)?.advance();
-      if (this.gates.get(line)?.isEmpty) this.gates.delete(line);
-    };
-    const timer = setTimeout(free, Math.min(trail.run.port.settings.timeout * 1000, 2 ** 31 - 1)).unref();
-    // The node has some tidying up to do after it has sent or raised.
-    visit.onLeave.push(() => setImmediate(free));
   }
 
   private hearWarnings(): void {
@@ -261,12 +216,7 @@ export class Watch implements Watched {
     this.node.status = (value) => {
       status(value);
       this.guard.statusChanged?.(value);
-      this.gates.get(undefined)?.advance();
-      for (const [retryNow, visit] of this.onReturn) {
-        if (!this.guard.isConnected?.(visit)) continue;
-        this.onReturn.delete(retryNow);
-        retryNow();
-      }
+      this.entrance.recheck();
     };
   }
 

@@ -97,6 +97,14 @@ describeFlows(
         assert.deepEqual(log.lines(), []);
       });
 
+      it("is not made up for by an acknowledge node beside the only destination", async () => {
+        const server = closing(await startTcpServer());
+        await red.reset([f.broker(), f.sendPort("out", {}, ["to", "ack"]), tcpOut(server.port), f.acknowledge()]);
+        red.send("out", ...asLines(1));
+        await red.status("out", /confirmingTypes.*1 waiting/);
+        assert.deepEqual(server.lines, []);
+      });
+
       it("is not waited for from a node that never completes, which would act on every retry", async () => {
         const log = newLog();
         await red.reset(completed(node("query", "to", log, []), "success", { retryRule: "quick", timeout: 0.05 }));
@@ -226,6 +234,16 @@ describeFlows(
         await red.reset([f.broker(), f.receivePort("in", {}, ["to", "out"]), ...display, ...f.sink("out")]);
         red.send("in", { payload: "a" });
         assert.deepEqual(payloads(await red.seen("out.out")), ["a"]);
+      });
+
+      it("lets such a display stand beside a send port's real destination", async () => {
+        const log = newLog();
+        const port = f.sendPort("out", { retryRule: "twice" }, ["to", "query"]);
+        const display = webSocketOut("websocket-listener", "/live");
+        await red.reset([f.broker(), port, ...display, node("query", "query", log, "ack"), f.acknowledge()]);
+        red.send("out", { payload: "a" });
+        await red.messages({ state: "done" });
+        assert.deepEqual(log.lines(), ["a"]);
       });
     });
 
@@ -366,6 +384,14 @@ describeFlows(
         await red.messages({ state: "done" }, 3);
         assert.deepEqual(payloads(red.probes["out.out"]).toSorted(), ["a", "under way"]);
       });
+    });
+
+    it("is given for each of five messages by a node that can hold only one", async () => {
+      const log = newLog();
+      await red.reset(wired(node("ftp in", "to", log, "ack"), { retryRule: "twice", timeout: 2 }));
+      red.send("out", ...numbered(5));
+      await red.messages({ state: "done" }, 5);
+      assert.deepEqual(log.lines(), texts(5));
     });
 
     it("names a node behind the port that is missing", async () => {

@@ -4,7 +4,7 @@ import { FaultError, type Fault } from "../../model/failure.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
 import { readSettings, SettingError } from "../../settings/fields.js";
 import { routeTableSchema, type Route, type RouteTableSettings } from "../../settings/route-table.js";
-import { describe } from "../../wires/node-types.js";
+import { describe } from "../../wires/describe.js";
 import { showProblem, type SetUp } from "../context.js";
 import { flowHost } from "../expressions.js";
 import { setUpServices } from "./services.js";

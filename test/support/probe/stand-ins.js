@@ -32,6 +32,15 @@ module.exports = function (RED) {
   register("device", device);
   register("modbus-write", device);
 
+  // Whichever transfer ends, it sends the last message that it got.
+  register("ftp in", (node, deliver) => (msg) => {
+    node.latest = msg;
+    setTimeout(() => {
+      deliver(msg);
+      node.send(node.latest);
+    }, 10);
+  });
+
   register("progress", (node, deliver) => (msg) => {
     deliver(msg);
     node.send({ payload: "under way" });
