@@ -4,7 +4,8 @@ const fs = require("node:fs");
 const mqtt = require("mqtt");
 const { startMosquitto } = require("../support/mosquitto.js");
 const { NodeRed } = require("../support/node-red.js");
-const { payloads } = require("../support/suite.js");
+const { freePort } = require("../support/scratch.js");
+const { numbered, payloads, upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
 
 describe("An example of release 0.1.0", () => {
@@ -14,14 +15,12 @@ describe("An example of release 0.1.0", () => {
     red = server = client = undefined;
   });
 
-  /** Starts an example with probes in place of its debug nodes. `changes` holds new settings by node id. */
-  async function start(nodes, changes = {}) {
-    const flows = nodes.map((node) => ({
-      ...node,
-      ...(node.type === "debug" && { type: "probe" }),
-      ...changes[node.id],
-    }));
-    red = await NodeRed.start({ flows });
+  /** An example with probes in place of its debug nodes. `changes` holds new settings by node id. */
+  const withProbes = (nodes, changes = {}) =>
+    nodes.map((node) => ({ ...node, ...(node.type === "debug" && { type: "probe" }), ...changes[node.id] }));
+
+  async function start(nodes, changes) {
+    red = await NodeRed.start({ flows: withProbes(nodes, changes) });
     red.brokerId = nodes.find(({ type }) => type === "esb-broker").id;
   }
   const press = async (id) => assert.equal((await red.post(`/inject/${id}`)).status, 200);
@@ -77,6 +76,20 @@ describe("An example of release 0.1.0", () => {
       ["250"],
     );
     assert.deepEqual([contentsOf("orders/archive"), contentsOf("orders/errors").toSorted()], [[order("DE", 250)], bad]);
+  });
+
+  it("holds the plant's counts while head office is on standby, and then delivers them in order", async () => {
+    const text = JSON.stringify(require("../../examples/two-sites.json")).replaceAll("4022", await freePort());
+    const flowsWith = (standby) => withProbes(JSON.parse(text), { "sites-office": { standby } });
+    red = await NodeRed.start();
+    red.brokerId = "sites-plant";
+    await red.deploy(flowsWith(true));
+    red.send("sites-port", ...numbered(5));
+    await red.messages({ port: "to head office", state: "retrying" });
+    await red.messages({ port: "to head office", state: "queued" }, 4);
+    assert.equal(red.probes["sites-received"], undefined);
+    await red.deploy(flowsWith(false));
+    assert.deepEqual(payloads(await red.seen("sites-received", 5)), upTo(5));
   });
 
   it("fails an interchange as a whole once its good documents may not go on", async () => {

@@ -9,6 +9,7 @@ const { NodeRed } = require("../support/node-red.js");
 const { INSTALL_MS } = require("../support/packed.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
+const { describeUpgrade } = require("./upgrade.js");
 
 const XML = { "content-type": "application/xml" };
 const CBC = "urn:oasis:names:specification:ubl:schema:xsd:CommonBasicComponents-2";
@@ -18,11 +19,12 @@ const order = (id, currency = "SEK") =>
 /** `install(test)` gives the options of a NodeRed whose user folder has the package. */
 function describeMainJob(title, install) {
   describe(title, () => {
-    let red, server, answer, folder, broker;
+    let installed, red, server, answer, folder, broker;
 
     before(async function () {
       this.timeout(INSTALL_MS);
-      red = await NodeRed.start(await install(this));
+      installed = await install(this);
+      red = await NodeRed.start(installed);
       server = await startHttpServer((request) => answer(request));
     });
     beforeEach(() => {
@@ -132,6 +134,8 @@ function describeMainJob(title, install) {
         );
       }
     });
+
+    describeUpgrade(() => installed);
   });
 }
 
