@@ -76,6 +76,5 @@ export function listenToFolder(
     },
     claim,
   );
-  const close = (removed: boolean, done: () => void) => void watcher.close(removed).finally(done);
-  node.on("close", close as never);
+  node.on("close", (removed: boolean, done: () => void) => void watcher.close(removed).finally(done));
 }

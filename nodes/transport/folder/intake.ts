@@ -1,3 +1,4 @@
+import type { BigIntStats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { BUDGET_BYTES } from "../../model/heap.js";
@@ -6,7 +7,7 @@ import { Semaphore } from "../../model/semaphore.js";
 import { codeOf } from "../attempt.js";
 import { syncFolder } from "../file/disk.js";
 import type { FolderHost } from "./host.js";
-import { contentDigest, isUnchanged, keyOf, readSettled, type Entry } from "./listing.js";
+import { contentDigest, isUnchanged, keyOf, readSettled, type Entry, type StoredFile } from "./listing.js";
 import type { TakenFiles } from "./taken.js";
 import { writersOf } from "./writers.js";
 
@@ -25,6 +26,10 @@ function shortMessageOf({ stored, stats }: Entry, bytes: Buffer): string | undef
   if (!stored || stored.stats.ino !== stats.ino || stored.stats.size >= stats.size) return undefined;
   return contentDigest(bytes.subarray(0, Number(stored.stats.size))) === stored.digest ? stored.id : undefined;
 }
+
+/** Without a creation time the key rests on the ctime, which also moves when an operator makes the file removable. */
+const isSameFile = (stored: StoredFile, { ino, mtimeNs }: BigIntStats, bytes: Buffer): boolean =>
+  stored.stats.ino === ino && stored.stats.mtimeNs === mtimeNs && stored.digest === contentDigest(bytes);
 
 /** Moves settled files into the store: read, store, remove, forget. */
 export class Intake {
@@ -124,7 +129,7 @@ export class Intake {
     if (!bytes) return undefined;
     const { name, stats } = entry;
     const key = keyOf(entry, bytes);
-    if (entry.stored?.key === key) {
+    if (entry.stored && (entry.stored.key === key || isSameFile(entry.stored, stats, bytes))) {
       entry.stored.stats = stats;
       return true;
     }
