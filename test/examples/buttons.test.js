@@ -65,11 +65,12 @@ describeFlows("The examples, tried with their buttons", (red) => {
     await deploy("retry-backup-dead-letter");
     const buttons = ["retry", "backup", "dead-letter", "error", "nowhere"];
     await press(...buttons.map((name) => `ladder-to-${name}`));
-    const seen = [];
-    for (const [rung, count] of Object.entries({ primary: 15, standby: 7, dead: 3, error: 2 }))
-      seen.push(await red.seen(`ladder-${rung}-seen`, count));
-    const statuses = (name) =>
-      seen.map((rung) => rung.filter(({ payload }) => payload.worksAt === name).map(({ statusCode }) => statusCode));
+    await red.seen("ladder-error-seen", 2);
+    await red.messages({ state: "queued,active,retrying" }, 0);
+    const seen = ["primary", "standby", "dead", "error"].map((rung) => red.probes[`ladder-${rung}-seen`]);
+    // One message's success brings the others' retries forward, and such an extra attempt keeps its number.
+    const byAttempt = (tries) => [...new Map(tries.map(({ esb, statusCode }) => [esb.attempt, statusCode])).values()];
+    const statuses = (name) => seen.map((rung) => byAttempt(rung.filter(({ payload }) => payload.worksAt === name)));
     const spent = [
       [503, 503, 503],
       [503, 503],
