@@ -1,7 +1,7 @@
 // `auto` says "delivered" only on evidence, and that a node has completed a message is evidence only for some types.
 import { describe } from "./describe.js";
 import type { Node } from "./node-red.js";
-import { behaviourOf, takesInput } from "./node-types.js";
+import { behaviourOf, isKnown, takesInput } from "./node-types.js";
 
 /** Its input handler takes no `done`, so no Complete node ever hears of it. */
 export const neverCompletes = (node: Node): boolean => takesInput(node) && node._expectedDoneCount === 0;
@@ -14,17 +14,28 @@ export interface Completions {
   awaitedInVain: Node[];
 }
 
+function adviceOnSilence(node: Node): string {
+  const instead = node.wires.length > 0 ? "Wire its output to the acknowledge node" : "Put it on a side branch";
+  // A handler can also get at `done` without naming it, which only a trial of the node shows.
+  const otherwise = ` If you have seen it complete, add "${node.type}" to the broker's confirmingTypes.`;
+  return `${describe(node)} never tells a Complete node that it is done. ${instead}.${isKnown(node) ? "" : otherwise}`;
+}
+
+function adviceOnDoubt(node: Node): string {
+  return [
+    `${describe(node)} may complete a message that was never delivered.`,
+    behaviourOf(node).advice?.confirming,
+    "To accept the risk, use an acknowledge node with the outcome success.",
+    `If you know that it confirms delivery, add "${node.type}" to the broker's confirmingTypes.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 export function lackOfEvidence({ trusted, awaitedInVain }: Completions, confirmingTypes: string[]): string | undefined {
-  const isUnlisted = ({ type }: Node): boolean => !confirmingTypes.includes(type);
-  const silent = awaitedInVain.find(isUnlisted);
-  const node = silent ?? trusted.find((each) => isUnlisted(each) && !behaviourOf(each).confirms);
-  if (!node) return undefined;
-  const what = silent
-    ? "never tells a Complete node that it is done."
-    : "may complete a message that was never delivered.";
-  const advice = silent
-    ? "Wire its output to the acknowledge node, with the outcome auto or success."
-    : "To accept that risk, use an acknowledge node with the outcome success.";
-  const list = `If you know that it confirms delivery, add "${node.type}" to the broker's confirmingTypes.`;
-  return [describe(node), what, behaviourOf(node).advice?.confirming, advice, list].filter(Boolean).join(" ");
+  const isListed = ({ type }: Node): boolean => confirmingTypes.includes(type);
+  const silent = awaitedInVain.find((node) => isKnown(node) || !isListed(node));
+  if (silent) return adviceOnSilence(silent);
+  const doubtful = trusted.find((node) => !isListed(node) && !behaviourOf(node).confirms);
+  return doubtful && adviceOnDoubt(doubtful);
 }

@@ -224,7 +224,7 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   "redis-out": {
     ...DESTINATION,
     addressPaths: byTopic,
-    advice: { confirming: "Use a redis-command node, which waits for the server's answer." },
+    advice: { confirming: "An outage of Redis can also make it end Node-RED. Use a redis-command node in its place." },
   },
 
   // node-red-contrib-modbus
@@ -253,6 +253,8 @@ export function behaviourOf(node: Node): Behaviour {
   }
   return behaviour;
 }
+
+export const isKnown = (node: Node): boolean => behaviourOf(node) !== UNKNOWN;
 
 /** Whether the node may send nothing on purpose. */
 export const isFilter = (node: Node, filterTypes: string[]): boolean =>

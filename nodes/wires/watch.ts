@@ -266,7 +266,9 @@ export class Watch implements Watched {
     const ended = visit ?? stay.visits?.values().next().value;
     if (ended) trail.leave(ended);
 
-    const fault = onRouteOf(branch, this.faultOf(cause, branch, msg));
+    // A port may be unable to store the very failure that a node put on the message, which is then the real cause.
+    const reported = this.behaviour.end ? trail.reports?.find(({ hasEscaped }) => hasEscaped) : undefined;
+    const fault = reported?.fault ?? onRouteOf(branch, this.faultOf(cause, branch, msg));
     const raised: Raised = { fault, caught: false, handled: false };
     (trail.raised ??= []).push(raised);
     const outer = watcher.catching;

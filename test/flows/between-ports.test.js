@@ -146,7 +146,7 @@ const FOLLOWED = {
 // Each of these is one branch, from the node "b", beside one that goes straight to the send port.
 const LOST = {
   "a callback with no node.done()": [
-    [func("b", "promisify(setTimeout)(30).then(() => node.send(msg));", "out")],
+    [func("b", "new Promise((go) => flow.set('go', go)).then(() => node.send(msg));", "out")],
     /function "b" sent nothing.*node\.done\(\)/,
   ],
   "a trigger that sends only later": [

@@ -89,6 +89,11 @@ describeFlows(
         assert.match((await failed()).description, /reported a failure in msg\.error.*switch or function/);
       });
 
+      it("is the cause even where a port could not store it", async () => {
+        await start(f.receivePort, [node("query", "first", newLog(), "out")], { payload: "away" });
+        assert.equal((await failed()).detail, "No connection");
+      });
+
       it("is not cleared by a second query that succeeds", async () => {
         const log = newLog();
         const nodes = [node("query", "first", log, "next"), func("next", "msg.payload = 1; return msg", "second")];

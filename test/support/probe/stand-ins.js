@@ -19,6 +19,7 @@ module.exports = function (RED) {
   register("query", (node, deliver) => (msg) => {
     delete msg.error;
     if (msg.payload === "bad") msg.error = { code: 2627, message: "Duplicate key" };
+    else if (msg.payload === "away") msg.error = { message: "No connection", toString: () => "No connection" };
     else deliver(msg);
     setImmediate(() => node.send(msg));
   });
