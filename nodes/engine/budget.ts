@@ -4,7 +4,7 @@ import { BUDGET_BYTES } from "../model/heap.js";
 import { MIB } from "../model/message.js";
 
 const POOL = Math.floor(BUDGET_BYTES / 2);
-/** A port passes this only with a single message, so one whose destination hangs leaves room for others. */
+/** A port passes this by one message at most, so one whose destination hangs leaves room for others. */
 export const MOST_FOR_PORT = Math.min(32 * MIB, Math.floor(POOL / 2));
 
 const accounts = new Set<Account>();

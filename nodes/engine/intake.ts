@@ -39,7 +39,9 @@ export function storeIncoming(port: Port, operations: () => Operation[]): Promis
   if (port.queue === undefined) {
     return broker
       .bound()
-      .then(() => (port.queue ? storeIncoming(port, operations) : refuse(broker.problem ?? "it has stopped")));
+      .then(() =>
+        port.queue ? storeIncoming(port, operations) : refuse(broker.problem ?? port.problem ?? "it has stopped"),
+      );
   }
   if (bytesWaiting >= MOST_WAITING && broker.bytesWaiting >= LEAST_FOR_BROKER) {
     return refuse(`${Math.round(MOST_WAITING / MIB)} MiB are already waiting to be written`);

@@ -15,8 +15,9 @@ import { faultBeforeRunning } from "./failure/unfit.js";
 import { Job } from "./job.js";
 import { keyOf } from "./ids.js";
 import { newLine, Ticket, type Line } from "./line.js";
+import { OverdueRuns } from "./overdue.js";
 import { POISON_AFTER, quarantine, SUSPECT_AFTER } from "./quarantine.js";
-import type { Outlet, Run } from "./run.js";
+import type { Outlet } from "./run.js";
 import { fail, requeue } from "./settle.js";
 
 /** What a port needs from the node that stands for it. */
@@ -48,14 +49,13 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   counts: Partial<Record<State, number>> = {};
   /** Since the port was deployed. */
   readonly totals = { accepted: 0, delivered: 0, failed: 0, unrouted: 0, discarded: 0 };
-  /** Attempts that have timed out and may still be answered. */
-  readonly overdue = new Set<Run>();
   readonly account = new Account({
     wake: () => this.wake(),
     hurry: () => {
       if (this.isShortOfMemory) this.hurry();
     },
   });
+  readonly overdue = new OverdueRuns(this.account);
 
   protected readonly jobs = new Roster<Job>();
   /** Whether what `work` needs has been loaded. */

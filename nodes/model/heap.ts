@@ -30,6 +30,28 @@ export const COST = { slot: 8, list: 48, object: 56, fraction: 16, text: 20, bui
 /** For the names of an object's members. Objects share their names, unless they are used as a table of many. */
 export const costOfNames = (count: number): number => count * (count > 128 ? 80 : 8);
 
+/**
+ * For a member that is named by a number, after the one named `last`, or -1. Such members are kept in a list of their
+ * own, with slots for up to 1,024 numbers between two of them, so `{"999":1}` takes 12 KB.
+ */
+export function costOfNumbered(number: number, last: number): number {
+  if (!(number > last)) return 0;
+  return (last < 0 ? 160 : 0) + (number - last <= 1024 ? (number - last) * 1.5 * COST.slot : 0);
+}
+
+/** For an object with these members, without their values. The names that are numbers come first, in order. */
+export function costOfObject(names: string[]): number {
+  let cost = COST.object + names.length * COST.slot + costOfNames(names.length);
+  let last = -1;
+  for (const name of names) {
+    const number = name.charCodeAt(0) <= 0x39 ? Number(name) : Number.NaN;
+    if (!(number > last)) break;
+    cost += costOfNumbered(number, last);
+    last = number;
+  }
+  return cost;
+}
+
 /** `subject` starts the sentence, as in "The JSON". */
 export function needsTooMuchMemory(reason: Reason, subject: string): FaultError {
   const heap = `Node-RED's heap of ${Math.round(HEAP_BYTES / MIB)} MiB`;

@@ -1,5 +1,5 @@
 import type { Fault } from "../model/failure.js";
-import { COST, costOfNames } from "../model/heap.js";
+import { COST, costOfObject } from "../model/heap.js";
 import type { Msg } from "../model/message.js";
 
 /** A document that has been parsed and validated, before its values are promoted. */
@@ -33,6 +33,6 @@ export const mostForParts = (size: number): number => Math.max(2 ** 30, 32 * siz
 /** The heap that a CSV row takes. */
 export function costOfRow(row: object): number {
   const cells = Object.values(row) as string[];
-  const texts = cells.reduce((sum, { length }) => sum + COST.slot + (length > 1 ? COST.text + length : 0), 0);
-  return COST.slot + COST.object + costOfNames(cells.length) + texts;
+  const texts = cells.reduce((sum, { length }) => sum + (length > 1 ? COST.text + length : 0), 0);
+  return COST.slot + costOfObject(Object.keys(row)) + texts;
 }

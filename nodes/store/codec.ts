@@ -1,7 +1,7 @@
 // Values to MessagePack and back. docs/architecture.md describes the format.
 import { types } from "node:util";
 import { addExtension, Packr } from "msgpackr";
-import { COST, costOfNames, MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../model/heap.js";
+import { COST, costOfObject, MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../model/heap.js";
 import { MIB } from "../model/message.js";
 import { decodedSize } from "./decoded-size.js";
 
@@ -33,6 +33,8 @@ export class OverLimitError extends UnstorableError {
 /** Twice the largest message, and within what both databases take as one value. */
 const MOST_BYTES = 512 * MIB;
 const POOL_BYTES = 64 * 1024;
+/** No value takes more bytes of heap than this for each byte of its encoding. */
+const MOST_GROWTH = 3000;
 const MAX_DEPTH = 512;
 
 /** A kind of value that MessagePack has no type for. */
@@ -221,7 +223,7 @@ function reduceMembers(object: object, walk: Walk, isPlain: boolean): unknown {
   const members = object as Record<string, unknown>;
   const keys = Object.keys(members);
   if (keys.some(isMisread)) return new Tagged("Object", reduceEntries(members, walk));
-  walk.count(0, COST.object + keys.length * COST.slot + costOfNames(keys.length));
+  walk.count(0, costOfObject(keys));
   let reduced: Record<string, unknown> | undefined = isPlain ? undefined : {};
   for (const key of keys) {
     const member = members[key];
@@ -258,7 +260,7 @@ export function encode(value: unknown, maxBytes = MOST_BYTES): Uint8Array {
 
 /** @throws FaultError if the heap could not hold the value */
 export function decode<T>(bytes: Uint8Array): T {
-  if (bytes.length * COST.builtIn > MOST_HEAP_FOR_ONE && decodedSize(bytes) > MOST_HEAP_FOR_ONE) {
+  if (bytes.length * MOST_GROWTH > MOST_HEAP_FOR_ONE && decodedSize(bytes) > MOST_HEAP_FOR_ONE) {
     throw needsTooMuchMemory("flow-error", "The message");
   }
   return packr.unpack(Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)) as T;

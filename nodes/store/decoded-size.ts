@@ -1,8 +1,18 @@
 import { isAscii } from "node:buffer";
-import { COST, costOfNames } from "../model/heap.js";
+import { COST, costOfNames, costOfNumbered } from "../model/heap.js";
 
 /** From this length on it is worth a look at whether text takes two bytes a character. */
 const LONG_TEXT = 1024;
+
+/** The number that a name spells, or NaN. */
+function numberIn(bytes: Buffer, start: number, length: number): number {
+  let number = length > 0 && length < 10 ? 0 : Number.NaN;
+  for (let at = start; at < start + length && number >= 0; at++) {
+    const digit = (bytes[at] as number) - 0x30;
+    number = digit >= 0 && digit <= 9 ? number * 10 + digit : Number.NaN;
+  }
+  return number;
+}
 
 /** About how much heap MessagePack takes once it is decoded. It reads only the headers, and builds nothing. */
 export function decodedSize(encoded: Uint8Array): number {
@@ -12,11 +22,17 @@ export function decodedSize(encoded: Uint8Array): number {
   /** For each list or map that is open, how many items are left; a map's are negative, and count its names too. */
   const open: number[] = [];
   let left = 1;
+  /** Likewise, the last of its names that was a number. */
+  const numbers: number[] = [];
+  let lastNumber = -1;
   const lengthOf = (width: number): number =>
     at + width > bytes.length ? 0 : bytes.readUIntBE((at += width) - width, width);
 
   while (at < bytes.length) {
-    while (left === 0 && open.length > 0) left = open.pop() as number;
+    while (left === 0 && open.length > 0) {
+      left = open.pop() as number;
+      lastNumber = numbers.pop() as number;
+    }
     const isName = left < 0 && left % 2 === 0;
     left -= Math.sign(left);
     const type = bytes[at++] as number;
@@ -29,12 +45,21 @@ export function decodedSize(encoded: Uint8Array): number {
       // A list is given its slots before its items are read, however few of them follow.
       const missing = Math.max(0, count - (bytes.length - at));
       size += isMap ? COST.object + costOfNames(count) : COST.list + missing * COST.slot;
-      if (left !== 0) open.push(left);
+      if (left !== 0) {
+        open.push(left);
+        numbers.push(lastNumber);
+      }
+      lastNumber = -1;
       left = isMap ? -2 * count : count;
     } else if (type < 0xc0 || type >= 0xd9) {
       const length = type < 0xc0 ? type & 0x1f : lengthOf(2 ** (type - 0xd9));
       const isWide = length >= LONG_TEXT && !isAscii(bytes.subarray(at, at + length));
       if (!isName) size += COST.text + (isWide ? 2 * length : length);
+      const number = isName ? numberIn(bytes, at, length) : Number.NaN;
+      if (number > lastNumber) {
+        size += costOfNumbered(number, lastNumber);
+        lastNumber = number;
+      }
       at += length;
     } else if (type >= 0xd4) {
       // Our own extension is followed by the list that holds its value, which is no further item.

@@ -1,6 +1,6 @@
 import { parse as parseStrictly } from "lossless-json";
 import { messageOf } from "../../model/failure.js";
-import { COST, costOfNames, Footprint, heapIsFull } from "../../model/heap.js";
+import { COST, costOfNames, costOfNumbered, Footprint, heapIsFull } from "../../model/heap.js";
 import { malformed, MAX_DEPTH, tooDeep } from "../faults.js";
 import type { Schemas } from "../json-schema.js";
 import { isSafeNumber } from "../numbers.js";
@@ -22,6 +22,8 @@ function endOfString(text: string, start: number): number {
   return text.length;
 }
 
+const isDigit = (character: string): boolean => character >= "0" && character <= "9";
+
 const NUMBER = /-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?/iy;
 /** Quotes would turn a number that stands where a name belongs into good JSON. */
 const NAME_ENDS = /\s*:/y;
@@ -40,12 +42,20 @@ function protect(text: string): string {
   /** For each list or object around this one, how many members it has had. */
   const around: number[] = [];
   let members = 0;
+  /** At each depth, the greatest number that has named a member of the object there. */
+  const lastNumbers: number[] = [];
   for (let at = 0; at < text.length; at++) {
     const character = text[at] as string;
     if (character === '"') {
       const start = at;
       at = endOfString(text, at);
       if (text[at + 1] !== ":") footprint.add(COST.text + at - start);
+      else if (isDigit(text[start + 1] as string)) {
+        const number = Number(text.slice(start + 1, at));
+        const last = members === 0 ? -1 : (lastNumbers[around.length] ?? -1);
+        footprint.add(costOfNumbered(number, last));
+        lastNumbers[around.length] = number > last ? number : last;
+      }
     } else if (character === ",") footprint.add(COST.slot);
     else if (character === ":") members++;
     else if (character === "]" || character === "}") {
@@ -55,7 +65,7 @@ function protect(text: string): string {
       if (around.push(members) > MAX_DEPTH) throw tooDeep();
       members = 0;
       footprint.add(COST.slot + (character === "[" ? COST.list : COST.object));
-    } else if (character === "-" || (character >= "0" && character <= "9")) {
+    } else if (character === "-" || isDigit(character)) {
       NUMBER.lastIndex = at;
       const number = NUMBER.exec(text);
       if (!number) continue;

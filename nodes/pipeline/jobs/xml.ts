@@ -1,7 +1,7 @@
 import { FaultError } from "../../model/failure.js";
 import { caught } from "../faults.js";
 import type { Source } from "../files.js";
-import { CHUNK_PARTS, CHUNK_SIZE, type Found } from "../found.js";
+import { CHUNK_PARTS, CHUNK_SIZE, mostForParts, type Found } from "../found.js";
 import { isOverdue, pause } from "../pace.js";
 import type { Raw } from "../text.js";
 import type { Job } from "../threads/job.js";
@@ -89,7 +89,7 @@ export async function open(spec: XmlSpec): Promise<Job<XmlInput, Found[]>> {
     const document = parseXml(lib, text);
     try {
       const payload = selfContained(document, text);
-      if (split && splitter) yield* chunks(splitter.cut(document));
+      if (split && splitter) yield* chunks(splitter.cut(document, mostForParts(text.length)));
       else yield [examine(document, payload)];
     } catch (error) {
       if (!(error instanceof lib.XmlError)) throw error;

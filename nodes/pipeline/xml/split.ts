@@ -8,9 +8,6 @@ import { XPath, type Namespaces } from "./xpath.js";
 /** libxml2 keeps an element's line in 16 bits. */
 const LAST_KNOWN_LINE = 0xffff;
 
-/** Each part repeats the declarations that it inherits, so a small envelope could otherwise fill the store. */
-const MOST_CHARACTERS = 2 ** 30;
-
 /** The path to the elements that hold the documents: all but the last step, or else the root. */
 function containerOf(source: string): string {
   let masked = source.replace(/"[^"]*"|'[^']*'/g, (literal) => "_".repeat(literal.length));
@@ -50,7 +47,8 @@ export class XmlSplitter {
     this.containers = new XPath(lib, { setting: "split", source: containerOf(source) }, namespaces);
   }
 
-  *cut(envelope: XmlDocument): Generator<{ text: string; type: string; place: string }> {
+  /** Each part repeats the declarations that it inherits, so `most` limits their characters together. */
+  *cut(envelope: XmlDocument, most: number): Generator<{ text: string; type: string; place: string }> {
     const refuse = (problem: string): Error =>
       failure("malformed", `The split setting ${problem}.`, undefined, typeOf(envelope.root));
     // The library makes an object for each of them at once.
@@ -66,7 +64,8 @@ export class XmlSplitter {
       const place = `Document ${index + 1}${line < LAST_KNOWN_LINE ? ` (from line ${line})` : ""}`;
       const text = standalone(node);
       characters += text.length;
-      if (characters > MOST_CHARACTERS) throw refuse("gives more than 1 GiB of documents from this interchange");
+      if (characters > most)
+        throw refuse(`gives more than ${Math.floor(most / 2 ** 30)} GiB of documents from this interchange`);
       yield { text, type: typeOf(node), place };
     }
   }
