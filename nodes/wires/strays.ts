@@ -40,12 +40,13 @@ export class Strays {
     });
   }
 
-  /** The oldest run that has yet to get a message back from the node. */
+  /** The oldest run that has yet to get a message back from the node. One that has timed out comes last. */
   private waiting(): Trail | undefined {
-    return this.follower.trails.all().find((trail) => {
+    const waiting = this.follower.trails.all().filter((trail) => {
       const stay = trail.findStay(this.node);
       return stay && stay.given < stay.taken && !trail.filterTypes.includes(this.node.type);
     });
+    return waiting.find(({ run }) => !run.isOverdue) ?? waiting[0];
   }
 
   private fail(trail: Trail, { error }: Msg): void {

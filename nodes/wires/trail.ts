@@ -40,6 +40,8 @@ export interface Visit {
   stay: Stay;
   /** What ends it, besides an error. `done` also ends one that would end on a send, or after this turn of the event loop. */
   endsOn: "done" | "send" | "turn" | "guard";
+  /** The callback of the event loop in which the message came. */
+  turn: number;
   wasSent?: boolean;
   onLeave: (() => unknown)[];
 }

@@ -1,3 +1,4 @@
+import { executionAsyncId } from "node:async_hooks";
 import { onRouteOf } from "../engine/handover.js";
 import { FaultError, messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
@@ -91,8 +92,8 @@ export class Watch implements Watched {
     const { trail } = branch;
     const isReset = this.behaviour.isReset?.(msg) === true;
     if (isReset) stay.taken--;
-    const visit: Visit = { msg, branch, stay, endsOn: isReset ? "turn" : this.endsOn(trail), onLeave: [] };
-    return this.entrance.pass(visit);
+    const endsOn = isReset ? "turn" : this.endsOn(trail);
+    return this.entrance.pass({ msg, branch, stay, endsOn, turn: executionAsyncId(), onLeave: [] });
   }
 
   outsider(msg: Msg): void {
@@ -250,13 +251,20 @@ export class Watch implements Watched {
     return this.fault(branch, "raised an error.", { detail: messageOf(cause), final });
   }
 
+  /** An error that names no message is about the one that the node is taking in, or else could be about any. */
+  private suspects(): Visit[] {
+    const [visits, turn] = [this.visits(), executionAsyncId()];
+    const current = turn === 0 ? [] : visits.filter((visit) => visit.turn === turn);
+    return current.length > 0 ? current : visits;
+  }
+
   private raise(cause: unknown, msg: Msg | undefined, handOver: () => void): void {
     const { watcher } = this;
     const visit = isRecord(msg) ? this.byMessage.get(msg)?.shift() : undefined;
     const branch = visit?.branch ?? (isRecord(msg) ? watcher.tokens.find(msg) : undefined);
     if (!branch) {
       if (!isRecord(msg) || msg._msgid === undefined)
-        for (const each of this.visits()) this.endWith(each, this.faultOf(cause, each.branch));
+        for (const each of this.suspects()) this.endWith(each, this.faultOf(cause, each.branch));
       return handOver();
     }
     const { trail } = branch;

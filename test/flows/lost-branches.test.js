@@ -82,6 +82,15 @@ describeFlows(
       assert.deepEqual(payloads(await red.seen("out.out")), [20]);
     });
 
+    it("fails alone for an error that names no message, if that is raised as it goes in", async () => {
+      await red.reset(
+        beside([func("b", `if (msg.payload === 2) return node.error("no"); ${SLEEP} return msg`, "out")]),
+      );
+      red.send("in", { payload: 1 }, { payload: 2 }, { payload: 3 });
+      await red.messages({ state: "done" }, 6);
+      assert.deepEqual(payloads(red.probes["out.out"]), [1, 3]);
+    });
+
     it("fails when a function's timer throws", async () => {
       await red.reset(beside([func("b", page(1) + after(30, `null.page; ${page(2)}`), "out")]));
       red.send("in", {});

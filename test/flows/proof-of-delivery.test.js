@@ -355,6 +355,16 @@ describeFlows(
         assert.deepEqual(log.lines(), texts(3));
       });
 
+      it("fails once although an earlier attempt is still unanswered", async () => {
+        const log = newLog();
+        await red.reset(wired(node("device", "to", log, "ack"), { retryRule: "hourly", timeout: 0.5 }));
+        red.send("out", { payload: "unheard" });
+        await red.messages({ state: "retrying" });
+        red.send("out", { payload: 0 });
+        assert.match((await failures(1))[0].description, /keep the message's properties/);
+        assert.deepEqual(log.lines(), ["0"]);
+      });
+
       const between = (to, broker) => [
         f.broker(broker),
         f.receivePort("in", { timeout: 1 }, "to"),

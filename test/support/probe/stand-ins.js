@@ -26,6 +26,7 @@ module.exports = function (RED) {
 
   // Answers with a new object, unless it is set to keep the message's properties.
   const device = (node, deliver) => (msg) => {
+    if (msg.payload === "unheard") return;
     deliver(msg);
     const kept = node.keepMsgProperties ? msg : {};
     setTimeout(() => node.send({ ...kept, payload: `answer to ${msg.payload}` }), 10);
