@@ -17,7 +17,7 @@ enum { HEALTHY, NEARLY_FULL, FULL, FAILING_SYNCS };
 
 #define REAL(name) static __typeof__(name) *real; if (!real) real = dlsym(RTLD_NEXT, #name)
 
-static long delay_us;
+static long delay_us, transfer_size;
 static const char *folder;
 // The one byte of the switch file, which the test changes while the program runs.
 static const volatile char *state = "";
@@ -25,6 +25,7 @@ static const volatile char *state = "";
 __attribute__((constructor)) static void start(void) {
   const char *delay = getenv("DISK_FAULTS_SYNC_DELAY_US"), *file = getenv("DISK_FAULTS_SWITCH");
   if (delay) delay_us = atol(delay);
+  if (getenv("DISK_FAULTS_TRANSFER_SIZE")) transfer_size = atol(getenv("DISK_FAULTS_TRANSFER_SIZE"));
   if (!file) return;
   folder = strdup(getenv("DISK_FAULTS_FOLDER"));
   int fd = open(file, O_RDONLY);
@@ -71,13 +72,14 @@ ssize_t write(int fd, const void *data, size_t size) {
 PWRITE(pwrite, off_t)
 PWRITE(pwrite64, off64_t)
 
-// A nearly full disk has one megabyte left.
+// A nearly full disk has one megabyte left. Blocks stay in their own unit, f_frsize, whatever the size of a transfer.
 #define STATFS(name) \
   int name(const char *path, struct name *disk) { \
     REAL(name); \
     int result = real(path, disk), now = *state; \
     if (result == 0 && (now == NEARLY_FULL || now == FULL) && is_in_folder(path)) \
-      disk->f_bavail = disk->f_bfree = now == FULL ? 0 : (1 << 20) / disk->f_bsize; \
+      disk->f_bavail = disk->f_bfree = now == FULL ? 0 : (1 << 20) / disk->f_frsize; \
+    if (result == 0 && transfer_size && is_in_folder(path)) disk->f_bsize = transfer_size; \
     return result; \
   }
 STATFS(statfs)

@@ -6,6 +6,7 @@ import { countsOf, type Cell } from "../tally.js";
 import { Batches } from "./batches.js";
 import type { Method } from "./channel.js";
 import { Claims } from "./claims.js";
+import { Compaction } from "./compaction.js";
 import { Disk } from "./disk.js";
 import { History } from "./history.js";
 import { Lanes } from "./lanes.js";
@@ -33,16 +34,17 @@ export function openDatabase(path: string): SyncDriver {
 }
 
 function assemble({ db, close }: OpenFile, path: string): SyncDriver {
-  const rows = new Rows(db);
+  const disk = new Disk(db, path);
+  const rows = new Rows(db, disk);
   const lanes = new Lanes(db, rows);
   const claims = new Claims(db, rows);
   const sizes = new Sizes(db, rows);
   const sweeps = new Sweeps(db, rows, lanes, sizes);
   const history = new History(db);
   const writes = new Writes(db, rows, lanes, sizes, sweeps, history);
-  const disk = new Disk(db, path);
   const batches = new Batches(db, rows, writes, lanes, sizes, sweeps, claims, disk);
-  const pruning = new Pruning(db, rows, disk);
+  const compaction = new Compaction(db, rows, disk);
+  const pruning = new Pruning(db, rows, disk, compaction);
   const listing = new Listing(db);
 
   const message = statement<MessageRow>(db, `SELECT * FROM messages WHERE id = ? AND state <> ${CODE.staged}`);
@@ -58,6 +60,7 @@ function assemble({ db, close }: OpenFile, path: string): SyncDriver {
     for (const { queue, lane } of rows.recoverFromCrash()) lanes.touch(queue, lane);
     lanes.advance();
   });
+  compaction.atStart();
 
   return {
     apply: (batch) => batches.apply(batch),
@@ -85,6 +88,12 @@ function assemble({ db, close }: OpenFile, path: string): SyncDriver {
     record: (space, key, now) => writes.record(space, key, now),
     records: (space, after, limit, now) => records.all(space, after, now, limit),
     size: () => sizeOf(path) + sizeOf(`${path}-wal`),
-    close,
+    close() {
+      try {
+        compaction.atClose();
+      } finally {
+        close();
+      }
+    },
   };
 }

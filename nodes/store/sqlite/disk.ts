@@ -1,13 +1,16 @@
 import { statfsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { MIB } from "../../model/message.js";
-import { statement, type Connection } from "./open.js";
+import { blockSizeOf } from "./block-size.js";
+import { isDiskFault, statement, type Connection } from "./open.js";
 
 const LARGEST_RESERVE = 256 * MIB;
 const LARGEST_FLOOR = 32 * MIB;
 
 /** In bytes. Each is negative once it has been overdrawn. */
 export interface Space {
+  /** What the file and its log may still grow by. */
+  free: number;
   /** What new messages may still take. */
   room: number;
   /** What runs may still take for the copies that they make. The rest is kept for outcomes, operators and pruning. */
@@ -20,8 +23,11 @@ export interface Space {
 export class Disk {
   /** The most that a refused message needed, since history was last pruned to make way. */
   wanted = 0;
+  /** What the file and its log could grow by at the last survey. */
+  free = Infinity;
 
-  private readonly pages;
+  private blockSize?: { bsize: number; bytes: number };
+  private readonly pageBytes;
 
   constructor(
     private readonly db: Connection,
@@ -29,7 +35,13 @@ export class Disk {
   ) {
     const sql = `SELECT page_count * page_size, freelist_count * page_size
       FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
-    this.pages = statement<[all: number, unused: number]>(db, sql).raw();
+    this.pageBytes = statement<[all: number, unused: number]>(db, sql).raw();
+  }
+
+  /** In bytes. */
+  pages(): { all: number; unused: number } {
+    const [all = 0, unused = 0] = this.pageBytes.get() ?? [];
+    return { all, unused };
   }
 
   /** Call it outside a transaction: when space is short, it also lets the log start again, so that it need not grow. */
@@ -38,25 +50,32 @@ export class Disk {
     if (!before.tight) return before;
     try {
       this.db.pragma("wal_checkpoint(PASSIVE)");
-    } catch {
+    } catch (error) {
       // There is no room for that either. The next write may still fit into the log as it is.
+      if (!isDiskFault(error)) throw error;
     }
     return this.measure();
   }
 
   private measure(): Space & { tight: boolean } {
-    const { bavail, blocks, bsize } = statfsSync(dirname(this.path));
-    const reserve = Math.min(LARGEST_RESERVE, (blocks * bsize) / 10);
+    const folder = dirname(this.path);
+    const stats = statfsSync(folder);
+    const { bavail, blocks, bsize } = stats;
+    if (this.blockSize?.bsize !== bsize) this.blockSize = { bsize, bytes: blockSizeOf(folder, stats) };
+    const { bytes } = this.blockSize;
+    const reserve = Math.min(LARGEST_RESERVE, (blocks * bytes) / 10);
     // Some virtual file systems report no size at all.
-    let free = blocks === 0 ? Infinity : bavail * bsize;
+    let free = blocks === 0 ? Infinity : bavail * bytes;
     let reusable = 0;
     if (free < LARGEST_RESERVE * 5) {
-      const [all = 0, unused = 0] = this.pages.get() ?? [];
+      const { all, unused } = this.pages();
       // New pages that are only in the log will take their place in the file too.
       free -= Math.max(0, all - statSync(this.path).size);
       reusable = unused;
     }
+    this.free = free;
     return {
+      free,
       room: free + reusable - reserve,
       spare: free + reusable - Math.min(LARGEST_FLOOR, reserve / 2),
       margin: reserve / 4,

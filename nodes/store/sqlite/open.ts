@@ -9,7 +9,7 @@ export type Connection = Database.Database;
 const APPLICATION_ID = 0x45534231;
 
 /** How long a write waits for another connection, such as a backup's. */
-const BUSY_TIMEOUT_MS = 5000;
+export const BUSY_TIMEOUT_MS = 5000;
 
 /** How long to wait for a process that is still exiting. */
 const OWNER_TIMEOUT_MS = 1000;
@@ -41,11 +41,13 @@ function prepare(db: Connection): void {
   }
   const version = db.pragma("user_version", { simple: true }) as number;
   const migrations = pendingMigrations(join(__dirname, "migrations"), version);
+  // These two take effect only before the first write. See compaction.ts for an older file.
+  if (isEmpty) db.exec("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL");
   db.exec(`
-    PRAGMA page_size = 8192;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
+    PRAGMA secure_delete = ON;
     PRAGMA wal_autocheckpoint = 2000;
     PRAGMA journal_size_limit = 33554432;
     PRAGMA cache_size = -6000;
@@ -80,6 +82,10 @@ export function openFile(path: string): OpenFile {
     throw error;
   }
 }
+
+/** Whether a write or a sync has failed, as it does on a full disk. */
+export const isDiskFault = (error: unknown): boolean =>
+  error instanceof Database.SqliteError && /^SQLITE_(FULL|IOERR)/.test(error.code);
 
 /** Runs `work` in a write transaction. SQLite has already rolled back after some errors. */
 export function inTransaction<T>(db: Connection, work: () => T): T {

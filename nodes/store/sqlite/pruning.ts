@@ -1,11 +1,10 @@
-import { MIB } from "../../model/message.js";
 import type { Pruned, Retention } from "../driver.js";
+import type { Compaction } from "./compaction.js";
 import type { Disk, Space } from "./disk.js";
-import { statement, type Connection } from "./open.js";
+import { isDiskFault, statement, type Connection } from "./open.js";
 import { ROW_COLUMNS, type Row, type Rows } from "./rows.js";
 
 const CHUNK = 2000;
-const CHUNK_BYTES = 64 * MIB;
 
 type Finished = Row & { finishedAt: number; reportId: string | null };
 
@@ -16,6 +15,7 @@ export class Pruning {
     db: Connection,
     private readonly rows: Rows,
     private readonly disk: Disk,
+    private readonly compaction: Compaction,
   ) {
     this.sql = {
       finished: statement<Finished>(
@@ -42,9 +42,11 @@ export class Pruning {
       // A message frees less than its size while another still shares its body.
       const more = pruned.more || (pruned.oldest !== undefined && shortfall(after) > 0);
       if (!more) this.disk.wanted = 0;
-      return { ...pruned, more, lowDisk: after.room < 0 };
+      const remaining = more ? undefined : this.compaction.step();
+      const nextExpiry = remaining === "later" ? retention.now : pruned.nextExpiry;
+      return { more: more || remaining === "now", oldest: pruned.oldest, nextExpiry, lowDisk: after.room < 0 };
     } catch (error) {
-      if (before.room >= 0) throw error;
+      if (before.room >= 0 || !isDiskFault(error)) throw error;
       // While every write fails, this is the only answer that can say that the disk is the cause.
       return { more: false, lowDisk: true };
     }
@@ -59,7 +61,7 @@ export class Pruning {
       let more = false;
       for (const row of this.sql.finished.iterate()) {
         const expired = row.finishedAt <= finishedBefore || freed < excess;
-        if (!expired || doomed.length >= CHUNK || freed >= CHUNK_BYTES) {
+        if (!expired || doomed.length >= CHUNK || freed >= this.rows.removableBytes) {
           oldest = row.finishedAt;
           more = expired;
           break;
@@ -69,7 +71,9 @@ export class Pruning {
       }
       const reports = doomed.flatMap(({ reportId }) => (reportId === null ? [] : (this.rows.find(reportId) ?? [])));
       this.rows.remove([...new Map([...doomed, ...reports].map((row) => [row.position, row])).values()]);
-      more = this.sql.expire.run(now).changes === CHUNK || more;
+      const expired = this.sql.expire.run(now).changes;
+      if (expired > 0) this.rows.isLogStale = true;
+      more ||= expired === CHUNK;
       return { more, oldest, nextExpiry: this.sql.nextExpiry.get() ?? undefined };
     });
   }

@@ -1,6 +1,8 @@
+import { MIB } from "../../model/message.js";
 import { CODE } from "../state-codes.js";
 import { Tally, type Counted } from "../tally.js";
 import { Bulk } from "./bulk.js";
+import type { Disk } from "./disk.js";
 import { inTransaction, statement, type Connection } from "./open.js";
 
 /** The columns of a message that writes go by. */
@@ -26,11 +28,19 @@ export class Rows {
   /** The active messages, so that settling one reads nothing. It is only a cache: emptying it is always right. */
   readonly active = new Map<string, Row>();
 
+  /** The log may hold something that has since been removed. After a crash that is not known. */
+  isLogStale = true;
+  /** The size of what has been removed since the file was opened or rewritten. */
+  removedBytes = 0;
+
   readonly bulk: Bulk;
 
   private readonly sql;
 
-  constructor(private readonly db: Connection) {
+  constructor(
+    private readonly db: Connection,
+    private readonly disk: Disk,
+  ) {
     this.bulk = new Bulk(db);
     const listed = "position IN (SELECT value FROM json_each(?))";
     this.sql = {
@@ -47,6 +57,7 @@ export class Rows {
         `DELETE FROM bodies WHERE ${listed} AND NOT EXISTS (SELECT 1 FROM messages WHERE position = bodies.position)
            AND NOT EXISTS (SELECT 1 FROM messages WHERE body_at = bodies.position)`,
       ),
+      markUnwiped: statement(db, "INSERT INTO unwiped SELECT NULL WHERE NOT EXISTS (SELECT 1 FROM unwiped)"),
       removeTerms: statement(db, `DELETE FROM terms WHERE bucket = ? AND +${listed}`),
     };
   }
@@ -78,7 +89,28 @@ export class Rows {
     this.tally.move(row, state);
   }
 
+  /** What is removed is overwritten, which passes through the log. So one transaction removes about this much at most. */
+  get removableBytes(): number {
+    return Math.max(1, Math.min(8 * MIB, this.disk.free / 8));
+  }
+
   remove(rows: Row[]): void {
+    if (rows.length === 0) return;
+    const bytes = rows.reduce((sum, { size }) => sum + size, 0);
+    this.removedBytes += bytes;
+    this.isLogStale = true;
+    if (bytes <= this.disk.free / 2) return this.delete(rows);
+    // The disk has no room to log the zeros, so compaction wipes these pages later.
+    this.db.pragma("secure_delete = FAST");
+    try {
+      this.delete(rows);
+      this.sql.markUnwiped.run();
+    } finally {
+      this.db.pragma("secure_delete = ON");
+    }
+  }
+
+  private delete(rows: Row[]): void {
     const positions = JSON.stringify(rows.map(({ position }) => position));
     for (const remove of this.sql.remove) remove.run(positions);
     this.sql.removeBodies.run(JSON.stringify(rows.map(({ bodyAt, position }) => bodyAt ?? position)));

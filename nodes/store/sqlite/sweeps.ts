@@ -78,30 +78,34 @@ export class Sweeps {
 
   /** Gives whether that was the last. */
   private runChunk(sweep: Sweep): boolean {
-    const positions = this.change(sweep);
-    sweep.past = positions.at(-1) ?? sweep.past;
-    return positions.length < SWEEP_CHUNK;
+    const reached = this.change(sweep);
+    sweep.past = reached ?? sweep.past;
+    return reached === undefined;
   }
 
-  private change(sweep: Sweep): number[] {
+  /** Gives the position that it reached, unless nothing is left. */
+  private change(sweep: Sweep): number | undefined {
     if (sweep.op === "measure") {
       const positions = this.sql.any.all(sweep);
       for (const position of positions) this.sizes.touch(position);
-      return positions;
+      return positions[SWEEP_CHUNK - 1];
     }
     if (sweep.op === "hasten") {
       const positions = this.sql.retrying.all(sweep);
       this.sql.hasten.run(JSON.stringify(positions), sweep.since);
-      return positions;
+      return positions[SWEEP_CHUNK - 1];
     }
     const staged = this.sql.staged.all(sweep);
-    if (sweep.op === "discard") this.rows.remove(staged);
-    else {
-      for (const row of staged) {
-        this.rows.setState(row, codeFor("queued", row.lane !== null));
-        this.lanes.touch(row.queue, row.lane);
-      }
+    if (sweep.op === "discard") {
+      let bytes = 0;
+      const last = staged.findIndex(({ size }) => (bytes += size) >= this.rows.removableBytes);
+      this.rows.remove(last < 0 ? staged : staged.slice(0, last + 1));
+      return staged[last < 0 ? SWEEP_CHUNK - 1 : last]?.position;
     }
-    return staged.map(({ position }) => position);
+    for (const row of staged) {
+      this.rows.setState(row, codeFor("queued", row.lane !== null));
+      this.lanes.touch(row.queue, row.lane);
+    }
+    return staged[SWEEP_CHUNK - 1]?.position;
   }
 }
