@@ -1,5 +1,4 @@
 import type { BigIntStats } from "node:fs";
-import fs from "node:fs/promises";
 import path from "node:path";
 import { BUDGET_BYTES } from "../../model/heap.js";
 import { MIB } from "../../model/message.js";
@@ -7,7 +6,7 @@ import { Semaphore } from "../../model/semaphore.js";
 import { codeOf } from "../attempt.js";
 import { syncFolder } from "../file/disk.js";
 import type { FolderHost } from "./host.js";
-import { contentDigest, isUnchanged, keyOf, readSettled, type Entry, type StoredFile } from "./listing.js";
+import { contentDigest, isUnchanged, keyOf, lstat, readSettled, type Entry, type StoredFile } from "./listing.js";
 import type { TakenFiles } from "./taken.js";
 import { writersOf } from "./writers.js";
 
@@ -154,7 +153,7 @@ export class Intake {
     if (!entry.stored) return false;
     try {
       // What was written while the store worked is not stored yet.
-      if (!isUnchanged(entry.stored.stats, await fs.lstat(entry.path, { bigint: true }))) return false;
+      if (!isUnchanged(entry.stored.stats, await lstat(entry.path, { bigint: true }))) return false;
       await this.taken.moveIn(entry, entry.stored);
     } catch (error) {
       // A file that has vanished keeps its key: the share may only be unmounted.

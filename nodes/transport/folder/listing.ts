@@ -34,7 +34,7 @@ export interface Entry {
 const STATS_AT_ONCE = 256;
 
 /** The function of `fs/promises` takes three times as long, which a folder of 50,000 files shows. */
-const lstat = promisify(lstatWithCallback);
+export const lstat = promisify(lstatWithCallback);
 
 /** Windows refuses this open, libuv's UV_FS_O_EXLOCK, with EBUSY while another program has the file open. */
 const ALONE = process.platform === "win32" ? 0x1000_0000 : 0;
@@ -95,7 +95,7 @@ export async function readSettled({ path: file, stats }: Entry): Promise<Buffer 
     if (!isUnchanged(stats, await handle.stat({ bigint: true }))) return undefined;
     const bytes = await handle.readFile();
     // By name, so that a file which another instance has taken meanwhile is noticed.
-    return isUnchanged(stats, await fs.lstat(file, { bigint: true })) ? bytes : undefined;
+    return isUnchanged(stats, await lstat(file, { bigint: true })) ? bytes : undefined;
   } finally {
     await handle.close();
   }

@@ -4,7 +4,7 @@ import path from "node:path";
 import { codeOf } from "../attempt.js";
 import { digestOf, discard, localState, syncFolder } from "../file/disk.js";
 import type { FolderHost } from "./host.js";
-import { contentDigest, list, oldestFirst, readSettled, type Entry, type StoredFile } from "./listing.js";
+import { contentDigest, list, lstat, oldestFirst, readSettled, type Entry, type StoredFile } from "./listing.js";
 import { settlesAt } from "./settling.js";
 
 const KEPT_MS = 10 * 60_000;
@@ -71,7 +71,7 @@ export class TakenFiles {
       return;
     }
     try {
-      if (!isAnotherFile(stored.stats, await fs.lstat(moved, { bigint: true }))) return;
+      if (!isAnotherFile(stored.stats, await lstat(moved, { bigint: true }))) return;
       // It was replaced in the instant before the move. Unlike a rename, a link cannot overwrite a still newer file.
       await fs.link(moved, entry.path);
       await syncFolder(this.folder);
@@ -151,7 +151,7 @@ export class TakenFiles {
 
   /** Deleting thousands takes a while, so each is looked at once more. */
   private async delete({ path: file, stats }: Entry): Promise<void> {
-    const latest = await fs.lstat(file, { bigint: true }).catch(() => undefined);
+    const latest = await lstat(file, { bigint: true }).catch(() => undefined);
     if (latest && versionOf(latest) === versionOf(stats)) await discard(file);
   }
 
