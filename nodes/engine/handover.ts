@@ -69,14 +69,15 @@ function idFor(port: Port, run: Run | undefined): string {
     const description = `${port.label} cannot store messages: its broker ${LEFT_BEHIND}.`;
     throw new FaultError({ reason: "flow-error", description });
   }
+  const { nodeId } = port.host;
   const made = madeElsewhere.get(run) ?? [];
-  // A deploy in mid-run makes a new port of the same name.
+  // A deploy in mid-run makes a new port for the same node. Its name may have passed to another by then.
   const earlier = made.filter(
-    ({ broker, kind, name }) => broker === port.broker && kind === port.kind && name === port.name,
+    ({ broker, kind, host }) => broker === port.broker && kind === port.kind && host.nodeId === nodeId,
   );
   made.push(port);
   madeElsewhere.set(run, made);
-  return derivedId(run.subject, port.kind, port.name, earlier.length);
+  return derivedId(run.subject, port.kind, nodeId, earlier.length);
 }
 
 /** Wrapped as it is on a message, so that the path of a value that cannot be stored is one that the user knows. */

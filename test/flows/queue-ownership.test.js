@@ -162,6 +162,29 @@ describeFlows("A queue and its node", (red, serve) => {
     assert.deepEqual([red.probes["forDown.got"]?.length, red.probes["forTwo.got"]], [1, undefined]);
   });
 
+  it("stay together for what a repeated run hands to another broker", async () => {
+    const other = f.broker({ id: "other" });
+    const far = (id, name) => port(id, name, { broker: "other" });
+    const flow = (more, ...ports) => [
+      broker,
+      other,
+      f.receivePort("in", {}, "copy"),
+      f.func("copy", `return [msg, ${more}]`, ["first", "pasted"], "near"),
+      port("near", "near"),
+      ...ports,
+    ];
+    // The other broker's store is written first, and only then does the run fail on what cannot be stored.
+    await red.reset(flow("{ esb: { properties: { bad() {} } } }", far("first", "erp")));
+    red.send("in", { payload: "order" });
+    await red.messages({ state: "suspended" });
+    await until(async () => (await red.request("GET", "/esb/other/messages?state=done")).body.messages.length === 1);
+    await red.deploy(flow("null", far("first", "ledger"), far("pasted", "erp")));
+    await red.api("messages/resume", { where: { port: "in" } });
+    await red.messages({ state: "done" });
+    await until(() => delivered().length > 1);
+    assert.deepEqual(delivered(), ["/first order", "/pasted order"]);
+  });
+
   it("stay together for a dead-letter node whose name another takes", async () => {
     const failing = port("down", "down", { retryRule: "none", routeFailures: true });
     const dead = (id, name) => [f.deadLetter(id, { name }, id + ".got"), f.probe(id + ".got", "ack")];
