@@ -169,7 +169,12 @@ describeFlows("A queue and its node", (red, serve) => {
       broker,
       other,
       f.receivePort("in", {}, "copy"),
-      f.func("copy", `return [msg, ${more}]`, ["first", "pasted"], "near"),
+      f.func(
+        "copy",
+        `return [msg, ${more}]`,
+        ports.map(({ id }) => id),
+        "near",
+      ),
       port("near", "near"),
       ...ports,
     ];
