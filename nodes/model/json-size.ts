@@ -35,6 +35,11 @@ function count(value: unknown, footprint: Footprint): void {
  */
 export function checkRoomForJson(value: unknown, reason: Reason, subject: string): void {
   const footprint = new Footprint(reason, `${subject}, written as JSON,`);
-  count(value, footprint);
+  try {
+    count(value, footprint);
+  } catch (error) {
+    // A value that holds itself overflows the stack here, and JSON.stringify has better words for that.
+    if (!(error instanceof RangeError)) throw error;
+  }
   footprint.checkRoom();
 }

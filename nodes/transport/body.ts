@@ -9,10 +9,11 @@ export function bytesOf(payload: unknown): Buffer {
   if (types.isUint8Array(payload)) return Buffer.from(payload.buffer, payload.byteOffset, payload.byteLength);
   if (types.isAnyArrayBuffer(payload)) return Buffer.from(payload);
   if (payload === undefined) return Buffer.alloc(0);
-  checkRoomForJson(payload, "transport", "The payload");
   try {
+    checkRoomForJson(payload, "transport", "The payload");
     return Buffer.from(toJson(payload));
   } catch (error) {
+    if (error instanceof FaultError) throw error;
     const description = "The payload cannot be written as JSON.";
     throw new FaultError({ reason: "transport", description, detail: messageOf(error), final: true });
   }
