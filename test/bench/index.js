@@ -25,7 +25,14 @@ const CORE = {
 const MORE = Object.fromEntries(
   ["pipeline", "dialogs", "operator", "postgres", "sweeps"].map((name) => [name, () => inOwnProcess(`${name}.js`)]),
 );
-const ALL = { ...CORE, ...require("./documents.js"), ...require("./folder.js"), ...require("./outages.js"), ...MORE };
+const ALL = {
+  ...CORE,
+  ...require("./documents.js"),
+  ...require("./folder.js"),
+  ...require("./memory.js"),
+  ...require("./outages.js"),
+  ...MORE,
+};
 
 async function main() {
   const flag = { type: "boolean" };
