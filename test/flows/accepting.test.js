@@ -45,7 +45,7 @@ describeFlows("Accepting messages", (red) => {
   it("stores a message as it was on arrival", async () => {
     const twice = `const same = { payload: { n: 1 } };
       node.send(same, false);
-      await global.get("process").getBuiltinModule("node:timers/promises").setImmediate();
+      for (const _ of [1, 2]) await new Promise((go) => setTimeout(go, 1));
       same.payload.n = 2;
       node.send(same, false);`;
     await red.reset([...withReceipts({ ordered: true }), f.func("source", twice, "in")]);

@@ -5,7 +5,8 @@ import type { Port } from "../port.js";
 /** The record by which a message holds a key. Its value is the message's id. */
 export interface Hold {
   key: string;
-  expires?: number;
+  /** How long it is held, if not for good. */
+  milliseconds?: number;
 }
 
 const spaceOf = (port: Port): string => `keys ${port.queueId}`;
@@ -15,7 +16,8 @@ export function dedupeKeyOf(value: unknown, party: string | undefined): string |
   return value === undefined || value === null || value === "" ? undefined : `${keyOf(party)} ${keyOf(value)}`;
 }
 
-export function take(port: Port, { key, expires }: Hold, id: string): Put {
+export function take(port: Port, { key, milliseconds }: Hold, id: string): Put {
+  const expires = milliseconds === undefined ? undefined : port.broker.clock.now() + Math.ceil(milliseconds);
   return { op: "put", space: spaceOf(port), key, value: id, expires, expect: null };
 }
 
@@ -27,7 +29,7 @@ export function holderOf(port: Port, key: string): Promise<string | undefined> {
   return port.broker.store.read.record(spaceOf(port), key, port.broker.clock.now());
 }
 
-/** Lets a key run out at `expires`. */
-export function expire(port: Port, key: string, holder: string, expires: number): Put {
-  return { ...take(port, { key, expires }, holder), expect: holder };
+/** Lets a key run out after `milliseconds`. */
+export function expire(port: Port, key: string, holder: string, milliseconds: number): Put {
+  return { ...take(port, { key, milliseconds }, holder), expect: holder };
 }

@@ -167,8 +167,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     let holder: string | undefined;
     try {
       while (holder === undefined && !job.over) {
-        const expires = clock.now() + Math.ceil(this.settings.dedupeWindow * 1000);
-        const refusal = await store.insist({ operations: [take(this, { key, expires }, job.id)] });
+        const hold = { key, milliseconds: this.settings.dedupeWindow * 1000 };
+        const refusal = await store.insist({ operations: [take(this, hold, job.id)] });
         holder = refusal === undefined ? job.id : await holderOf(this, key);
       }
     } catch {

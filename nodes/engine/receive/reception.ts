@@ -51,15 +51,12 @@ export class Reception {
 
   /** Resolves once a message from outside any run is on disk. @throws FaultError if it is refused */
   accept(msg: Msg, source: Source): Promise<Acceptance> {
-    return this.port.broker.store.withClock(() => this.acceptNow(msg, source));
-  }
-
-  private acceptNow(msg: Msg, source: Source): Promise<Acceptance> {
     try {
       const entry = this.entryOf(msg, source, {});
       const holds = this.holdsOf(entry, msg);
       const { receipt } = this.port.settings;
-      if (receipt !== "stored") return this.storeForCaller(entry, holds, receipt);
+      if (receipt !== "stored")
+        return this.port.broker.store.withClock(() => this.storeForCaller(entry, holds, receipt));
       const { id } = entry;
       return this.store(entry, holds).then((first) => ({
         receipt: accepted(first ?? id, first ? "duplicate" : "stored"),
@@ -128,8 +125,7 @@ export class Reception {
     const key = `file ${fileKey}`;
     const holder = await holderOf(port, key);
     if (holder === undefined) return;
-    const expires = port.broker.clock.now() + FILE_KEY_AFTERLIFE_MS;
-    await port.broker.store.commit({ operations: [expire(port, key, holder, expires)] });
+    await port.broker.store.commit({ operations: [expire(port, key, holder, FILE_KEY_AFTERLIFE_MS)] });
   }
 
   private entryOf(msg: Msg, source: Source, known: Properties): Entry {
@@ -164,11 +160,11 @@ export class Reception {
 
   /** A key that the message shows on arrival is checked as it is stored. Any other waits for the pipeline. */
   private holdsOf({ meta }: Entry, msg: Msg): Hold[] {
-    const { settings, host, broker } = this.port;
+    const { settings, host } = this.port;
     if (settings.dedupeKey === "" || meta.unauthenticated || this.port.isKnownLate(settings.dedupeKey)) return [];
     meta.dedupeKey = dedupeKeyOf(host.property(msg, settings.dedupeKey), meta.party);
     if (meta.dedupeKey === undefined) return [];
-    return [{ key: meta.dedupeKey, expires: broker.clock.now() + Math.ceil(settings.dedupeWindow * 1000) }];
+    return [{ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 }];
   }
 
   /** Gives the id of an earlier message that holds one of the keys, in which case nothing is stored. */

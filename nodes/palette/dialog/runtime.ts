@@ -34,7 +34,9 @@ export const setUp: SetUp = (context, node, config) => {
     const source = arriveAtEnd(context, node, msg);
     if (!source) return done();
     const act = () => dialogs.desk.act(actionOf(dialogs, settings, msg, source), source.run);
-    dialogs.broker.store.withClock(act).then((dialog) => {
+    // A message is taken as it is on arrival, so it cannot wait for the clock, and has no need to.
+    const acting = settings.action === "send" ? act() : dialogs.broker.store.withClock(act);
+    acting.then((dialog) => {
       if (dialog && msg.esb?.dialog?.handle !== dialog.handle) msg.esb = { ...msg.esb, dialog };
       send(msg);
       done();
