@@ -80,7 +80,7 @@ for (const [version, optionsFor] of Object.entries(VERSIONS)) {
       await sidebar.press("Move");
       await sidebar.shows("Moved 1 message to out.");
       await sidebar.press("Back");
-      await sidebar.shows("No deployed node has this port");
+      await sidebar.shows("No running node has this port");
       await sidebar.shows("2 suspended");
       await sidebar.root.getByRole("combobox").selectOption("out");
       await sidebar.press("Move all");
@@ -108,7 +108,7 @@ for (const [version, optionsFor] of Object.entries(VERSIONS)) {
       await sidebar.shows("Moved 1 message to out.");
 
       await sidebar.tab("Failures");
-      await sidebar.shows("No deployed node has this port", sidebar.item("in · Error in the flow"));
+      await sidebar.shows("No running node has this port", sidebar.item("in · Error in the flow"));
       assert.equal(await resume.count(), 0);
       await sidebar.root.getByRole("combobox").selectOption("out");
       await sidebar.press("Move all");
