@@ -9,18 +9,22 @@ import { decryptionCredentials } from "./settings/port.js";
 import { sendPortCredentials } from "./settings/send-port.js";
 import { withVariables } from "./settings/variables.js";
 import type { Node, NodeConfig, NodeRed } from "./wires/node-red.js";
+import { TcpPeers } from "./wires/tcp-peers.js";
 import type { Tracker } from "./wires/tracker.js";
 
 /** Hooks and events belong to the process, so there is one of these however often the package is registered. */
 let tracker: Tracker | undefined;
+let tcpPeers: TcpPeers | undefined;
 
 export = function register(RED: NodeRed): void {
+  // Clients may connect long before a deploy adds the first of our nodes.
+  const peers = (tcpPeers ??= new TcpPeers(RED));
   const nodeFrom = (folder: string) =>
     function (this: Node, config: NodeConfig): void {
       RED.nodes.createNode(this, config);
       const variables = (name: string): unknown => RED.util.getSetting(this, name);
       if (this.credentials) withVariables(this.credentials, variables);
-      tracker ??= new (require("./wires/tracker.js") as { Tracker: typeof Tracker }).Tracker(RED);
+      tracker ??= new (require("./wires/tracker.js") as { Tracker: typeof Tracker }).Tracker(RED, peers);
       const { setUp } = require(`./palette/${folder}/runtime.js`) as { setUp: SetUp };
       setUp({ RED, tracker }, this, withVariables(config, variables));
       if (typeof config.broker === "string") addUser(RED, this, config.broker);

@@ -30,8 +30,8 @@ export interface Reach {
   /** A port, a dialog node or a dead-letter node. */
   port: boolean;
   orderedPort: boolean;
-  /** The nodes that can be the destination tell nothing of a delivery, so the run relies on their being connected. */
-  isBlind?: boolean;
+  /** The ids of nodes that are a message's only destination, and tell nothing of a delivery. */
+  blindDestinations?: Set<string>;
   /** Why these wires could not prove a delivery, given the broker's `confirmingTypes`. */
   problem?(confirmingTypes: string[]): string | undefined;
   /** The `msg` paths from which the nodes on the way take their address. */

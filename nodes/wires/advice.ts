@@ -6,6 +6,10 @@ import { behaviourOf } from "./node-types.js";
 export const adviceOnHolding = (node: Node): string =>
   behaviourOf(node).advice?.holding ?? "If it needs longer, raise the port's timeout.";
 
+/** For a node whose answer belongs to no run. */
+export const adviceOnStrays = ({ type }: Node): string =>
+  `It has probably done its work, so this is not retried. Set it to keep the message's properties. If it cannot, add "${type}" to the broker's filterTypes, and wire its answers into a receive port of their own.`;
+
 /** For a node that lost track of a message. */
 export const adviceFor = (node: Node): string =>
   behaviourOf(node).advice?.losing ??

@@ -17,6 +17,8 @@ export interface Behaviour {
   endsOn?: "done" | "send" | "guard";
   /** It may send nothing, on purpose. */
   mayDrop?: boolean;
+  /** It picks among its outputs, so what is wired to one says nothing about a message that takes another. */
+  chooses?: boolean;
   /** It may send fewer messages than it gets, and lose nothing. */
   givesFewer?: boolean;
   /** It puts several messages together into one. */
@@ -39,6 +41,8 @@ export interface Behaviour {
   edits?: boolean;
   /** It may answer with a new object, which belongs to no run. That is assumed of any type that is not in the table. */
   maySendStrays?: boolean;
+  /** It only copies values about, so a failure that it puts on a message is the flow's own label. */
+  labels?: boolean;
   /** Whether it decides by this property of a message. */
   reads?(property: string, config: NodeConfig): boolean;
   /** Whether the message only tells the node to start afresh, and is not meant to be sent on. */

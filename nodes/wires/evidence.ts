@@ -21,21 +21,31 @@ function adviceOnSilence(node: Node): string {
   return `${describe(node)} never tells a Complete node that it is done. ${instead}.${isKnown(node) ? "" : otherwise}`;
 }
 
-function adviceOnDoubt(node: Node): string {
+function adviceOnDoubt(node: Node, doubt: string): string {
   return [
-    `${describe(node)} may complete a message that was never delivered.`,
+    `${describe(node)} ${doubt}`,
     behaviourOf(node).advice?.confirming,
     "To accept the risk, use an acknowledge node with the outcome success.",
-    `If you know that it confirms delivery, add "${node.type}" to the broker's confirmingTypes.`,
+    !neverCompletes(node) &&
+      `If you know that it confirms delivery, add "${node.type}" to the broker's confirmingTypes.`,
   ]
     .filter(Boolean)
     .join(" ");
 }
 
-export function lackOfEvidence({ trusted, awaitedInVain }: Completions, confirmingTypes: string[]): string | undefined {
+/** `unheard` are destinations that stand beside the acknowledge node, with no other that tells of a delivery. */
+export function lackOfEvidence(
+  { trusted, awaitedInVain }: Completions,
+  unheard: Node[],
+  confirmingTypes: string[],
+): string | undefined {
   const isListed = ({ type }: Node): boolean => confirmingTypes.includes(type);
   const silent = awaitedInVain.find((node) => isKnown(node) || !isListed(node));
   if (silent) return adviceOnSilence(silent);
   const doubtful = trusted.find((node) => !isListed(node) && !behaviourOf(node).confirms);
-  return doubtful && adviceOnDoubt(doubtful);
+  if (doubtful) return adviceOnDoubt(doubtful, "may complete a message that was never delivered.");
+  const alone = unheard.find((node) => !isListed(node) || neverCompletes(node));
+  if (!alone) return undefined;
+  const rewire = alone.wires.length > 0 ? " Wire its output to the acknowledge node." : "";
+  return adviceOnDoubt(alone, `is the only destination, and nothing shows that it has delivered.${rewire}`);
 }

@@ -115,10 +115,20 @@ class Timings {
     if (ITERATORS.has(name)) return waits && !this.isAwaited(call) ? "detached" : "now";
     if (name === "Promise") return "now";
     if (this.isAwaited(call) || (!PROMISE_METHODS.has(name) && this.isInAwaitedPromise(call))) return "now";
+    if (LISTENERS.has(name) && this.isEmitterAwaited(call)) return "now";
     // To be kept in a context is no call, and a function of the code's own most likely calls back at once.
     const isKept = callee.type === "MemberExpression" && OWN_OBJECTS.has(nameOf(callee.object)) && name !== "get";
     const isOwn = (node: AnyNode): boolean => isFunction(node) && this.syntax.usesOf(node).includes(callee);
     return isKept || this.syntax.nodes.some(isOwn) ? "deferred" : "detached";
+  }
+
+  /** As in `stream.on("data", …); await once(stream, "end")`. */
+  private isEmitterAwaited(call: Call): boolean {
+    const { syntax } = this;
+    const emitter = syntax.nodes.find(({ type, start }) => type === "Identifier" && start === call.start);
+    const mentions = syntax.referencesTo(nameOf(emitter) ?? "");
+    const waitsForIt = (wait: AnyNode): boolean => wait.start > call.end && mentions.some((use) => contains(wait, use));
+    return syntax.awaitsOf(syntax.functionOf(call)).some(waitsForIt);
   }
 
   private isInAwaitedPromise(place: AnyNode): boolean {
@@ -145,6 +155,9 @@ class Timings {
   }
 }
 
+const isNothing = (value: AnyNode | null | undefined): boolean =>
+  !value || nameOf(value) === "null" || nameOf(value) === "undefined";
+
 function readsOf(syntax: Syntax): Code["reads"] {
   const isWritten = (use: AnyNode): boolean => {
     const parent = syntax.parentOf(use);
@@ -159,7 +172,16 @@ function readsOf(syntax: Syntax): Code["reads"] {
   return new Set([...read.map(({ name }) => name), ...byName.map((text) => nameOf(text)?.split(".")[0])]);
 }
 
-export function analyse(source: string): Code {
+/** The outputs that a send or a return fills, where the code spells them out. */
+function outputsOf(value: AnyNode | null | undefined): number[] | undefined {
+  if (value?.type === "ObjectExpression" || nameOf(value) === "msg") return [0];
+  if (value?.type !== "ArrayExpression" || value.elements.some((each) => each?.type === "SpreadElement"))
+    return undefined;
+  return value.elements.flatMap((each, output) => (isNothing(each) ? [] : [output]));
+}
+
+/** What the code sends to `sideOutputs` alone is left out of account. */
+export function analyse(source: string, sideOutputs: number[] = []): Code {
   const syntax = new Syntax(source);
   const timings = new Timings(syntax);
   const members = syntax.membersOf("node");
@@ -167,16 +189,22 @@ export function analyse(source: string): Code {
     members.flatMap(({ name, uses }) => (name === method ? uses.flatMap((use) => syntax.usesOf(use)) : []));
   const isLate = ({ deferred, detached }: Timing): boolean => Boolean(deferred || detached);
 
-  const sends = placesOf("send").map((place) => {
+  const isToSide = (place: AnyNode): boolean => {
     const call = timings.callOf(place);
-    // As in `setTimeout(node.send, 100, msg)`.
-    const isPassed = call !== undefined && call.callee !== place;
-    return { place, ...timings.of(place), ...(isPassed && { deferred: true }) };
-  });
-  const returns = syntax.nodes.filter((node) => {
-    const value = node.type === "ReturnStatement" && !syntax.functionOf(node) ? node.argument : undefined;
-    return value && nameOf(value) !== "null" && nameOf(value) !== "undefined";
-  });
+    const outputs = call?.callee === place ? outputsOf(call.arguments[0]) : undefined;
+    return sideOutputs.length > 0 && outputs?.every((output) => sideOutputs.includes(output)) === true;
+  };
+  const sends = placesOf("send")
+    .filter((place) => !isToSide(place))
+    .map((place) => {
+      const call = timings.callOf(place);
+      // As in `setTimeout(node.send, 100, msg)`.
+      const isPassed = call !== undefined && call.callee !== place;
+      return { place, ...timings.of(place), ...(isPassed && { deferred: true }) };
+    });
+  const returns = syntax.nodes.filter(
+    (node) => node.type === "ReturnStatement" && !syntax.functionOf(node) && !isNothing(node.argument),
+  );
   const emissions = [...sends.map(({ place }) => place), ...returns];
 
   /** Whether the code can go on from here to an `await`, and then to a send. */
@@ -196,12 +224,29 @@ export function analyse(source: string): Code {
     const call = timings.callOf(place);
     return call?.callee === place && call.arguments.length === 0;
   });
-  const isForEachItem = (done: AnyNode): boolean =>
-    Boolean(timings.of(done).staggered) && syntax.around(done)[3] === syntax.functionOf(done);
-  const lateDones = dones.filter((done) => isLate(timings.of(done)) && !isForEachItem(done));
+  const isForEachItem = (done: AnyNode): boolean => {
+    const fn = syntax.functionOf(done);
+    const isSkipping = (node: AnyNode): boolean =>
+      node.type === "ReturnStatement" && node.end < done.start && syntax.functionOf(node) === fn;
+    // As in `if (--left > 0) return`, which a count of the items needs and the handling of an error does not.
+    const isCounting = (node: AnyNode): boolean => {
+      const test = syntax.around(node).find((outer) => outer.type === "IfStatement")?.test;
+      return test?.type === "BinaryExpression" || test?.type === "UpdateExpression";
+    };
+    const isLastOnly = syntax.nodes.some((node) => isSkipping(node) && isCounting(node));
+    return Boolean(timings.of(done).staggered) && syntax.around(done)[3] === fn && !isLastOnly;
+  };
+  // A function that calls itself from its own callback, as for the next page, is late from its second call on.
+  const isReachedLate = (done: AnyNode): boolean => {
+    const fn = syntax.functionOf(done);
+    return [done, ...(fn ? syntax.usesOf(fn) : [])].some((place) => isLate(timings.of(place)));
+  };
+  const lateDones = dones.filter((done) => isReachedLate(done) && !isForEachItem(done));
   const comesBefore = (done: AnyNode, { detached, callbacks }: Timing): boolean => {
     const fn = syntax.functionOf(done);
-    return Boolean(detached) && callbacks.some((callback) => fn && fn !== callback && contains(fn, callback));
+    const isStartedWith = (callback: Fn): boolean =>
+      fn !== undefined && fn !== callback && contains(fn, callback) && !syntax.areAlternatives(done, callback);
+    return Boolean(detached) && callbacks.some(isStartedWith);
   };
   const isAnnounced = lateDones.length > 0 && sends.every((send) => lateDones.some((done) => !comesBefore(done, send)));
   const detached = isAnnounced ? [] : sends.filter((send) => send.detached);

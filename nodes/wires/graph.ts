@@ -2,7 +2,7 @@ import type { Reach } from "../engine/run.js";
 import { describe } from "./describe.js";
 import { lackOfEvidence, neverCompletes, type Completions } from "./evidence.js";
 import type { Flow, Node, NodeConfig, NodeRed } from "./node-red.js";
-import { behaviourOf } from "./node-types.js";
+import { behaviourOf, isKnown } from "./node-types.js";
 
 function isInGroup(flow: Flow, node: Node, group: string | undefined): boolean {
   for (let id = node.g; id !== undefined; id = flow.groups?.[id]?.g) if (id === group) return true;
@@ -25,6 +25,7 @@ function catchersOf(node: Node): Node[] {
 
 const isEnd = (node: Node): boolean => behaviourOf(node).end !== undefined;
 const isAcknowledge = (node: Node): boolean => behaviourOf(node).end === "judges";
+const isPort = (node: Node): boolean => isEnd(node) && !isAcknowledge(node);
 const endsBranch = (node: Node): boolean => isEnd(node) && behaviourOf(node).end !== "passes";
 const completersOf = (node: Node): Node[] => node._flow?.completeNodeMap?.[node.id] ?? [];
 
@@ -55,12 +56,21 @@ export class Graph {
     let leads = this.leading.get(node);
     if (leads === undefined) {
       const reached = [...this.walk(this.sendsTo(node), (each) => this.sendsTo(each))];
-      leads = reached.some(isEnd);
+      // A link call waits for the return, wherever it leads itself.
+      leads = reached.some((each) => isEnd(each) || this.isReturn(each));
       if (!leads && this.deploys.inProgress && [node, ...reached].some((each) => this.missingAfter(each).length > 0))
         return undefined;
       this.leading.set(node, leads);
     }
     return leads;
+  }
+
+  /** The outputs from which no message can come to an end. */
+  sideOutputs(node: Node): number[] {
+    const matters = (next: Node): boolean => isEnd(next) || this.isReturn(next) || this.leadsToEnd(next) !== false;
+    const isSide = (ids: string[]): boolean =>
+      !ids.some((id) => this.isMissing(node, id)) && !this.targets(node, ids).some(matters);
+    return node.wires.flatMap((ids, output) => (isSide(ids) ? [output] : []));
   }
 
   /** Whether a Complete node could take a message that the node has finished with to an end. */
@@ -79,15 +89,16 @@ export class Graph {
     const first = this.targets(node, ids);
     const reached = [...this.walk(first, (each) => [...this.wiredOrCaught(each), ...completersOf(each)])];
     const acknowledge = reached.some(isAcknowledge);
-    const port = reached.some((each) => isEnd(each) && !isAcknowledge(each));
+    const port = reached.some(isPort);
 
     // Where a send port can reach no acknowledge node, to reach another port is its success.
     const isSendPort = node.type === "esb-send-port";
     const countsAsDelivery = (each: Node & { outcome?: string }): boolean =>
       acknowledge ? isAcknowledge(each) && each.outcome === "auto" : isSendPort && isEnd(each);
     const completions = this.completions(first, reached, countsAsDelivery);
-    const blind = acknowledge && (isSendPort || !port) ? this.blindDestinations(reached) : [];
-    if (isSendPort && reached.some(countsAsDelivery)) completions.trusted.push(...blind);
+    const ways = acknowledge ? this.ways(first, reached).filter((way) => way.some(isAcknowledge)) : [];
+    const blindOn = (way: Node[]): Node[] => (isSendPort || !way.some(isPort) ? this.blindDestinations(way) : []);
+    const unheard = isSendPort ? ways.filter((way) => way.some(countsAsDelivery)).flatMap(blindOn) : [];
     const [missing] = [
       ...ids.filter((id) => this.isMissing(node, id)),
       ...reached.flatMap((each) => this.missingAfter(each)),
@@ -99,8 +110,8 @@ export class Graph {
       acknowledge,
       port,
       orderedPort: reached.some(this.isOrderedPort),
-      isBlind: blind.length > 0,
-      problem: (confirmingTypes) => cut ?? lackOfEvidence(completions, confirmingTypes),
+      blindDestinations: new Set(ways.flatMap(blindOn).map(({ id }) => id)),
+      problem: (confirmingTypes) => cut ?? lackOfEvidence(completions, unheard, confirmingTypes),
       addressPaths: [
         ...new Set(reached.flatMap((each) => behaviourOf(each).addressPaths?.(this.configOf(each)) ?? [])),
       ],
@@ -111,8 +122,7 @@ export class Graph {
   private completions(first: Node[], reached: Node[], countsAsDelivery: (end: Node) => boolean): Completions {
     const calls = reached.filter(({ type }) => type === "link call");
     const returnsTo = calls.flatMap((call) => this.targets(call, call.wires.flat()));
-    const onward = (each: Node): Node[] =>
-      each.type === "link out" && this.configOf(each).mode === "return" ? returnsTo : this.inRun(each);
+    const onward = (each: Node): Node[] => (this.isReturn(each) ? returnsTo : this.inRun(each));
     const completesTo = (node: Node): Node[] => [...this.walk(completersOf(node), onward)];
     const inFact = (each: Node): Node[] => [...this.inRun(each), ...(neverCompletes(each) ? [] : completersOf(each))];
     const hasOtherWay = [...this.walk(first, inFact)].some(isEnd);
@@ -131,8 +141,22 @@ export class Graph {
         (isDestination && behaviour.confirms) || ((isDestination || behaviour.mayDeliver) && this.leadsToEnd(node)),
       );
     };
-    const blind = reached.filter((each) => behaviourOf(each).isDestination && !tells(each));
+    const blind = reached.filter((each) => behaviourOf(each).isDestination || !isKnown(each));
     return blind.length > 0 && reached.some(tells) ? [] : blind;
+  }
+
+  /** The nodes that one message can come to: all of them, or at a node that chooses, only those after one output. */
+  private ways(first: Node[], reached: Node[]): Node[][] {
+    const taking = (chooser: Node, ids: string[]): Node[] => {
+      const wired = (each: Node): Node[] => (each === chooser ? this.targets(each, ids) : this.inRun(each));
+      return [...this.walk(first, (each) => [...wired(each), ...completersOf(each)])];
+    };
+    const choosers = reached.filter((each) => behaviourOf(each).chooses);
+    return [reached, ...choosers.flatMap((chooser) => chooser.wires.map((ids) => taking(chooser, ids)))];
+  }
+
+  private isReturn(node: Node): boolean {
+    return node.type === "link out" && this.configOf(node).mode === "return";
   }
 
   private inRun(node: Node): Node[] {

@@ -96,7 +96,11 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   "esb-dead-letter": { ...OURS, end: "rejects" },
   "esb-acknowledge": { ...OURS, end: "judges" },
   "esb-dialog": { ...OURS, end: "passes", isInstant: false, endsOn: "done" },
-  "esb-route-table": { ...OURS, reads: (property, config) => config.mode === "names" && config.property === property },
+  "esb-route-table": {
+    ...OURS,
+    chooses: true,
+    reads: (property, config) => config.mode === "names" && config.property === property,
+  },
   "esb-transform": { mayDrop: true },
 
   // Node-RED's common nodes
@@ -115,10 +119,11 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   switch: (node) => ({
     endsOn: "guard",
     mayDrop: true,
+    chooses: true,
     reads: (property) => switchReads(node, property),
     guard: guardSwitch,
   }),
-  change: { edits: true },
+  change: { edits: true, labels: true },
   range: PASSES_ON,
   template: PASSES_ON,
   delay: { endsOn: "done", isReset: (msg) => "reset" in msg && !("flush" in msg) },
@@ -242,13 +247,15 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
 };
 
 const UNKNOWN: Behaviour = { mayDeliver: true, maySendStrays: true };
+/** Those of both dashboards, and of their add-ons. Like `debug`, they only show a message. */
+const WIDGET_TYPE = /^ui[-_]/;
 const behaviours = new WeakMap<Node, Behaviour>();
 
 export function behaviourOf(node: Node): Behaviour {
   let behaviour = behaviours.get(node);
   if (!behaviour) {
     const type = node.type.startsWith("subflow:") ? "subflow" : node.type;
-    const row = (Object.hasOwn(TYPES, type) && TYPES[type]) || UNKNOWN;
+    const row = (Object.hasOwn(TYPES, type) && TYPES[type]) || (WIDGET_TYPE.test(type) ? PASSES_ON : UNKNOWN);
     behaviours.set(node, (behaviour = typeof row === "function" ? row(node as Configured) : row));
   }
   return behaviour;

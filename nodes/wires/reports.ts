@@ -21,6 +21,8 @@ export interface Report {
   property: "statusCode" | "error" | "rc";
   value: unknown;
   fault: Fault;
+  /** The flow has put it there knowingly, so only an acknowledge node takes it for a failure. */
+  isLabel: boolean;
   /** Some copy of its message has been taken over. */
   isTaken: boolean;
   /** Some copy has reached a port without that. */
@@ -88,7 +90,14 @@ export function unmark(msg: Msg): void {
 }
 
 /** Notes a failure that the node of `stay` has put on the messages that it is sending. */
-export function report(branch: Branch, stay: Stay, sent: Msg[], property: Report["property"], fault: Fault): void {
+export function report(
+  branch: Branch,
+  stay: Stay,
+  sent: Msg[],
+  property: Report["property"],
+  fault: Fault,
+  isLabel = false,
+): void {
   const { trail } = branch;
   const takeOver = `To handle that in the flow, read msg.${property} in a switch or function node, or clear it.`;
   const made: Report = {
@@ -96,8 +105,9 @@ export function report(branch: Branch, stay: Stay, sent: Msg[], property: Report
     property,
     value: sent[0]?.[property],
     fault: onRouteOf(branch, { ...fault, description: `${fault.description} ${takeOver}` }),
+    isLabel,
     // A failure that is also raised as an error is for a Catch node to take.
-    isTaken: stay.hasRaised === true,
+    isTaken: isLabel || stay.hasRaised === true,
     hasEscaped: false,
     isJudged: false,
   };
@@ -105,13 +115,11 @@ export function report(branch: Branch, stay: Stay, sent: Msg[], property: Report
   for (const msg of sent) mark(msg, [...reportsOn(msg, trail), made]);
 }
 
-export function reportStatus(branch: Branch, stay: Stay, msg: Msg): void {
+export function reportStatus(branch: Branch, stay: Stay, msg: Msg, isLabel = false): void {
   const fault = judgeStatus(msg);
-  if (fault)
-    report(branch, stay, [msg], "statusCode", {
-      ...fault,
-      description: `${describe(stay.node)}: ${fault.description}`,
-    });
+  if (!fault) return;
+  const description = `${describe(stay.node)}: ${fault.description}`;
+  report(branch, stay, [msg], "statusCode", { ...fault, description }, isLabel);
 }
 
 /** For a message of a run as it reaches a node. Gives the fault for which it must not go in. */
@@ -134,8 +142,9 @@ export function arrive(msg: Msg, trail: Trail, stay: Stay, behaviour: Behaviour,
     else standing.push(each);
   }
   mark(msg, standing);
-  if (behaviour.end && behaviour.end !== "judges") for (const each of standing) each.hasEscaped = true;
-  return behaviour.overwritesFailure ? standing[0]?.fault : undefined;
+  const failures = standing.filter(({ isLabel }) => !isLabel);
+  if (behaviour.end && behaviour.end !== "judges") for (const each of failures) each.hasEscaped = true;
+  return behaviour.overwritesFailure ? failures[0]?.fault : undefined;
 }
 
 /** For an acknowledge node, whose outcome decides. Gives the first failure that the message still carries. */
@@ -175,7 +184,7 @@ function passOn(msg: Msg, { carried, sequences }: Stay): void {
 }
 
 /** For a message of a run as a node sends or completes it: finds what the node has reported on it, or cleared. */
-export function depart(msg: Msg, branch: Branch, stay: Stay, behaviour: Behaviour): void {
+export function depart(msg: Msg, branch: Branch, stay: Stay, behaviour: Behaviour, output = 0): void {
   const { trail } = branch;
   if (stay.carried) passOn(msg, stay);
   if (msg[MARK] === undefined && !msg.error && (msg.statusCode ?? 200) === 200) return;
@@ -186,6 +195,10 @@ export function depart(msg: Msg, branch: Branch, stay: Stay, behaviour: Behaviou
     for (const each of reports) each.isTaken ||= !shows(each);
     mark(msg, (reports = reports.filter(shows)));
   }
+  // Any other node only carries what it is given, as a link call does with a failure that its subroutine took over.
+  if (!behaviour.edits && !behaviour.isDestination && !behaviour.mayDeliver) return;
+  // A function that sends the message to an output of its own has done what a switch would.
+  const isLabel = behaviour.labels === true || (behaviour.edits === true && output > 0);
   const isNew = (property: Report["property"]): boolean => {
     const value = msg[property];
     if (!SHOWS_FAILURE[property](value) || reports.some((each) => each.property === property)) return false;
@@ -194,10 +207,10 @@ export function depart(msg: Msg, branch: Branch, stay: Stay, behaviour: Behaviou
     // A flow that rewrites a failure which it already knows of, as after a Catch node, reports no other.
     return !behaviour.edits && !known.has(value) && ![...known].some((each) => isDeepStrictEqual(each, value));
   };
-  if (isNew("statusCode") && looksLikeRefusal(msg.statusCode)) reportStatus(branch, stay, msg);
+  if (isNew("statusCode") && looksLikeRefusal(msg.statusCode)) reportStatus(branch, stay, msg, isLabel);
   if (isNew("error")) {
     const reason = trail.run.isAttempt && behaviour.isDestination ? "transport" : "flow-error";
     const description = `${describe(stay.node)} reported a failure in msg.error.`;
-    report(branch, stay, [msg], "error", { reason, description, detail: detailOf(msg.error) });
+    report(branch, stay, [msg], "error", { reason, description, detail: detailOf(msg.error) }, isLabel);
   }
 }

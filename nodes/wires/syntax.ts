@@ -88,18 +88,36 @@ export class Syntax {
 
   /** Where a member of the variable is named: as `a.b`, through another name for `a`, or by destructuring. */
   membersOf(variable: string): { name: string | undefined; uses: AnyNode[] }[] {
-    const references = new Set(
-      this.referencesTo(variable).flatMap((reference) => [reference, ...this.usesOf(reference)]),
-    );
+    const references = new Set(this.referencesTo(variable));
+    for (const reference of references) for (const alias of this.aliasesOf(reference)) references.add(alias);
     return [...references].flatMap((reference) => {
       const parent = this.parentOf(reference);
       if (parent?.type === "MemberExpression" && parent.object === reference)
         return [{ name: nameOf(parent), uses: [parent] }];
-      if (parent?.type !== "VariableDeclarator" || parent.id.type !== "ObjectPattern") return [];
-      return parent.id.properties
+      const pattern = parent?.type === "VariableDeclarator" ? parent.id : this.parameterFor(reference);
+      if (pattern?.type !== "ObjectPattern") return [];
+      return pattern.properties
         .filter((property) => property.type === "Property")
         .map(({ key, value }) => ({ name: nameOf(key), uses: this.referencesTo(nameOf(value) ?? "", value) }));
     });
+  }
+
+  /** Where a value goes by another name: that of a variable, of a copy, or of a parameter of the code's own function. */
+  private aliasesOf(value: AnyNode): AnyNode[] {
+    const [parent, outer] = this.around(value);
+    if (isCall(parent) && nameOf(parent.callee) === "cloneMessage") return [parent];
+    if (parent?.type === "SpreadElement" && outer?.type === "ObjectExpression") return [outer];
+    const parameter = this.parameterFor(value);
+    if (parameter?.type !== "Identifier") return this.usesOf(value);
+    const fn = this.functionOf(parameter);
+    return this.referencesTo(parameter.name, parameter).filter((use) => fn && contains(fn, use));
+  }
+
+  private parameterFor(argument: AnyNode): AnyNode | undefined {
+    const call = this.parentOf(argument);
+    if (!isCall(call) || call.callee === argument) return undefined;
+    const callee = this.nodes.filter(isFunction).find((fn) => this.usesOf(fn).includes(call.callee));
+    return callee?.params[call.arguments.findIndex((each) => each === argument)];
   }
 
   /** Whether the code can pass only one of two places, because they are in different branches or a return is between. */

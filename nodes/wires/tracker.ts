@@ -11,7 +11,7 @@ import { Graph } from "./graph.js";
 import type { Hooks, Node, NodeRed } from "./node-red.js";
 import { behaviourOf } from "./node-types.js";
 import { arrive, depart } from "./reports.js";
-import { TcpPeers } from "./tcp-peers.js";
+import type { TcpPeers } from "./tcp-peers.js";
 import { Tokens } from "./tokens.js";
 import { Trail, type Branch, type Follower } from "./trail.js";
 import { Watch, type Watcher } from "./watch.js";
@@ -38,7 +38,6 @@ export class Tracker implements Watcher, Follower {
   graph: Graph;
   readonly deploys: Deploys;
   readonly util: NodeRed["util"];
-  readonly tcpPeers: TcpPeers;
 
   private readonly label = `esb-${this.tokens.newId()}`;
   private readonly watches = new WeakMap<Node, Watch>();
@@ -46,10 +45,12 @@ export class Tracker implements Watcher, Follower {
   private hearsDone = false;
   private linger?: NodeJS.Timeout;
 
-  constructor(private readonly RED: NodeRed) {
+  constructor(
+    private readonly RED: NodeRed,
+    readonly tcpPeers: TcpPeers,
+  ) {
     this.deploys = new Deploys(RED);
     this.util = RED.util;
-    this.tcpPeers = new TcpPeers(RED);
     this.graph = this.newGraph();
     this.deploys.on("started", () => (this.graph = this.newGraph()));
     // In a partial deploy, each node that stops takes only its own runs with it.
@@ -154,7 +155,7 @@ export class Tracker implements Watcher, Follower {
       if (source.node.wires[source.port]?.[0] === destination.id) stay.given++;
       const watch = this.watch(source.node);
       watch.sent(trail, stay);
-      if (!watch.behaviour.isInstant) depart(msg, branch, stay, watch.behaviour);
+      if (!watch.behaviour.isInstant) depart(msg, branch, stay, watch.behaviour, source.port);
       if (msg.esb === undefined && stay.esb) msg.esb = this.RED.util.cloneMessage({ esb: stay.esb }).esb;
     }
     this.tokens.refresh(msg, branch);

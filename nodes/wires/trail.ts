@@ -3,7 +3,7 @@ import type { Run, Trail as RunTrail } from "../engine/run.js";
 import type { Fault } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
 import type { Place, Roster } from "../model/roster.js";
-import { adviceFor, adviceOnHolding } from "./advice.js";
+import { adviceFor, adviceOnHolding, adviceOnStrays } from "./advice.js";
 import { describe } from "./describe.js";
 import type { Graph } from "./graph.js";
 import type { Node } from "./node-red.js";
@@ -217,11 +217,10 @@ export class Trail implements RunTrail {
       const leadsToEnd = this.follower.graph.leadsToEnd(node);
       if (leadsToEnd === undefined) return this.run.abandon();
       if (!leadsToEnd) continue;
-      return this.run.conclude({
-        reason: "flow-error",
-        description: `${describe(node)} ${loss}. ${adviceFor(node)}`,
-        route,
-      });
+      const description = `${describe(node)} ${loss}. ${adviceFor(node)}`;
+      if (!behaviourOf(node).maySendStrays) return this.run.conclude({ reason: "flow-error", description, route });
+      const orStray = `${description} Or it may answer later, with a new message. ${adviceOnStrays(node)}`;
+      return this.run.conclude({ reason: "flow-error", description: orStray, route, final: true });
     }
     this.run.conclude();
   }

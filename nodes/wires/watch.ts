@@ -97,7 +97,7 @@ export class Watch implements Watched {
   }
 
   outsider(msg: Msg): void {
-    if (this.strays) this.strays.hasOutsiders = true;
+    this.strays?.outsider(msg);
     this.guard.outsider?.(msg);
   }
 
@@ -116,12 +116,11 @@ export class Watch implements Watched {
     seenToCallDone.add(node.type);
     const { branch, stay } = visit;
     const { trail } = branch;
-    trail.leave(visit);
+    if (!this.strays?.awaitAnswer(visit)) trail.leave(visit);
     if (stay.given === 0 && graph.completesToEnd(node)) depart(msg, branch, stay, behaviour);
 
-    const gaveUp = behaviour.sendsOnSuccess
-      ? !visit.wasSent
-      : warning !== undefined && !isFilter(node, trail.filterTypes);
+    const gaveUp =
+      !visit.wasSent && (behaviour.sendsOnSuccess || (warning !== undefined && !isFilter(node, trail.filterTypes)));
     const isDelivery = behaviour.isDestination && behaviour.confirms && trail.run.isAttempt;
     if (gaveUp && (isDelivery || graph.leadsToEnd(node) || this.isReliedOn(visit))) {
       const how = warning === undefined ? "did nothing with the message" : "gave up on the message, with a warning";
@@ -147,8 +146,8 @@ export class Watch implements Watched {
   }
 
   isReliedOn({ branch: { trail } }: Visit): boolean {
-    if (this.graph.completesToEnd(this.node)) return true;
-    return this.behaviour.isDestination === true && trail.run.port.outlet.reach().isBlind === true;
+    const { node } = this;
+    return this.graph.completesToEnd(node) || trail.run.port.outlet.reach().blindDestinations?.has(node.id) === true;
   }
 
   fault({ trail }: Branch, happened: string, more?: Partial<Fault>): Fault {

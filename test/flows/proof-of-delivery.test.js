@@ -138,6 +138,94 @@ describeFlows(
       });
     });
 
+    describe("by a node of unknown type beside the acknowledge node", () => {
+      const SIDE = (log) => [node("debug", "log", {}), node("ui_text", "widget", newLog()), node("sink", "side", log)];
+      const beside = (nodes, outcome, broker = f.broker()) => [
+        broker,
+        f.sendPort("out", {}, ["to", "ack"]),
+        ...nodes,
+        f.acknowledge("ack", outcome),
+      ];
+      const ALONE = {
+        "that has no output": [(log) => [node("sink", "to", log)], /sink.*only destination.*success.*confirmingTypes/],
+        "whose output is unwired": [(log) => [node("query", "to", log, [])], /query.*Wire its output.*success/],
+        "whose output goes to a debug node": [
+          (log) => [node("query", "to", log, "log"), node("debug", "log", {})],
+          /query.*Wire its output/,
+        ],
+        "behind a function and link nodes": [
+          (log) => [
+            f.func("to", "return msg", "from"),
+            node("link out", "from", { links: ["there"] }),
+            node("link in", "there", { links: ["from"] }, "sink"),
+            node("sink", "sink", log),
+          ],
+          /sink.*only destination/,
+        ],
+      };
+      for (const [name, [nodes, advice]] of Object.entries(ALONE)) {
+        it(`is not taken from one ${name}`, async () => {
+          const log = newLog();
+          await red.reset(beside(nodes(log), "auto"));
+          red.send("out", ...numbered(3));
+          assert.match((await red.status("out", /3 waiting/)).text, advice);
+          assert.deepEqual(log.lines(), []);
+        });
+      }
+
+      it("is not taken on one output of a switch, although another has a real destination", async () => {
+        const log = newLog();
+        const rules = [{ t: "true" }, { t: "else" }];
+        await red.reset([
+          f.broker(),
+          f.sendPort("out", {}, "which"),
+          node("switch", "which", { property: "payload", rules, outputs: 2 }, "query", ["sink", "ack"]),
+          node("query", "query", log, "ack"),
+          node("sink", "sink", log),
+          f.acknowledge(),
+        ]);
+        red.send("out", { payload: false });
+        await red.status("out", /sink.*only destination.*1 waiting/);
+        assert.deepEqual(log.lines(), []);
+      });
+
+      it("is taken with either way out", async () => {
+        for (const [outcome, confirmingTypes] of [
+          ["success", []],
+          ["auto", ["sink"]],
+        ]) {
+          const log = newLog();
+          await red.reset(beside([node("sink", "to", log)], outcome, f.broker({ confirmingTypes })));
+          red.send("out", ...numbered(3));
+          await red.messages({ state: "done" }, 3);
+          assert.deepEqual(log.lines(), texts(3));
+        }
+      });
+
+      it("is not asked of side branches beside a real destination", async () => {
+        const [log, side] = [newLog(), newLog()];
+        const port = f.sendPort("out", {}, ["query", "log", "widget", "side"]);
+        await red.reset([f.broker(), port, node("query", "query", log, "ack"), ...SIDE(side), f.acknowledge()]);
+        red.send("out", ...numbered(3));
+        await red.messages({ state: "done" }, 3);
+        assert.deepEqual([log.lines(), side.lines()], [texts(3), texts(3)]);
+      });
+
+      it("is not asked of a widget beside a function that fills a cache", async () => {
+        const log = newLog();
+        await red.reset([
+          f.broker(),
+          f.sendPort("out", {}, "cache"),
+          f.func("cache", "flow.set('last', msg.payload); return msg", ["widget", "ack"]),
+          node("ui_text", "widget", log),
+          f.acknowledge(),
+        ]);
+        red.send("out", ...numbered(3));
+        await red.messages({ state: "done" }, 3);
+        assert.deepEqual(log.lines(), texts(3));
+      });
+    });
+
     describe("with the outcome success", () => {
       it("fails at a tcp out that is not connected, and delivers when it is", async () => {
         const port = await freePort();
@@ -188,6 +276,24 @@ describeFlows(
           assert.deepEqual(got, ["a"]);
         });
       }
+
+      it("knows a client of a tcp out that came before the first node of the bus", async () => {
+        const [nodes, connect] = LISTENING["tcp out"](await freePort());
+        await red.reset([nodes]);
+        await red.stop();
+        await red.start();
+        const got = [];
+        closing(connect(got));
+        await red.status("to", /1/);
+        await red.deploy(
+          completed(nodes, "success").toSorted((a, b) => (b.id === "to") - (a.id === "to")),
+          "nodes",
+        );
+        red.send("out", { payload: "a" });
+        await red.messages({ state: "done" });
+        await until(() => got.length > 0);
+        assert.deepEqual(got, ["a"]);
+      });
 
       it("fails at a tcp out that replies on a connection that has closed", async () => {
         const port = await freePort();
@@ -317,6 +423,28 @@ describeFlows(
         });
       }
 
+      for (const [mode, settings] of Object.entries(MODES)) {
+        it(`does not take a late answer for the next message's, by ${mode}`, async () => {
+          // It answers the first request only when a second comes on the same connection.
+          const server = closing(
+            await startTcpServer(0, (line, socket) => {
+              if (line === "0") socket.owed = line;
+              else echo(socket.owed ?? line, socket);
+            }),
+          );
+          await red.reset([...wired(request(server.port, "seen", settings), { timeout: 1 }), f.probe("seen", "ack")]);
+          const [first, second] = asked(2);
+          red.send("out", first);
+          await failures(1);
+          red.send("out", second);
+          await red.messages({ state: "done" });
+          assert.deepEqual(
+            red.probes.seen.map(({ n, payload }) => [n, payload]),
+            [[1, "re 1\n"]],
+          );
+        });
+      }
+
       it("takes its answers on between ports", async () => {
         const server = closing(await startTcpServer(0, echo));
         await red.reset([f.broker(), f.receivePort("in", {}, "to"), request(server.port, "out"), ...f.sink("out")]);
@@ -378,6 +506,39 @@ describeFlows(
         await failures(3);
         await red.messages({}, 3);
         assert.equal(red.probes["out.out"], undefined);
+      });
+
+      for (const type of ["early device", "renaming device"]) {
+        it(`fails once at a node like "${type}", behind a port and between ports`, async () => {
+          for (const [makePort, to] of [
+            [f.sendPort, "ack"],
+            [f.receivePort, "out"],
+          ]) {
+            const log = newLog();
+            const port = makePort("in", { retryRule: "twice", timeout: 3 }, "to");
+            await red.reset([f.broker(), port, node(type, "to", log, to), ...f.sink("out"), f.acknowledge()]);
+            red.send("in", ...numbered(3));
+            for (const { description } of await failures(3)) assert.match(description, /keep the message's properties/);
+            await red.messages({}, 3);
+            assert.deepEqual([log.lines(), red.probes["out.out"]], [texts(3), undefined]);
+          }
+        });
+      }
+
+      it("is followed where the node says that it is done, and then passes its message on", async () => {
+        await red.reset(between(node("early device", "to", newLog(), "out")));
+        red.send("in", ...numbered(3, () => ({ keep: true })));
+        await red.messages({ state: "done" }, 6);
+        assert.deepEqual(payloads(red.probes["out.out"]), upTo(3));
+      });
+
+      it("is not mistaken for one that is busy with a message from outside", async () => {
+        const log = newLog();
+        await red.reset(between(node("slow", "to", log, "out")));
+        red.send("to", { payload: 300 });
+        red.send("in", { payload: 500 });
+        await red.messages({ state: "done" }, 3);
+        assert.deepEqual(payloads(red.probes["out.out"]).toSorted(), [300, 500]);
       });
 
       it("is followed where the node can be set to keep the message", async () => {

@@ -1,11 +1,13 @@
 // A function node completes a message when its code returns or calls `node.done()`, even if it has more to send.
 import type { Guard, Watched } from "../behaviour.js";
-import type { Code } from "../function-code.js";
+import { analyse, type Code } from "../function-code.js";
+import type { Graph } from "../graph.js";
 import type { Node } from "../node-red.js";
 import type { Visit } from "../trail.js";
 
 /** The node lists the timers that its code starts, and takes each out as it fires or is cleared. */
 interface FunctionNode extends Node {
+  func?: string;
   outstandingTimers?: unknown[];
   outstandingIntervals?: unknown[];
 }
@@ -15,10 +17,18 @@ const UNFOLLOWABLE =
 
 export function guardFunction(watched: Watched, code: Code): Guard {
   const node: FunctionNode = watched.node;
-  const matters = (): boolean => watched.graph.leadsToEnd(node) !== false;
-  if (code.isUnfollowable)
-    return { admit: ({ branch }) => (matters() ? watched.fault(branch, UNFOLLOWABLE, { final: true }) : undefined) };
-  if (!code.sendsLater) return {};
+  if (!code.isUnfollowable && !code.sendsLater) return {};
+
+  // Only what can come to an end matters, and a deploy may change the wires while the node runs on.
+  let wired: { graph: Graph; code: Code | undefined } | undefined;
+  function codeThatMatters(): Code | undefined {
+    const { graph } = watched;
+    const leadsToEnd = graph.leadsToEnd(node);
+    if (leadsToEnd === undefined) return code;
+    if (wired?.graph !== graph)
+      wired = { graph, code: leadsToEnd ? analyse(node.func ?? "", graph.sideOutputs(node)) : undefined };
+    return wired.code;
+  }
 
   // Each timer counts as one more visit, of the run whose code started it.
   const visitsOf = new Map<unknown, Visit[]>();
@@ -34,7 +44,7 @@ export function guardFunction(watched: Watched, code: Code): Guard {
     const owners = running ?? watched.visits().filter((visit) => !ofTimers.has(visit));
     const oneForEachRun = new Map(owners.map((owner) => [owner.stay, owner]));
     const visits = [...oneForEachRun.values()].map((owner): Visit => ({ ...owner, endsOn: "guard", onLeave: [] }));
-    if (visits.length === 0 || !matters()) return;
+    if (visits.length === 0 || !codeThatMatters()?.sendsLater) return;
     visitsOf.set(timer, visits);
     for (const visit of visits) {
       ofTimers.add(visit);
@@ -60,5 +70,9 @@ export function guardFunction(watched: Watched, code: Code): Guard {
       return Array.prototype.splice.call(timers, index, count);
     };
   }
-  return { admit: (visit) => runFor([visit]), outsider: () => runFor([]) };
+  return {
+    admit: (visit) =>
+      codeThatMatters()?.isUnfollowable ? watched.fault(visit.branch, UNFOLLOWABLE, { final: true }) : runFor([visit]),
+    outsider: () => runFor([]),
+  };
 }

@@ -11,6 +11,19 @@ interface TcpRequest extends Node {
   splitc?: number;
 }
 
+/** The node keeps its sockets to itself. It closes one on `msg.reset`, but only when set to stay connected. */
+function hangUp(node: TcpRequest, address: string): void {
+  const { out, _inputCallback: onInput } = node;
+  node.out = "sit";
+  try {
+    if (typeof onInput === "function") onInput.call(node, { reset: address });
+  } catch {
+    // It throws if the server has hung up already.
+  } finally {
+    node.out = out;
+  }
+}
+
 export function guardTcpRequest(watched: Watched): Guard {
   const node: TcpRequest = watched.node;
   const wait = node.out === "time" ? Number(node.splitc) : 0;
@@ -27,6 +40,8 @@ export function guardTcpRequest(watched: Watched): Guard {
       if (!awaitsAnswer()) visit.endsOn = "done";
       else if (visit.endsOn === "guard") {
         const line = lineOf(visit.msg);
+        // The last request was never answered, and its answer must not be taken for this one's.
+        if (asking.has(line)) hangUp(node, line);
         asking.set(line, visit);
         visit.onLeave.push(() => asking.get(line) === visit && asking.delete(line));
       }

@@ -34,6 +34,27 @@ module.exports = function (RED) {
   register("device", device);
   register("modbus-write", device);
 
+  register("early device", (node, deliver) => (msg, send, done) => {
+    deliver(msg);
+    done();
+    setTimeout(() => send(msg.keep ? msg : { payload: `answer to ${msg.payload}` }), 30);
+  });
+
+  register("renaming device", (node, deliver) => (msg, send, done) => {
+    deliver(msg);
+    send({ _msgid: RED.util.generateId(), payload: `answer to ${msg.payload}` });
+    done();
+  });
+
+  // Passes a message on after as many milliseconds as its payload says.
+  register("slow", (node, deliver) => (msg) => {
+    deliver(msg);
+    setTimeout(() => node.send(msg), msg.payload);
+  });
+
+  // Like a dashboard's widget, it takes a message with no browser open.
+  register("ui_text", (node, deliver) => (msg) => deliver(msg));
+
   // Whichever transfer ends, it sends the last message that it got.
   register("ftp in", (node, deliver) => (msg) => {
     node.latest = msg;
