@@ -11,8 +11,8 @@ export interface Code {
   isUnfollowable: boolean;
   /** It starts work that it neither awaits nor ends with `node.done()`. */
   worksUnannounced: boolean;
-  /** It waits for something, as code that delivers a message has to. */
-  waits: boolean;
+  /** It waits for something, as code that delivers a message has to, or it gives a status as a destination does. */
+  mayDeliver: boolean;
   /** The properties of `msg` that it reads. */
   reads: Set<string | undefined>;
 }
@@ -158,6 +158,14 @@ class Timings {
 const isNothing = (value: AnyNode | null | undefined): boolean =>
   !value || nameOf(value) === "null" || nameOf(value) === "undefined";
 
+function givesStatus(syntax: Syntax): boolean {
+  const isAssigned = (use: AnyNode): boolean => {
+    const parent = syntax.parentOf(use);
+    return parent?.type === "AssignmentExpression" && parent.left === use;
+  };
+  return syntax.membersOf("msg").some(({ name, uses }) => name === "statusCode" && uses.some(isAssigned));
+}
+
 function readsOf(syntax: Syntax): Code["reads"] {
   const isWritten = (use: AnyNode): boolean => {
     const parent = syntax.parentOf(use);
@@ -264,7 +272,7 @@ export function analyse(source: string, sideOutputs: number[] = []): Code {
       ),
     worksUnannounced:
       !isAnnounced && syntax.nodes.some((node) => isFunction(node) && timings.ofFunction(node).callbacks.length > 0),
-    waits: syntax.awaitsOf(undefined).length > 0 || sends.some(isLate),
+    mayDeliver: syntax.awaitsOf(undefined).length > 0 || sends.some(isLate) || givesStatus(syntax),
     reads: readsOf(syntax),
   };
 }

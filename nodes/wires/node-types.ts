@@ -59,7 +59,7 @@ function functionNode(node: Configured): Behaviour {
       return !code().sendsUnannounced;
     },
     get mayDeliver() {
-      return code().waits;
+      return code().mayDeliver;
     },
     get confirms() {
       return !code().worksUnannounced;

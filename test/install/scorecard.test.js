@@ -59,6 +59,9 @@ describe("The packed package, as the Node-RED library scores it", () => {
     require(path.join(folder, manifest["node-red"].nodes.esb))({
       nodes: { registerType: (type) => registered.push(type) },
       httpAdmin: { use() {} },
+      events: { on() {} },
+      comms: { publish() {} },
+      settings: {},
     });
     assert.deepEqual(registered.toSorted(), TYPES);
   });
