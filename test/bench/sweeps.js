@@ -25,7 +25,7 @@ function split(broker) {
     f.probe("row", "row.ack"),
     f.acknowledge("row.ack"),
     f.node("producers", "producers", { countAt: "ack" }, "other"),
-    f.sendPort("other", {}, "ack"),
+    f.receivePort("other", {}, "ack", "producers"),
     f.acknowledge(),
   ];
   return withBus(flows, async (red) => {

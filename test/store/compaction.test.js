@@ -113,16 +113,23 @@ describe("The SQLite file, after pruning,", () => {
     await assertKept(1);
   });
 
-  it("is rewritten at the start if it is of release 0.1.0 and mostly free", async () => {
-    releasedStore(20, 30);
+  it("is rewritten at the start if it is of release 0.1.0 and of modest size", async () => {
+    releasedStore(20, 5);
     await open().counts();
     assert.ok((await mebibytes()) < 22);
     assert.ok(!holds("secret"));
     await assertKept(20);
   });
 
-  it("has its free pages wiped in steps if it is of release 0.1.0 and mostly in use, and shrinks once it is not", async () => {
-    releasedStore(20, 10);
+  it("is rewritten at the start if it is of release 0.1.0, large and mostly free", async () => {
+    releasedStore(66, 70);
+    await open().counts();
+    assert.ok((await mebibytes()) < 68);
+    await assertKept(66);
+  });
+
+  it("has its free pages wiped in steps if it is of release 0.1.0, large and mostly in use, and shrinks once it is not", async () => {
+    releasedStore(66, 10);
     await open().counts();
     assert.ok(holds("secret"));
     await prune();
@@ -130,8 +137,8 @@ describe("The SQLite file, after pruning,", () => {
     open();
     assert.ok((await pruneAll()) > 3);
     assert.ok(!holds("secret"));
-    assert.ok((await mebibytes()) < 31);
-    await s.write(upTo(18).map((n) => change(`KEPT${n + 2}`, "queued", "done", { queue: 9 })));
+    assert.ok((await mebibytes()) < 77);
+    await s.write(upTo(64).map((n) => change(`KEPT${n + 2}`, "queued", "done", { queue: 9 })));
     await pruneAll();
     assert.ok((await mebibytes()) < 3);
     await assertKept(2);

@@ -11,6 +11,8 @@ const STEP_BYTES = 4 * MIB;
 const PAGES_AT_ONCE = 64;
 /** A store of this size is rewritten too fast for a port to notice. */
 const SMALL = 16 * MIB;
+/** One of this size is rewritten within about a second. */
+const MODEST = 64 * MIB;
 /** An emptied log has to grow again, which makes each sync slower, so a busy store empties it no more often than this. */
 const LOG_GAP_MS = 60_000;
 
@@ -41,11 +43,11 @@ export class Compaction {
     };
   }
 
-  /** Rewriting a large file stops all else, so that is done only before work begins, and only if it halves the file. */
+  /** Rewriting stops all else, so a larger file is rewritten only before work begins, if that is quick or halves it. */
   atStart(): void {
     try {
       const { all, unused } = this.disk.pages();
-      if (!this.shrinks && unused >= all / 2) this.rewrite("FILE");
+      if (!this.shrinks && (all - unused <= MODEST || unused >= all / 2)) this.rewrite("FILE");
     } catch (error) {
       // The store works as it is. The first step reports this.
       this.faultAtStart = error;
