@@ -5,8 +5,8 @@ import { contains, isCall, isFunction, nameOf, Syntax, type Call, type Fn } from
 export interface Code {
   /** It calls `node.send()`, and no `node.done()` says when that is over. */
   sendsUnannounced: boolean;
-  /** It may send after its code has returned. */
-  sendsLater: boolean;
+  /** One of its timers may lead to a send. Others, such as a time limit on a call, need not be waited for. */
+  sendsFromTimer: boolean;
   /** It may send at several times, of which nothing marks the last. One late send is missed if it does not come. */
   isUnfollowable: boolean;
   /** It starts work that it neither awaits nor ends with `node.done()`. */
@@ -97,7 +97,7 @@ class Timings {
     const isForFailure =
       name === "catch" || event === "error" || event === "timeout" || (name === "then" && call.arguments[1] === use);
     return {
-      deferred: outer.deferred || how === "deferred",
+      deferred: outer.deferred || how === "deferred" || TIMERS.has(name),
       detached,
       repeated,
       staggered: outer.staggered || (detached && repeated),
@@ -118,8 +118,7 @@ class Timings {
     if (LISTENERS.has(name) && this.isEmitterAwaited(call)) return "now";
     // To be kept in a context is no call, and a function of the code's own most likely calls back at once.
     const isKept = callee.type === "MemberExpression" && OWN_OBJECTS.has(nameOf(callee.object)) && name !== "get";
-    const isOwn = (node: AnyNode): boolean => isFunction(node) && this.syntax.usesOf(node).includes(callee);
-    return isKept || this.syntax.nodes.some(isOwn) ? "deferred" : "detached";
+    return isKept || this.syntax.calleeOf(call) ? "deferred" : "detached";
   }
 
   /** As in `stream.on("data", …); await once(stream, "end")`. */
@@ -263,7 +262,7 @@ export function analyse(source: string, sideOutputs: number[] = []): Code {
 
   return {
     sendsUnannounced: dones.length === 0 ? sends.length > 0 : detached.length > 0,
-    sendsLater: sends.some(isLate),
+    sendsFromTimer: detached.length > 0 || sends.some(({ deferred }) => deferred),
     isUnfollowable:
       dones.some(sendsAfterWaiting) ||
       new Set(detached.flatMap(({ callbacks }) => callbacks)).size > 1 ||

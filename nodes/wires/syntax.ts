@@ -28,6 +28,11 @@ export class Syntax {
   readonly nodes: AnyNode[] = [];
   private readonly parents = new Map<AnyNode, AnyNode | undefined>();
 
+  private readonly identifiers = new Map<string, AnyNode[]>();
+  /** The code's own functions, by each place at which one is named. */
+  private readonly functions = new Map<AnyNode, Fn>();
+  private readonly awaits: AnyNode[] = [];
+
   constructor(source: string) {
     const acorn = require("acorn") as typeof import("acorn");
     const walk = require("acorn-walk") as typeof import("acorn-walk");
@@ -40,10 +45,19 @@ export class Syntax {
       walk.fullAncestor(acorn.parse(source, options), (node, _state, ancestors) => {
         this.nodes.push(node);
         this.parents.set(node, ancestors.at(-2));
+        if (node.type === "AwaitExpression" || (node.type === "ForOfStatement" && node.await)) this.awaits.push(node);
+        if (node.type === "Identifier" && !this.identifiers.get(node.name)?.push(node))
+          this.identifiers.set(node.name, [node]);
       });
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
     }
+    for (const fn of this.nodes.filter(isFunction)) for (const use of this.usesOf(fn)) this.functions.set(use, fn);
+  }
+
+  /** The function of the code's own that a call runs. */
+  calleeOf({ callee }: Call): Fn | undefined {
+    return this.functions.get(callee);
   }
 
   parentOf(node: AnyNode): AnyNode | undefined {
@@ -68,9 +82,7 @@ export class Syntax {
 
   /** Where the function, or with none the code itself, waits. */
   awaitsOf(fn: Fn | undefined): AnyNode[] {
-    const waits = (node: AnyNode): boolean =>
-      node.type === "AwaitExpression" || (node.type === "ForOfStatement" && node.await);
-    return this.nodes.filter((node) => waits(node) && this.functionOf(node) === fn);
+    return this.awaits.filter((node) => this.functionOf(node) === fn);
   }
 
   /** Where a value is used: in place, or wherever the name that it is given appears. Scopes are not told apart. */
@@ -83,7 +95,7 @@ export class Syntax {
   }
 
   referencesTo(name: string, declaration?: AnyNode): AnyNode[] {
-    return this.nodes.filter((node) => node.type === "Identifier" && node.name === name && node !== declaration);
+    return this.identifiers.get(name)?.filter((node) => node !== declaration) ?? [];
   }
 
   /** Where a member of the variable is named: as `a.b`, through another name for `a`, or by destructuring. */
@@ -116,8 +128,7 @@ export class Syntax {
   private parameterFor(argument: AnyNode): AnyNode | undefined {
     const call = this.parentOf(argument);
     if (!isCall(call) || call.callee === argument) return undefined;
-    const callee = this.nodes.filter(isFunction).find((fn) => this.usesOf(fn).includes(call.callee));
-    return callee?.params[call.arguments.findIndex((each) => each === argument)];
+    return this.calleeOf(call)?.params[call.arguments.findIndex((each) => each === argument)];
   }
 
   /** Whether the code can pass only one of two places, because they are in different branches or a return is between. */

@@ -154,8 +154,10 @@ export class Tracker implements Watcher, Follower {
       // There is an event for each wire, and a message counts once.
       if (source.node.wires[source.port]?.[0] === destination.id) stay.given++;
       const watch = this.watch(source.node);
-      watch.sent(trail, stay);
-      if (!watch.behaviour.isInstant) depart(msg, branch, stay, watch.behaviour, source.port);
+      if (!watch.behaviour.isInstant) {
+        watch.sent(trail, stay);
+        depart(msg, branch, stay, watch.behaviour, source.port);
+      }
       if (msg.esb === undefined && stay.esb) msg.esb = this.RED.util.cloneMessage({ esb: stay.esb }).esb;
     }
     this.tokens.refresh(msg, branch);

@@ -54,6 +54,17 @@ const FLOWS = {
     ],
     ["a"],
   ],
+  "a function that puts a time limit on a promise, and calls node.done()": () => [
+    [
+      func(
+        "first",
+        `const limit = new Promise((_, fail) => setTimeout(fail, 90000));
+        Promise.race([${SLEEP}, limit]).then(() => node.send(msg)).finally(() => node.done());`,
+        "last",
+      ),
+    ],
+    ["a"],
+  ],
   "a function with On Start code and context callbacks": () => [
     [
       {

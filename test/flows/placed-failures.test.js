@@ -2,6 +2,7 @@ const assert = require("node:assert/strict");
 const { newLog, startTcpServer } = require("../support/destinations.js");
 const f = require("../support/flows.js");
 const { PLACES, placed } = require("../support/places.js");
+const { freePort } = require("../support/scratch.js");
 const { describeFlows, numbered, upTo } = require("../support/suite.js");
 
 const { node, func } = f;
@@ -91,6 +92,24 @@ for (const place of PLACES.slice(1)) {
         red.send("in", { payload: 1 });
         await red.status("in", /sink.*only destination.*1 waiting/);
         assert.deepEqual(log.lines(), []);
+      });
+
+      it("holds the port if only its Complete node speaks for a tcp out", async () => {
+        const tcpOut = node("tcp out", "first", { host: "127.0.0.1", port: await freePort(), beserver: "client" });
+        await start(f.sendPort, "ack", [tcpOut, node("complete", "written", { scope: ["first"] }, "last")]);
+        red.send("in", ...numbered(20));
+        await red.status("in", /tcp out.*confirmingTypes.*20 waiting/);
+      });
+
+      it("is waited for beside a good branch if it sends from a timer", async () => {
+        const nodes = [func("first", "// node.done()\nsetTimeout(() => node.send(msg), 200)", "last")];
+        const port = f.receivePort("in", {}, ["good", "start"]);
+        const flow = placed(place, nodes, "out", [f.broker(), port, ...f.sink("good"), ...f.sink("out")]);
+        await red.reset(flow);
+        red.send("in", { payload: 1 });
+        await red.messages({ port: "in", state: "done" });
+        await red.deploy(flow);
+        assert.equal((await red.seen("out.out"))[0].payload, 1);
       });
 
       it("gives five messages each its own answer if it is a tcp request", async () => {

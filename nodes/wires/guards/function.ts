@@ -17,7 +17,7 @@ const UNFOLLOWABLE =
 
 export function guardFunction(watched: Watched, code: Code): Guard {
   const node: FunctionNode = watched.node;
-  if (!code.isUnfollowable && !code.sendsLater) return {};
+  if (!code.isUnfollowable && !code.sendsFromTimer) return {};
 
   // Only what can come to an end matters, and a deploy may change the wires while the node runs on.
   let wired: { graph: Graph; code: Code | undefined } | undefined;
@@ -44,7 +44,7 @@ export function guardFunction(watched: Watched, code: Code): Guard {
     const owners = running ?? watched.visits().filter((visit) => !ofTimers.has(visit));
     const oneForEachRun = new Map(owners.map((owner) => [owner.stay, owner]));
     const visits = [...oneForEachRun.values()].map((owner): Visit => ({ ...owner, endsOn: "guard", onLeave: [] }));
-    if (visits.length === 0 || !codeThatMatters()?.sendsLater) return;
+    if (visits.length === 0 || !codeThatMatters()?.sendsFromTimer) return;
     visitsOf.set(timer, visits);
     for (const visit of visits) {
       ofTimers.add(visit);
