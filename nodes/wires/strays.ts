@@ -26,6 +26,8 @@ export class Strays {
   /** The ids of messages of no run that it has had. Their answers must not be kept back. */
   private readonly outsiders = new Set<unknown>();
   private passesOn = false;
+  /** The first answers with an id that were kept back. They may yet turn out to be messages that went in before any run. */
+  private readonly keptBack: (() => void)[] = [];
 
   constructor(
     private readonly node: Node,
@@ -52,9 +54,11 @@ export class Strays {
 
   /** Calls `send`, unless these are the answer to a message of a run. */
   screen(outputs: Outputs, send: () => void): void {
+    if (this.follower.trails.size === 0 && this.keptBack.length === 0) return send();
     const firstWired = this.node.wires.findIndex((wires) => wires.length > 0);
     const [answer] = messagesIn([outputs].flat()[firstWired]);
     this.passesOn ||= messagesIn(outputs).some((msg) => this.cameIn(msg));
+    if (this.passesOn) for (const release of this.keptBack.splice(0)) release();
     const hasId = answer?._msgid !== undefined;
     const isCleared = (): boolean => this.passesOn && (hasId || !answer?.error);
     if (!answer || isCleared() || this.cameIn(answer) || !this.waiting()) return send();
@@ -63,6 +67,7 @@ export class Strays {
       const trail = isCleared() ? undefined : this.waiting();
       if (trail) this.fail(trail, answer);
       if (!trail || this.outsiders.size > 0) send();
+      else if (hasId && this.keptBack.length < OUTSIDERS_REMEMBERED) this.keptBack.push(send);
     };
     // The message itself may follow at once, behind a notice of progress.
     if (hasId) setTimeout(decide, DOUBT_MS);

@@ -229,7 +229,7 @@ export class Watch implements Watched {
         if (guard.sent?.(outputs) === false) return;
         const visit = isRecord(outputs) ? this.visitOf(outputs) : undefined;
         if (visit) visit.wasSent = true;
-        if (strays && this.watcher.trails.size > 0) strays.screen(outputs, () => send(outputs));
+        if (strays) strays.screen(outputs, () => send(outputs));
         else send(outputs);
       };
     };

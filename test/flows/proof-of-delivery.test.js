@@ -541,6 +541,14 @@ describeFlows(
         assert.deepEqual(payloads(red.probes["out.out"]).toSorted(), [300, 500]);
       });
 
+      it("does not lose a message from outside that it took for such an answer", async () => {
+        const port = f.receivePort("in", {}, "to");
+        await red.reset([f.broker(), port, node("slow", "to", newLog(), "out"), ...f.sink("out")]);
+        red.send("to", { payload: 500 });
+        red.send("in", { payload: 2500 });
+        assert.equal((await red.seen("out.out"))[0].payload, 500);
+      });
+
       it("is followed where the node can be set to keep the message", async () => {
         const log = newLog();
         await red.reset(between(node("modbus-write", "to", log, "out")));
