@@ -198,6 +198,8 @@ export class Store extends EventEmitter<StoreEvents> {
   }
 
   private readonly flush = (): void => {
+    // What was scheduled while the last transaction was being put together waits for it to end.
+    if (this.flushing) return;
     this.saveClock(this.pending.length > 0 && !this.lowDisk);
     this.scheduled = false;
     const taken = this.takePending();
@@ -229,9 +231,10 @@ export class Store extends EventEmitter<StoreEvents> {
   private takeDemands(): Demand[] {
     // After a fault, outcomes that are still waiting go first.
     if (this.problem !== undefined && this.pending.length > 0) return [];
-    const demands = [...this.stirred].flatMap((queue) => this.consumer.demand(queue) ?? []);
+    // A port that declines may give up memory, and so wake another.
+    const queues = [...this.stirred];
     this.stirred.clear();
-    return demands;
+    return queues.flatMap((queue) => this.consumer.demand(queue) ?? []);
   }
 
   private async write(taken: Pending[], demands: Demand[]): Promise<void> {
