@@ -26,6 +26,8 @@ export class Lanes {
     private readonly laneOf: (job: Job) => Promise<string | undefined> | string | undefined,
   ) {
     this.retry = new Alarm(port.broker.clock, () => void this.check());
+    // A port that is paused, or has a wrong setting, sorts nothing yet, but stores new messages by its own order.
+    port.whenBound(() => void this.areSorted().catch(() => false));
   }
 
   /** Whether the port may claim. If not, it is woken when it may. */
@@ -47,14 +49,22 @@ export class Lanes {
     this.port.wake();
   }
 
+  /** If they are not, it records that the lanes are those of no setting. @throws if the store is away */
+  private async areSorted(): Promise<boolean> {
+    const { store, clock } = this.port.broker;
+    const key = String(this.port.queueId);
+    if ((await store.read.record(SPACE, key, clock.now())) === orderOf(this.port)) return true;
+    // What a deploy has put back is written before this.
+    await this.write([{ op: "put", space: SPACE, key, value: "changing" }]);
+    return false;
+  }
+
   /** False if a message was out of reach, as while another instance has it. @throws if the store is away */
   private async rearrange(): Promise<boolean> {
     const { port } = this;
-    const { store, clock } = port.broker;
+    const { store } = port.broker;
     const [key, order] = [String(port.queueId), orderOf(port)];
-    if ((await store.read.record(SPACE, key, clock.now())) === order) return true;
-    // Until all are moved, the lanes are those of no setting. What a deploy has put back is written before this.
-    await this.write([{ op: "put", space: SPACE, key, value: "changing" }]);
+    if (await this.areSorted()) return true;
     let complete = true;
     let after: number | undefined;
     do {
@@ -69,7 +79,7 @@ export class Lanes {
       complete = !(await Promise.all(moves)).includes(false) && complete;
       after = messages[CHUNK - 1]?.position;
     } while (after !== undefined);
-    return complete && this.write([{ op: "put", space: SPACE, key, value: order ?? null }]);
+    return complete && !this.closed && this.write([{ op: "put", space: SPACE, key, value: order ?? null }]);
   }
 
   private async newLaneOf(message: StoredMessage): Promise<string | undefined> {

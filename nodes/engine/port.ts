@@ -84,6 +84,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   /** The next message is a suspect, and has to wait for this one. */
   private behindSuspect?: Job;
   private onLeave: (() => void)[] = [];
+  private onQueue?: () => void;
 
   constructor(
     readonly broker: Broker,
@@ -178,7 +179,14 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   wake(): void {
     if (!this.queue) return;
     if (!this.stopped) this.account.open();
+    this.onQueue?.();
+    this.onQueue = undefined;
     this.broker.store.wake(this.queue.id);
+  }
+
+  /** Calls `action` once, when the port has been given its queue. */
+  whenBound(action: () => void): void {
+    this.onQueue = action;
   }
 
   /** Claims nothing while its queue is rearranged, as by putting a message back. Gives what ends that, to call once. */
