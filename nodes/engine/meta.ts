@@ -53,7 +53,7 @@ export interface Meta extends Lineage {
   /** The de-duplication key that it holds; empty if it was checked and holds none. */
   dedupeKey?: string;
   /** The batch in which it has gone out, and goes again. */
-  batch?: { id: string; size: number };
+  batch?: { id: string; size: number; index?: number };
   /** The queue keys of the send ports that gave it up to their backup, and still owe a result. */
   primaries?: string[];
   notResumable?: boolean;

@@ -23,9 +23,11 @@ export const idOf = (jobs: Jobs): string => (jobs.length === 1 ? jobs[0].id : de
 
 /** Marks the members of a batch, by which it is put together again for a repeat. */
 export function markBatch(jobs: Jobs): void {
-  const batch = { id: idOf(jobs), size: jobs.length };
+  const id = idOf(jobs);
   // An ordered batch is whatever follows its head.
-  for (const job of jobs) if (!job.follower && job.meta.batch?.id !== batch.id) job.change({ batch });
+  jobs.forEach((job, index) => {
+    if (!job.follower && job.meta.batch?.id !== id) job.change({ batch: { id, size: jobs.length, index } });
+  });
 }
 
 /** Stores those marks before the batch first goes out, so that it keeps its members and its id through a crash. */

@@ -21,6 +21,11 @@ export class Followers {
     for (const alarm of this.waiting) alarm.after(LOOK_GAP_MS);
   }
 
+  /** Has the batches that are filling look again whether they should go on waiting. */
+  interrupt(): void {
+    for (const alarm of this.waiting) alarm.after(0);
+  }
+
   async of(head: Job): Promise<Job[]> {
     const { broker, settings, mostAtOnce, mostBytesAtOnce } = this.port;
     if (settings.batchSize > 1 && awaitsReply(head)) return [];
@@ -28,7 +33,7 @@ export class Followers {
     const due = head.meta.batch || settings.batchSize === 1 ? 0 : head.message.createdAt + settings.batchWait * 1000;
     // While the batch fills, only new arrivals are read, and none is kept in memory.
     let [seen, bytes] = [0, 0];
-    while (broker.clock.now() < due && !head.over) {
+    while (broker.clock.now() < due && this.mayWait(head)) {
       const { changes } = this;
       const { jobs, barred } = await this.read(head, most - seen, mostBytesAtOnce - bytes, seen);
       for (const { message } of jobs) bytes += message.body.length;
@@ -37,9 +42,13 @@ export class Followers {
         break;
       }
       seen += jobs.length;
-      if (jobs.length === 0) await this.nextChange(head, due, changes !== this.changes);
+      if (jobs.length === 0 && this.mayWait(head)) await this.nextChange(head, due, changes !== this.changes);
     }
     return head.over ? [] : (await this.read(head, most, mostBytesAtOnce, 0)).jobs;
+  }
+
+  private mayWait(head: Job): boolean {
+    return !head.over && !this.port.isHeld && !this.port.isShortOfMemory;
   }
 
   /** `barred`: the message after these cannot go with the head. */

@@ -16,8 +16,6 @@ const LONGEST_PROBE_GAP_MS = 60_000;
  * destination is dead or throttling.
  */
 export class Gate {
-  /** When it was last asked, it held messages back that it will soon let go. */
-  pacing = false;
   readonly backoff: Backoff;
 
   private readonly hours?: OpeningHours;
@@ -49,7 +47,6 @@ export class Gate {
     const { backoff, rate, throttle } = this;
     const { clock } = this.port.broker;
     const now = clock.now();
-    this.pacing = false;
     const closedUntil = this.hours?.closedUntil(clock.wall());
     if (closedUntil !== undefined) return this.holdUntil(now + closedUntil - clock.wall(), demand);
     if (this.port.health.breakerOpen) {
@@ -57,13 +54,12 @@ export class Gate {
       demand.limit = claimed === 0 ? 1 : 0;
       demand.freshFirst = true;
     } else if (backoff.isActive) {
-      if (now < backoff.nextRound) return this.pace(backoff.nextRound, demand);
-      this.pacing = inFlight >= backoff.roundSize;
+      if (now < backoff.nextRound) return this.holdUntil(backoff.nextRound, demand);
       demand.limit = Math.min(demand.limit, backoff.roundSize - inFlight);
       if (backoff.triesNewest) demand.freshFirst = demand.newestFirst = true;
     }
-    if (rate && rate.allowance(now) < 1) return this.pace(rate.nextAt(now), demand);
-    if (throttle && throttle.allowance(now) < 1) return this.pace(throttle.nextAt(now), demand);
+    if (rate && rate.allowance(now) < 1) return this.holdUntil(rate.nextAt(now), demand);
+    if (throttle && throttle.allowance(now) < 1) return this.holdUntil(throttle.nextAt(now), demand);
     if (rate) demand.limit = Math.min(demand.limit, rate.allowance(now));
     if (throttle) demand.limit = Math.min(demand.limit, throttle.allowance(now) * this.perAttempt);
     return demand;
@@ -103,11 +99,6 @@ export class Gate {
 
   close(): void {
     this.alarm.close();
-  }
-
-  private pace(time: number, demand: Demand): Demand {
-    this.pacing = true;
-    return this.holdUntil(time, demand);
   }
 
   private holdUntil(time: number, demand: Demand): Demand {

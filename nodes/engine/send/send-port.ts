@@ -106,6 +106,12 @@ export class SendPort extends Port<SendPortSettings> {
     return super.demand();
   }
 
+  override beginClaim(): Demand | undefined {
+    // A batch that is being gathered would otherwise keep its messages, and their memory, for the whole of a pause.
+    if (this.settings.batchSize > 1 && this.isHeld) this.putBack();
+    return super.beginClaim();
+  }
+
   override supply(supply: Supply): void {
     this.gate.claimed(supply.messages.length);
     this.batcher?.expectMore();
@@ -113,12 +119,14 @@ export class SendPort extends Port<SendPortSettings> {
   }
 
   protected override allBegun(drained: boolean): void {
-    if (this.batcher && this.health.breakerOpen) this.putBack();
-    this.batcher?.dispatch(drained || this.demand() === undefined, !drained && this.gate.pacing);
+    if (!this.batcher) return;
+    if (this.isHeld) this.putBack();
+    this.batcher.dispatch(drained || this.demand() === undefined, drained);
   }
 
   protected override hurry(): void {
     this.batcher?.dispatch();
+    this.followers.interrupt();
   }
 
   override async stop(): Promise<void> {
@@ -142,7 +150,7 @@ export class SendPort extends Port<SendPortSettings> {
     if (this.batcher) {
       demand.limit = this.batcher.room - this.unbegun;
       // New messages must not take the room that the rest of a retried batch needs.
-      demand.freshFirst &&= this.unbegun === 0 && !this.batcher.holdsRetry;
+      demand.freshFirst &&= this.unbegun === 0 && !this.batcher.lacksMembers;
     }
     return this.gate.narrow(demand, this.jobs.size, this.jobs.size - (this.batcher?.waiting ?? 0));
   }
@@ -179,10 +187,8 @@ export class SendPort extends Port<SendPortSettings> {
   /** Gathering a batch takes time, in which the port may have come to hold its messages, or a caller given up. */
   private async attemptGathered(jobs: Jobs): Promise<void> {
     const [first] = jobs;
-    const isHeld = (): boolean =>
-      this.stopped || this.queue?.paused === true || this.health.breakerOpen || this.gate.outsideWindow;
-    if (this.settings.batchSize > 1 && !isHeld()) await recordBatch(this, jobs);
-    if (isHeld()) return this.putBack(jobs);
+    if (this.settings.batchSize > 1 && !this.isHeld) await recordBatch(this, jobs);
+    if (this.isHeld) return this.putBack(jobs);
     const fault = faultBeforeRunning(first, this.broker.clock);
     return fault ? fail(this, first, fault, first.message.attempts) : this.attempt(jobs);
   }
@@ -190,6 +196,12 @@ export class SendPort extends Port<SendPortSettings> {
   /** Returns these to the queue, and all that wait for a batch: an open breaker tries none while any is claimed. */
   private putBack(jobs: Job[] = []): void {
     for (const job of jobs.concat(this.batcher?.release() ?? []).toReversed()) requeue(this, job);
+    this.followers.interrupt();
+  }
+
+  /** No batch may go now. */
+  get isHeld(): boolean {
+    return this.stopped || this.queue?.paused === true || this.health.breakerOpen || this.gate.outsideWindow;
   }
 
   /** How many messages one attempt may take. */
