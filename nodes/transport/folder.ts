@@ -29,14 +29,14 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | un
 
 /**
  * Stores the files that arrive in a folder. It scans, because shares give no change events.
- * `close` is told whether the port is going for good.
+ * `close` is told whether the port is going for good. After it, `clear` deletes the taken files that no source watches.
  * @throws SettingError
  */
 export function watchFolder(
   settings: Pick<ReceivePortSettings, "folder" | "pattern" | "settle">,
   host: FolderHost,
   claim?: FolderClaim,
-): { close(forGood?: boolean): Promise<void> } {
+): { close(forGood?: boolean): Promise<void>; clear(): Promise<void> } {
   const folder = path.resolve(host.userDir, settings.folder);
   if (folder === path.resolve(host.userDir)) {
     throw new SettingError("folder", "cannot be Node-RED's user folder, whose files would be taken and removed");
@@ -106,7 +106,9 @@ export function watchFolder(
     async close(forGood) {
       stop.abort();
       await running;
+      taken.release();
       if (forGood) await taken.clear();
     },
+    clear: () => taken.clear(),
   };
 }

@@ -47,6 +47,24 @@ describeFlows(
       await passLaterFile(red, folder, "last");
       assert.deepEqual(received(red), ["later", "2,2500", "last"]);
     });
+
+    it("watches a taken file through a deploy, and deletes it once the port reads no folder", async () => {
+      const broker = f.broker();
+      const deploy = (settings) => red.deploy([broker, reader(folder, settings), ...f.sink("out")]);
+      const aside = () =>
+        fs
+          .readdirSync(red.path(".esb"), { recursive: true })
+          .filter((name) => name.endsWith("_first"))
+          .map((name) => red.path(".esb", name));
+      await red.reset([broker, reader(folder), ...f.sink("out")]);
+      await passLaterFile(red, folder, "first");
+      await until(() => aside().length === 1);
+      await deploy();
+      await passLaterFile(red, folder);
+      assert.equal(aside().length, 1);
+      await deploy({ source: "wire" });
+      await until(() => aside().length === 0);
+    });
   },
   ["SQLite"],
 );

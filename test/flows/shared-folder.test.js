@@ -52,6 +52,21 @@ describeFlows(
       await red.status("second", /"first".*"second"/);
     });
 
+    it("keep to the older broker when only that one is restarted, and wherever their ports stand", async () => {
+      const [other, second] = [f.broker({ id: "other" }), reader("second", { broker: "other" })];
+      await red.reset([broker, other, ...reader("first"), ...second]);
+      await red.status("second", /"first".*"second"/);
+      await red.deploy([{ ...broker, name: "edited" }, other, ...reader("first"), ...second], "nodes");
+      await drop("xml");
+      assert.deepEqual(counts("first", "second"), [20, 0]);
+
+      await red.deploy([broker, other, ...second, ...reader("first")]);
+      await red.stop();
+      await red.start();
+      await drop("xml");
+      assert.deepEqual(counts("first", "second"), [40, 0]);
+    });
+
     it("share it if their masks differ, and give the first what fits both", async () => {
       await red.reset([broker, ...reader("first", { pattern: "*.xml" }), ...reader("second")]);
       await drop("xml");

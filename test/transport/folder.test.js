@@ -291,6 +291,7 @@ describe("the folder source", () => {
         drop("a", "2,25");
         const source = watch({ folder }, { userDir: other });
         await until(() => source.forgotten.length === 1);
+        assert.equal(fs.statSync(path.dirname(aside(folder)[0])).mode & 0o077, 0);
         fs.appendFileSync(aside(folder)[0], "00");
         await until(() => source.forgotten.length === 2);
         assert.deepEqual(

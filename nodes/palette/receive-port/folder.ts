@@ -1,11 +1,11 @@
 import path from "node:path";
-import type { Broker } from "../../engine/broker.js";
 import type { ReceivePort } from "../../engine/receive/receive-port.js";
 import { refusedReceipt } from "../../engine/receive/reception.js";
 import { FaultError } from "../../model/failure.js";
 import { watchFolder } from "../../transport/folder.js";
 import { FolderClaim } from "../../transport/folder/claim.js";
 import type { OfferedFile } from "../../transport/folder/host.js";
+import type { NodeRed } from "../../wires/node-red.js";
 import { userDirOf, type Context } from "../context.js";
 import type { PortNode } from "../port-node.js";
 import type { Answer } from "./receipts.js";
@@ -13,19 +13,30 @@ import type { Answer } from "./receipts.js";
 /** More than any queue's id. */
 const QUEUES = 2 ** 32;
 
-/** The order in which brokers first had a folder source. */
-const brokerRanks = new WeakMap<Broker, number>();
-let brokers = 0;
+/** By the broker node's id, so that a broker keeps its rank when it alone is restarted. */
+const brokerRanks = new Map<string, number>();
+
+/** The editor adds a new broker after the others. One inside a subflow has an id that is not in the flows. */
+function brokerRankOf(RED: NodeRed, brokerId: string): number {
+  const ids: string[] = [];
+  RED.nodes.eachNode(({ id, type }) => void (type === "esb-broker" && ids.push(id)));
+  for (const id of [...ids, brokerId]) if (!brokerRanks.has(id)) brokerRanks.set(id, brokerRanks.size);
+  return brokerRanks.get(brokerId) ?? 0;
+}
 
 /**
  * The older port ranks first, so that a pasted copy never takes the files of its original, wherever it stands in the
  * flows. A store numbers its queues as it makes them.
  * @throws SettingError
  */
-export function claimFolder({ RED, tracker }: Context, portNode: PortNode, port: ReceivePort): FolderClaim {
+export function claimFolder(
+  { RED, tracker }: Context,
+  portNode: PortNode,
+  port: ReceivePort,
+  brokerId: string,
+): FolderClaim {
   const { broker, settings } = port;
-  const brokerRank = brokerRanks.get(broker) ?? brokers++;
-  brokerRanks.set(broker, brokerRank);
+  const brokerRank = brokerRankOf(RED, brokerId);
   const claim = new FolderClaim(path.resolve(userDirOf(RED), settings.folder), settings.pattern, {
     label: port.label,
     rank: () => brokerRank * QUEUES + (port.queue?.id ?? QUEUES - 1),
@@ -41,7 +52,7 @@ export function claimFolder({ RED, tracker }: Context, portNode: PortNode, port:
 
 /** @throws SettingError */
 export function listenToFolder(
-  { RED }: Context,
+  { RED, tracker }: Context,
   portNode: PortNode,
   port: ReceivePort,
   claim: FolderClaim,
@@ -76,5 +87,9 @@ export function listenToFolder(
     },
     claim,
   );
-  node.on("close", (removed: boolean, done: () => void) => void watcher.close(removed).finally(done));
+  node.on("close", (removed: boolean, done: () => void) => {
+    const closing = watcher.close(removed).finally(done);
+    // Only the deploy's end shows whether the port still reads this folder.
+    if (!removed && tracker.deploys.inProgress) tracker.deploys.after(() => void closing.then(watcher.clear));
+  });
 }

@@ -87,7 +87,7 @@ export const setUp: SetUp = (context, node, config) => {
   try {
     if (settings.source !== "folder" || settings.folder === "") return;
     // Even with a wrong setting it keeps its claim, so that its files wait for it and go to no other port.
-    const claim = claimFolder(context, portNode, port);
+    const claim = claimFolder(context, portNode, port, String(config.broker));
     if (problems.length === 0) listenToFolder(context, portNode, port, claim, answer);
   } catch (error) {
     port.settingProblem ??= messageOf(error);

@@ -23,6 +23,9 @@ const NAME_BYTES = 170;
 /** The file is gone or in use, which no other way of removing it would mend. */
 const OF_THE_FILE = new Set(["ENOENT", "EBUSY"]);
 
+/** Those whose source is running. */
+const watching = new Set<TakenFiles>();
+
 const versionOf = ({ size, mtimeMs }: BigIntStats): string => `${size}_${mtimeMs}`;
 
 function labelOf(name: string, { id, stats, digest }: Omit<StoredFile, "key">): string {
@@ -52,6 +55,11 @@ export class TakenFiles {
     const port = digestOf(`port ${host.nodeId}`).slice(0, 12);
     this.places = [localState(host.userDir, "taken", port), path.join(folder, `.esb-taken-${port}`)];
     this.place = this.places[0];
+    watching.add(this);
+  }
+
+  release(): void {
+    watching.delete(this);
   }
 
   /** Takes a stored file out of the folder. Rejects if it stays. */
@@ -87,12 +95,10 @@ export class TakenFiles {
     try {
       await fs.rename(file, moved).catch(async (error: unknown) => {
         if (codeOf(error) !== "ENOENT") throw error;
-        // The subfolder must not bring back a folder that has gone. The user folder may be open to more people than that.
-        await fs
-          .mkdir(place, place === this.places[0] ? { recursive: true, mode: 0o700 } : {})
-          .catch((cause: unknown) => {
-            if (codeOf(cause) !== "EEXIST") throw cause;
-          });
+        // The subfolder must not bring back a folder that has gone. Those who may drop files need not read those of others.
+        await fs.mkdir(place, { recursive: place === this.places[0], mode: 0o700 }).catch((cause: unknown) => {
+          if (codeOf(cause) !== "EEXIST") throw cause;
+        });
         await fs.rename(file, moved);
       });
       return moved;
@@ -114,9 +120,11 @@ export class TakenFiles {
     return Math.min(Math.max(SHORTEST_PAUSE_MS, listing * PAUSE_PER_LISTING), LONGEST_PAUSE_MS);
   }
 
-  /** For a port that is deleted: removes the files that are as they were stored. Never rejects. */
+  /** Removes the files that are as they were stored, from the places that no source watches any more. Never rejects. */
   async clear(): Promise<void> {
-    for (const place of this.places) await this.reviewPlace(place, 0);
+    for (const place of this.places) {
+      if (![...watching].some(({ places }) => places.includes(place))) await this.reviewPlace(place, 0);
+    }
   }
 
   /** Gives the milliseconds that the listing took. */
