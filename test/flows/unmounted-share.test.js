@@ -77,6 +77,18 @@ describe("A file port whose share is not mounted", () => {
     assert.deepEqual([received(share), received(point)], [["a"], ["b"]]);
   });
 
+  it("writes to a share that is now mounted on the folder itself", async () => {
+    mount();
+    await deliver("a", 1);
+    inside("umount", point);
+    fs.mkdirSync(path.join(point, "out"));
+    const other = scratchFolder();
+    fs.mkdirSync(path.join(other, "out"));
+    inside("mount", "--bind", path.join(other, "out"), path.join(point, "out"));
+    await deliver("b", 2);
+    assert.deepEqual([received(other), received(point)], [["b"], []]);
+  });
+
   it("waits with its first file for a mount that /etc/fstab lists", async function () {
     if (!fs.existsSync("/etc/fstab")) this.skip();
     const table = path.join(scratchFolder(), "fstab");

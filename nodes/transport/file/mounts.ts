@@ -77,7 +77,10 @@ const check = grouped<string>(async (folder, [userDir = ""]) => {
   const real = await realPathOf(folder);
   const point = await mountPointOf(real);
   const noted = unwritten.get(note) ?? (await fs.readFile(note, "utf8").catch(unlessMissing));
-  if (noted) await requireMounted(noted, folder, unwritten.has(note) ? "restart Node-RED" : `delete ${note}`);
+  // An unmounted share leaves the folder missing, or on a file system further up. Any other mount is there on purpose.
+  if (noted && (!stats || isWithin(noted, point))) {
+    await requireMounted(noted, folder, unwritten.has(note) ? "restart Node-RED" : `delete ${note}`);
+  }
   for (const planned of await plannedMountPoints(real))
     await requireMounted(planned, folder, "remove it from /etc/fstab");
   // Node-RED would not be running without the root or its own file system.
