@@ -125,6 +125,17 @@ describe("A broker's file over a restart", () => {
     await assertDelivers(red, "waiting");
   });
 
+  it("is left as confirmed although Node-RED cannot write its runtime settings", async () => {
+    await startWithBacklog("a.sqlite");
+    await restart("b.sqlite");
+    const leaveStore = await assertRefuses(red);
+    // Node-RED writes a file under this name before it renames it.
+    fs.mkdirSync(red.path(".config.runtime.json.$$$"));
+    await red.deploy(flow(f.broker({ path: "b.sqlite", leaveStore })));
+    await assertDelivers(red);
+    await red.logged(/cannot note which store/);
+  });
+
   it("is not taken as moved without the log that a crash has left beside it", async () => {
     await startWithBacklog("a.sqlite");
     await red.deploy(flow(f.broker({ path: "a.sqlite" }), { held: true }));

@@ -44,6 +44,24 @@ describeOnPostgres("A broker that moves to or from PostgreSQL", (on) => {
     assert.deepEqual(payloads(await third.seen("out.out")), ["waiting"]);
   });
 
+  it("runs beside one whose URL differs only in the user, after whom its database is named", async () => {
+    const users = ["north", "south"];
+    for (const user of users) {
+      await on.query(`CREATE ROLE ${user} LOGIN PASSWORD 'secret'`);
+      await on.query(`CREATE DATABASE ${user} OWNER ${user}`);
+    }
+    const site = (user) => [
+      f.broker({ id: user, ...at(`postgres://${user}:secret@${new URL(on.url).host}`) }),
+      ...f.sink(`${user}-out`, { broker: user }),
+    ];
+    const red = await on.nodeRed(users.flatMap(site));
+    assert.doesNotMatch(red.log, /already uses/);
+    for (const user of users) {
+      red.send(`${user}-out`, { payload: user });
+      assert.deepEqual(payloads(await red.seen(`${user}-out.out`)), [user]);
+    }
+  });
+
   it("moves once another instance has finished the messages", async () => {
     const red = await startWithBacklog(at(on.url));
     await red.deploy(flow({}));

@@ -42,6 +42,14 @@ function take(node: Node, store: string, setting: string, another: string): void
   });
 }
 
+/** The label leaves out two things that tell databases apart: a port among the parameters, and the default database. */
+function storeNameOf({ url, label }: Address): string {
+  const { searchParams, pathname, username, port } = new URL(url);
+  const ownPort = searchParams.get("port") ?? (searchParams.has("host") ? port : "");
+  const user = pathname.length > 1 ? "" : (searchParams.get("user") ?? username);
+  return label + (ownPort && ` on port ${ownPort}`) + (user && ` as ${user}`);
+}
+
 function postgresStore(node: Node, { connection }: BrokerSettings): Omit<Target, "location"> {
   const password = credentialOf(node.credentials, "password");
   let address: Address;
@@ -50,7 +58,7 @@ function postgresStore(node: Node, { connection }: BrokerSettings): Omit<Target,
   } catch (error) {
     throw new SettingError("connection", messageOf(error));
   }
-  take(node, address.label, "connection", "schema, with ?schema= in the URL");
+  take(node, storeNameOf(address), "connection", "schema, with ?schema= in the URL");
   return { address, connect: (neighbours) => postgresDriver(address, neighbours) };
 }
 

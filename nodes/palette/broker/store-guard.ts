@@ -137,7 +137,7 @@ export class StoreGuard {
       node.warn(`Left the store ${label} and its unfinished messages, as confirmed. A broker on it would find them.`);
       this.confirmations++;
       const leaving = { location: target.location, ports: [], unfinished: 0, confirmations: this.confirmations };
-      return writeRecords(RED, id === node.id ? { [id]: leaving } : { [id]: undefined });
+      return this.save(id === node.id ? { [id]: leaving } : { [id]: undefined });
     }
     const former = { label, unfinished: cause === undefined ? stranded.unfinished : undefined, code };
     this.publish(former);
