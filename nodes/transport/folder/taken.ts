@@ -91,20 +91,23 @@ export class TakenFiles {
 
   private async move(file: Buffer, label: string): Promise<string> {
     const { place } = this;
+    const isLocal = place === this.places[0];
     const moved = path.join(place, label);
+    // A recursive `mkdir` reports a read-only disk as ENOENT, which must not pass for a file that has gone.
+    let cannotMake = false;
     try {
       await fs.rename(file, moved).catch(async (error: unknown) => {
         if (codeOf(error) !== "ENOENT") throw error;
         // The subfolder must not bring back a folder that has gone. Those who may drop files need not read those of others.
-        await fs.mkdir(place, { recursive: place === this.places[0], mode: 0o700 }).catch((cause: unknown) => {
-          if (codeOf(cause) !== "EEXIST") throw cause;
+        await fs.mkdir(place, { recursive: isLocal, mode: 0o700 }).catch((cause: unknown) => {
+          cannotMake = codeOf(cause) !== "EEXIST";
+          if (cannotMake) throw cause;
         });
         await fs.rename(file, moved);
       });
       return moved;
     } catch (error) {
-      if (place === this.places[1] || OF_THE_FILE.has(codeOf(error))) throw error;
-
+      if (!isLocal || (OF_THE_FILE.has(codeOf(error)) && !cannotMake)) throw error;
       this.place = this.places[1];
       return this.move(file, label);
     }
