@@ -24,6 +24,15 @@ export const MOST_HEAP_FOR_ONE = HEAP_BYTES * 0.4;
 /** For the bodies of messages in flight. Each is copied some four times on its way, mostly outside the heap. */
 export const BUDGET_BYTES = Math.min(HEAP_BYTES, MACHINE_BYTES / 2) / 4;
 
+/**
+ * V8 may see, once, that objects from some place in the code all outlive a collection, as they do while a sync is awaited,
+ * and then make them in its old generation for good. Each dead one there keeps a whole message alive until a full
+ * collection. Whether that happens is chance, and it costs a fifth of the throughput, so the guess is turned off.
+ */
+export function disablePretenuring(): void {
+  setFlagsFromString("--no-allocation-site-pretenuring");
+}
+
 /** The bytes of heap that V8 takes for each, on a 64-bit machine. Text takes its characters too. */
 export const COST = { slot: 8, list: 48, object: 56, fraction: 16, text: 20, builtIn: 200 } as const;
 

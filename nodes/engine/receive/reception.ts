@@ -55,8 +55,7 @@ export class Reception {
       const entry = this.entryOf(msg, source, {});
       const holds = this.holdsOf(entry, msg);
       const { receipt } = this.port.settings;
-      if (receipt !== "stored")
-        return this.port.broker.store.withClock(() => this.storeForCaller(entry, holds, receipt));
+      if (receipt !== "stored") return this.storeForCaller(entry, holds, receipt);
       const { id } = entry;
       return this.store(entry, holds).then((first) => ({
         receipt: accepted(first ?? id, first ? "duplicate" : "stored"),
@@ -68,6 +67,7 @@ export class Reception {
 
   private async storeForCaller(entry: Entry, holds: Hold[], wants: Caller["wants"]): Promise<Acceptance> {
     const { settings, broker } = this.port;
+    if (!broker.store.clock.isSet) await broker.store.withClock(async () => {});
     const deadline = broker.clock.now() + settings.timeout * 1000;
     entry.meta.caller = { id: entry.id, wants, deadline };
     const receipt = callers.wait(entry.meta.caller, broker.clock);

@@ -2,6 +2,7 @@ import { Broker } from "../../engine/broker.js";
 import { PartyKeys } from "../../engine/receive/party.js";
 import { systemClock } from "../../model/clock.js";
 import { messageOf } from "../../model/failure.js";
+import { disablePretenuring } from "../../model/heap.js";
 import { brokerSchema, storeRules } from "../../settings/broker.js";
 import { credentialOf, readCredentials } from "../../settings/credentials.js";
 import { readSettings, SettingError } from "../../settings/fields.js";
@@ -57,6 +58,7 @@ function followDeploys({ tracker: { deploys } }: Context, node: Node, broker: Br
 }
 
 export const setUp: SetUp = (context, node, config) => {
+  disablePretenuring();
   keepUsers(node);
   try {
     const { settings, problems } = readSettings(brokerSchema, config);
