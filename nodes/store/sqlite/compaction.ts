@@ -100,7 +100,8 @@ export class Compaction {
       while (performance.now() < ends && unused - this.disk.pages().unused < most);
     });
     this.rows.isLogStale = true;
-    return "now";
+    // Step after step would take half the thread from a store that is draining a backlog.
+    return isQuiet || isUnwiped ? "now" : "later";
   }
 
   /** A file that cannot shrink has its free pages filled with zeros, and freed again. */
