@@ -1,9 +1,7 @@
 // What a store still has to do, read without a broker.
 import type { Reads } from "../store/driver.js";
-import { REPORT_QUEUE, type State } from "../store/operations.js";
+import { REPORT_QUEUE, UNFINISHED } from "../store/operations.js";
 import { readCatalogue } from "./catalogue.js";
-
-const UNFINISHED: State[] = ["queued", "active", "retrying", "suspended"];
 
 export interface Backlog {
   /** Absent if no broker has used the store. */

@@ -1,12 +1,11 @@
 import { Alarm } from "../model/clock.js";
 import type { StoredMessage } from "../store/driver.js";
-import { conflictIn, type Operation, type State } from "../store/operations.js";
+import { conflictIn, UNFINISHED, type Operation } from "../store/operations.js";
 import { Job } from "./job.js";
 import type { Port } from "./port.js";
 
 /** Has a record for each ordered queue, of the `orderKey` by which its messages were given their lanes. */
 const SPACE = "order";
-const UNFINISHED: State[] = ["queued", "active", "retrying", "suspended"];
 const CHUNK = 200;
 const RETRY_MS = 1000;
 

@@ -3,6 +3,8 @@ import type { Failure } from "../model/failure.js";
 
 export const STATES = ["queued", "active", "retrying", "suspended", "done", "failed", "terminated"] as const;
 export type State = (typeof STATES)[number];
+/** The states that are not history. */
+export const UNFINISHED: State[] = ["queued", "active", "retrying", "suspended"];
 
 /** Holds the routing failure reports of every port. Nothing is claimed from it. */
 export const REPORT_QUEUE = 0;
