@@ -1,4 +1,4 @@
-import { actOn, actOnAll, resume, terminate, type Action } from "../engine/operator.js";
+import { actOn, actOnAll, resume, terminate, type Action } from "../engine/operator/operator.js";
 import { REPORT_QUEUE, type State } from "../store/operations.js";
 import type { Progress } from "./answers.js";
 import { fieldsOf, ownParametersOf, FILTERS, queryOf, targetOf, wholeNumber, type Values } from "./query.js";

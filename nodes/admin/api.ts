@@ -1,6 +1,6 @@
 import { unescape } from "node:querystring";
 import type { Express, NextFunction, Request, RequestHandler, Response } from "express";
-import type { Broker } from "../engine/broker.js";
+import type { Broker } from "../engine/broker/broker.js";
 import { messageOf } from "../model/failure.js";
 import { brokerOf } from "../palette/broker/runtime.js";
 import { bytesOf } from "../transport/body.js";

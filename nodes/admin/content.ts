@@ -1,6 +1,6 @@
 // A payload as text for an operator, and the edited text as a payload of the same kind.
 import { types } from "node:util";
-import type { Broker } from "../engine/broker.js";
+import type { Broker } from "../engine/broker/broker.js";
 import { ReceivePort } from "../engine/receive/receive-port.js";
 import type { Msg } from "../model/message.js";
 import { jsonReader } from "../pipeline/readers/values.js";

@@ -1,7 +1,7 @@
 import type { Request } from "express";
-import type { Broker } from "../engine/broker.js";
-import { propertiesOf } from "../engine/meta.js";
-import { isResumable, metaOf } from "../engine/operator.js";
+import type { Broker } from "../engine/broker/broker.js";
+import { propertiesOf } from "../engine/message/meta.js";
+import { isResumable, metaOf } from "../engine/operator/operator.js";
 import type { Failure } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
 import { decode } from "../store/codec.js";

@@ -1,7 +1,7 @@
-import type { Broker } from "../engine/broker.js";
-import type { PortKind, Queue } from "../engine/catalogue.js";
-import { countsByState } from "../engine/monitor.js";
-import type { Port } from "../engine/port.js";
+import type { Broker } from "../engine/broker/broker.js";
+import type { PortKind, Queue } from "../engine/broker/catalogue.js";
+import { countsByState } from "../engine/broker/monitor.js";
+import type { Port } from "../engine/port/port.js";
 import { INTERVAL_SECONDS } from "../model/interval.js";
 import { meter } from "../palette/broker/meter.js";
 import type { Count } from "../store/driver.js";

@@ -1,9 +1,9 @@
 // Reads what a caller asks for, and turns it into a query of the store.
 import type { Request } from "express";
-import type { Broker } from "../engine/broker.js";
-import { KIND_NAMES, type Queue } from "../engine/catalogue.js";
-import { termOf } from "../engine/meta.js";
-import type { Port } from "../engine/port.js";
+import type { Broker } from "../engine/broker/broker.js";
+import { KIND_NAMES, type Queue } from "../engine/broker/catalogue.js";
+import { termOf } from "../engine/message/meta.js";
+import type { Port } from "../engine/port/port.js";
 import { FAILURE_CODES, type Reason } from "../model/failure.js";
 import { isRecord } from "../model/message.js";
 import type { Query } from "../store/driver.js";

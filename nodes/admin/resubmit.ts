@@ -1,8 +1,8 @@
 import type { Request } from "express";
-import { TooLargeError } from "../engine/body.js";
-import type { Broker } from "../engine/broker.js";
-import type { Queue } from "../engine/catalogue.js";
-import { isBrokersOwn, resubmit } from "../engine/operator.js";
+import { TooLargeError } from "../engine/message/body.js";
+import type { Broker } from "../engine/broker/broker.js";
+import type { Queue } from "../engine/broker/catalogue.js";
+import { isBrokersOwn, resubmit } from "../engine/operator/operator.js";
 import { FaultError } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
 import type { StoredMessage } from "../store/driver.js";

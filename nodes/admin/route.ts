@@ -1,5 +1,5 @@
 import type { Request, Response } from "express";
-import type { Broker } from "../engine/broker.js";
+import type { Broker } from "../engine/broker/broker.js";
 
 export class HttpError extends Error {
   constructor(

@@ -1,6 +1,6 @@
 // All that came of one arrival.
-import type { Broker } from "../engine/broker.js";
-import { metaOf } from "../engine/operator.js";
+import type { Broker } from "../engine/broker/broker.js";
+import { metaOf } from "../engine/operator/operator.js";
 import type { StoredMessage } from "../store/driver.js";
 import { REPORT_QUEUE } from "../store/operations.js";
 import type { Role, Trace } from "./answers.js";

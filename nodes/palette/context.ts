@@ -1,4 +1,4 @@
-import type { Source } from "../engine/handover.js";
+import type { Source } from "../engine/run/handover.js";
 import type { Msg } from "../model/message.js";
 import type { Node, NodeConfig, NodeRed } from "../wires/node-red.js";
 import { unmark } from "../wires/reports.js";

@@ -1,6 +1,6 @@
-import type { Broker } from "../engine/broker.js";
-import { RefusedError } from "../engine/intake.js";
-import type { Port, PortHost } from "../engine/port.js";
+import type { Broker } from "../engine/broker/broker.js";
+import { RefusedError } from "../engine/receive/intake.js";
+import type { Port, PortHost } from "../engine/port/port.js";
 import { messageOf } from "../model/failure.js";
 import { readCredentials } from "../settings/credentials.js";
 import { SettingError } from "../settings/fields.js";

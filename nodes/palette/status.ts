@@ -1,5 +1,5 @@
-import type { Port } from "../engine/port.js";
-import type { Reach } from "../engine/run.js";
+import type { Port } from "../engine/port/port.js";
+import type { Reach } from "../engine/run/run.js";
 import { SendPort } from "../engine/send/send-port.js";
 import type { NodeRed, Status } from "../wires/node-red.js";
 

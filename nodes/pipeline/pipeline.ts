@@ -6,7 +6,7 @@ import { SettingError } from "../settings/fields.js";
 import type { PipelineSettings } from "../settings/receive-port.js";
 import { caught, placed } from "./faults.js";
 import { readSource } from "./files.js";
-import type { Found, Reader } from "./found.js";
+import type { Found, Reader } from "./parsed-document.js";
 import type { PipelineHost } from "./host.js";
 import type { DecryptSpec } from "./jobs/decrypt.js";
 import type { Schemas } from "./json-schema.js";

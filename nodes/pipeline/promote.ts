@@ -4,7 +4,7 @@ import { SettingError } from "../settings/fields.js";
 import type { PipelineSettings } from "../settings/receive-port.js";
 import { expressionFailure, failure } from "./faults.js";
 import { blaming } from "./files.js";
-import type { Found } from "./found.js";
+import type { Found } from "./parsed-document.js";
 import type { PipelineHost } from "./host.js";
 import { Query } from "./query.js";
 import { VALUE_TYPES } from "./values.js";

@@ -4,7 +4,7 @@ import { readSource, type Source } from "./files.js";
 import { jsonReader } from "./readers/values.js";
 import { openXml } from "./readers/xml.js";
 import { looksLikeXml } from "./text.js";
-import type { Reader } from "./found.js";
+import type { Reader } from "./parsed-document.js";
 
 export interface Schema {
   /** @throws FaultError: `malformed`, `unknown-type` or `invalid` */

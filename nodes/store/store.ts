@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { Alarm, type Cancel, type Clock } from "../model/clock.js";
 import { messageOf } from "../model/failure.js";
-import { Trickle } from "../model/trickle.js";
+import { Trickle } from "../model/paced-queue.js";
 import { MIB } from "../model/message.js";
 import type { BatchResult, Demand, Driver, Neighbours, Pruned, Reads, Retention, Supply } from "./driver.js";
 import { creditDowntime } from "./downtime.js";

@@ -1,5 +1,5 @@
 // The columns of the table of node types, and what a guard can do.
-import type { Reach } from "../engine/run.js";
+import type { Reach } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
 import type { Graph } from "./graph.js";

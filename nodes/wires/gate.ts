@@ -1,4 +1,4 @@
-import { Roster } from "../model/roster.js";
+import { Roster } from "../model/linked-list.js";
 
 /** Something that waits to go into a node. */
 export interface Waiter {

@@ -1,4 +1,4 @@
-import type { Reach } from "../engine/run.js";
+import type { Reach } from "../engine/run/run.js";
 import { describe } from "./describe.js";
 import { lackOfEvidence, neverCompletes, type Completions } from "./evidence.js";
 import type { Flow, Node, NodeConfig, NodeRed } from "./node-red.js";

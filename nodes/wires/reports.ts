@@ -1,8 +1,8 @@
 // Some nodes raise no error when they fail, but say so on the message and pass it on. Such a report fails the run,
 // unless the flow takes it over: by reading or clearing the property, or with an acknowledge or dead-letter node.
 import { isDeepStrictEqual } from "node:util";
-import { RUN_TOKEN } from "../engine/body.js";
-import { onRouteOf } from "../engine/handover.js";
+import { RUN_TOKEN } from "../engine/message/body.js";
+import { onRouteOf } from "../engine/run/handover.js";
 import { messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
 import { faultOfStatus } from "../model/transport.js";

@@ -1,6 +1,6 @@
-import { OUTSIDE } from "../engine/handover.js";
+import { OUTSIDE } from "../engine/run/handover.js";
 import { isRecord, type Msg } from "../model/message.js";
-import type { Roster } from "../model/roster.js";
+import type { Roster } from "../model/linked-list.js";
 import { adviceOnStrays } from "./advice.js";
 import { describe } from "./describe.js";
 import type { Graph } from "./graph.js";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { RUN_TOKEN } from "../engine/body.js";
-import { OUTSIDE, type Source } from "../engine/handover.js";
+import { RUN_TOKEN } from "../engine/message/body.js";
+import { OUTSIDE, type Source } from "../engine/run/handover.js";
 import type { Msg } from "../model/message.js";
 import type { Branch, Key, Trail } from "./trail.js";
 

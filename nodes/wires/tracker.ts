@@ -1,9 +1,9 @@
-import { RUN_TOKEN } from "../engine/body.js";
-import { onRouteOf, type Source } from "../engine/handover.js";
-import { lineageOf } from "../engine/meta.js";
-import type { Outlet, Reach, Run } from "../engine/run.js";
+import { RUN_TOKEN } from "../engine/message/body.js";
+import { onRouteOf, type Source } from "../engine/run/handover.js";
+import { lineageOf } from "../engine/message/meta.js";
+import type { Outlet, Reach, Run } from "../engine/run/run.js";
 import { isRecord, type Msg } from "../model/message.js";
-import { Roster } from "../model/roster.js";
+import { Roster } from "../model/linked-list.js";
 import { Deploys } from "./deploys.js";
 import { describe } from "./describe.js";
 import type { Admission } from "./entrance.js";

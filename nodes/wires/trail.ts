@@ -1,8 +1,8 @@
-import type { Source } from "../engine/handover.js";
-import type { Run, Trail as RunTrail } from "../engine/run.js";
+import type { Source } from "../engine/run/handover.js";
+import type { Run, Trail as RunTrail } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
-import type { Place, Roster } from "../model/roster.js";
+import type { Place, Roster } from "../model/linked-list.js";
 import { adviceFor, adviceOnHolding, adviceOnStrays } from "./advice.js";
 import { describe } from "./describe.js";
 import type { Graph } from "./graph.js";

@@ -1,8 +1,8 @@
 import { executionAsyncId } from "node:async_hooks";
-import { onRouteOf } from "../engine/handover.js";
+import { onRouteOf } from "../engine/run/handover.js";
 import { FaultError, messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
-import type { Roster } from "../model/roster.js";
+import type { Roster } from "../model/linked-list.js";
 import { adviceFor } from "./advice.js";
 import type { Behaviour, Guard, Watched } from "./behaviour.js";
 import { describe } from "./describe.js";

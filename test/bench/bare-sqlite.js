@@ -3,7 +3,7 @@ const { randomBytes } = require("node:crypto");
 const fs = require("node:fs");
 const path = require("node:path");
 const Database = require("better-sqlite3");
-const { newId } = require("../../dist/engine/ids.js");
+const { newId } = require("../../dist/engine/message/ids.js");
 const { openFile } = require("../../dist/store/sqlite/open.js");
 const { scratchFolder } = require("../support/scratch.js");
 

@@ -3,10 +3,10 @@
 const { randomBytes } = require("node:crypto");
 const path = require("node:path");
 const { setTimeout: sleep } = require("node:timers/promises");
-const { Catalogue } = require("../../dist/engine/catalogue.js");
+const { Catalogue } = require("../../dist/engine/broker/catalogue.js");
 const { failureOf } = require("../../dist/engine/failure/write-off.js");
-const { insertOf } = require("../../dist/engine/handover.js");
-const { newId } = require("../../dist/engine/ids.js");
+const { insertOf } = require("../../dist/engine/run/handover.js");
+const { newId } = require("../../dist/engine/message/ids.js");
 const { systemClock } = require("../../dist/model/clock.js");
 const { encode } = require("../../dist/store/codec.js");
 const { sqliteDriver } = require("../../dist/store/sqlite/driver.js");

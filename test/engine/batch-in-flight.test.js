@@ -1,5 +1,5 @@
 const assert = require("node:assert/strict");
-const { actOn, resume } = require("../../dist/engine/operator.js");
+const { actOn, resume } = require("../../dist/engine/operator/operator.js");
 const { describeStores } = require("../support/stores.js");
 const { Rig } = require("./rig.js");
 

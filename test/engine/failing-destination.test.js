@@ -1,7 +1,7 @@
 const assert = require("node:assert/strict");
 const fc = require("fast-check");
 const { catchUp, retryWait } = require("../../dist/engine/failure/next-step.js");
-const { actOn, resume } = require("../../dist/engine/operator.js");
+const { actOn, resume } = require("../../dist/engine/operator/operator.js");
 const { faultOfStatus } = require("../../dist/model/transport.js");
 const { describeStores } = require("../support/stores.js");
 const { upTo, sorted } = require("../support/suite.js");

@@ -1,7 +1,7 @@
 const assert = require("node:assert/strict");
 const path = require("node:path");
 const Database = require("better-sqlite3");
-const { actOn, terminate } = require("../../dist/engine/operator.js");
+const { actOn, terminate } = require("../../dist/engine/operator/operator.js");
 const { sqliteDriver } = require("../../dist/store/sqlite/driver.js");
 const { CODE } = require("../../dist/store/state-codes.js");
 const { scratchFolder } = require("../support/scratch.js");

@@ -1,6 +1,6 @@
 const assert = require("node:assert/strict");
 const fc = require("fast-check");
-const { actOn, terminate } = require("../../dist/engine/operator.js");
+const { actOn, terminate } = require("../../dist/engine/operator/operator.js");
 const { Store } = require("../../dist/store/store.js");
 const { ManualClock } = require("../support/clock.js");
 const { describeStores } = require("../support/stores.js");

@@ -1,6 +1,6 @@
 const assert = require("node:assert/strict");
 const fc = require("fast-check");
-const { actOn, resume, terminate } = require("../../dist/engine/operator.js");
+const { actOn, resume, terminate } = require("../../dist/engine/operator/operator.js");
 const { describeStores } = require("../support/stores.js");
 const { Rig } = require("./rig.js");
 

@@ -1,8 +1,8 @@
 // The engine on a real store, with no Node-RED: the test holds the clock, and ends each run by hand.
-const { Broker } = require("../../dist/engine/broker.js");
-const { DeadLetter } = require("../../dist/engine/dead-letter.js");
-const { OUTSIDE } = require("../../dist/engine/handover.js");
-const { lineageOf } = require("../../dist/engine/meta.js");
+const { Broker } = require("../../dist/engine/broker/broker.js");
+const { DeadLetter } = require("../../dist/engine/failure/dead-letter-port.js");
+const { OUTSIDE } = require("../../dist/engine/run/handover.js");
+const { lineageOf } = require("../../dist/engine/message/meta.js");
 const { ReceivePort } = require("../../dist/engine/receive/receive-port.js");
 const { SendPort } = require("../../dist/engine/send/send-port.js");
 const { brokerSchema } = require("../../dist/settings/broker.js");

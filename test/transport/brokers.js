@@ -1,4 +1,4 @@
-const { openLinks } = require("../../dist/transport/link");
+const { openLinks } = require("../../dist/link");
 const { startProxy } = require("../support/proxy");
 const { freePort } = require("../support/scratch");
 

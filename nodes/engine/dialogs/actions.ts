@@ -2,8 +2,8 @@
 import { FaultError } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { DialogSettings } from "../../settings/dialog.js";
-import { entryOf, insertOf, type Entry, type Source } from "../handover.js";
-import { newId } from "../ids.js";
+import { entryOf, insertOf, type Entry, type Source } from "../run/handover.js";
+import { newId } from "../message/ids.js";
 import type { Dialogs } from "./dialogs.js";
 import { sweep, type Sweep } from "./leftovers.js";
 import { handleOf, refOf, whyCannotSend, type Event, type Side } from "./side.js";

@@ -2,11 +2,11 @@
 import type { Failure } from "../../model/failure.js";
 import type { Query, StoredMessage } from "../../store/driver.js";
 import type { Update } from "../../store/operations.js";
-import type { Broker } from "../broker.js";
+import type { Broker } from "../broker/broker.js";
 import { failureOf } from "../failure/write-off.js";
-import type { Job } from "../job.js";
-import { decodeMeta, termOf, type Meta } from "../meta.js";
-import type { Port } from "../port.js";
+import type { Job } from "../port/job.js";
+import { decodeMeta, termOf, type Meta } from "../message/meta.js";
+import type { Port } from "../port/port.js";
 import type { Dialogs } from "./dialogs.js";
 import { handleOf, type Side } from "./side.js";
 

@@ -1,10 +1,10 @@
 import { readSettings } from "../../settings/fields.js";
 import { portSchema } from "../../settings/port.js";
-import type { PortKind } from "../catalogue.js";
-import type { Job } from "../job.js";
-import { Port, type PortHost } from "../port.js";
-import type { Outlet } from "../run.js";
-import { requeue } from "../settle.js";
+import type { PortKind } from "../broker/catalogue.js";
+import type { Job } from "../port/job.js";
+import { Port, type PortHost } from "../port/port.js";
+import type { Outlet } from "../run/run.js";
+import { requeue } from "../port/settle.js";
 import type { Dialogs } from "./dialogs.js";
 
 const CONCURRENCY = 512;

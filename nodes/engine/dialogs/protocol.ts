@@ -1,7 +1,7 @@
 // What brokers say to each other, as docs/protocol.md describes it, and the checks on what comes in.
 import type { DialogError, Ending } from "../../model/dialog.js";
 import { isRecord, type Properties } from "../../model/message.js";
-import type { Lineage } from "../meta.js";
+import type { Lineage } from "../message/meta.js";
 import type { Role } from "./side.js";
 
 /** One message on its way. */

@@ -1,8 +1,8 @@
 import { SettingError } from "../../settings/fields.js";
 import type { ServiceRoute } from "../../settings/route-table.js";
-import type { Broker } from "../broker.js";
+import type { Broker } from "../broker/broker.js";
 import type { Notice } from "../failure/notices.js";
-import { derivedId } from "../ids.js";
+import { derivedId } from "../message/ids.js";
 import { AUTO_CREATED_LOCAL, chooseRoute, type Choice, type Route, type Scope } from "./routes.js";
 
 export type TableNotice = Omit<Notice, "topic"> & { topic: "delayed" | "dropped" };

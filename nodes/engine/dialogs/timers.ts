@@ -1,4 +1,4 @@
-import type { Job } from "../job.js";
+import type { Job } from "../port/job.js";
 import type { Dialogs } from "./dialogs.js";
 import { lifetimeIdOf } from "./effects.js";
 import { OwnQueue } from "./own-queue.js";

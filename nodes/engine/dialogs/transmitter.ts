@@ -7,7 +7,7 @@ import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
 import { retryWait } from "../failure/next-step.js";
 import { failureOf } from "../failure/write-off.js";
-import { Job } from "../job.js";
+import { Job } from "../port/job.js";
 import type { Dialogs, Outcome } from "./dialogs.js";
 import { dialogFailure, reportSuspended, setAside } from "./leftovers.js";
 import { OwnQueue } from "./own-queue.js";

@@ -1,6 +1,6 @@
 // A window is a lane's head and the messages behind it, which travel together.
-import type { Job } from "../job.js";
-import { lineageOf, propertiesOf } from "../meta.js";
+import type { Job } from "../port/job.js";
+import { lineageOf, propertiesOf } from "../message/meta.js";
 import type { Parcel } from "./protocol.js";
 
 export const WINDOW_MESSAGES = 500;

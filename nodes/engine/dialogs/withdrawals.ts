@@ -3,9 +3,9 @@
 // A record of each withdrawal tells the two apart.
 import type { StoredMessage } from "../../store/driver.js";
 import type { Operation, Put } from "../../store/operations.js";
-import type { Broker } from "../broker.js";
-import { insertOf } from "../handover.js";
-import type { Job } from "../job.js";
+import type { Broker } from "../broker/broker.js";
+import { insertOf } from "../run/handover.js";
+import type { Job } from "../port/job.js";
 
 const SPACE = "withdrawals";
 /** The record is under the id of a copy, which has taken the place of the withdrawn message at the head of its lane. */

@@ -2,9 +2,9 @@
 import { FaultError, messageOf } from "../../model/failure.js";
 import type { DialogRef } from "../../model/message.js";
 import type { Operation } from "../../store/operations.js";
-import type { Broker } from "../broker.js";
-import { RefusedError } from "../intake.js";
-import type { Run, Staged } from "../run.js";
+import type { Broker } from "../broker/broker.js";
+import { RefusedError } from "../receive/intake.js";
+import type { Run, Staged } from "../run/run.js";
 import { admit, misuse, perform, unknownDialog, type Action } from "./actions.js";
 import type { Dialogs } from "./dialogs.js";
 import { refOf } from "./side.js";

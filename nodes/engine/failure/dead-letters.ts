@@ -1,7 +1,7 @@
-import type { Broker } from "../broker.js";
-import type { DeadLetter } from "../dead-letter.js";
-import type { Level } from "../meta.js";
-import type { Port } from "../port.js";
+import type { Broker } from "../broker/broker.js";
+import type { DeadLetter } from "./dead-letter-port.js";
+import type { Level } from "../message/meta.js";
+import type { Port } from "../port/port.js";
 import type { Notice } from "./notices.js";
 
 const isDeadLetter = (port: Port): port is DeadLetter => port.kind === "dead-letter";

@@ -1,8 +1,8 @@
 import { Alarm } from "../../model/clock.js";
 import type { Failure, Reason } from "../../model/failure.js";
-import type { Broker } from "../broker.js";
-import type { Entry } from "../handover.js";
-import type { Port } from "../port.js";
+import type { Broker } from "../broker/broker.js";
+import type { Entry } from "../run/handover.js";
+import type { Port } from "../port/port.js";
 
 export interface Notice {
   topic: "suspended" | "down" | "up" | "disk" | "dropped";

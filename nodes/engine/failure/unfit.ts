@@ -1,8 +1,8 @@
 import type { Clock } from "../../model/clock.js";
 import type { Fault } from "../../model/failure.js";
-import type { Job } from "../job.js";
-import { replyDeadlineOf } from "../meta.js";
-import { POISON_AFTER } from "../quarantine.js";
+import type { Job } from "../port/job.js";
+import { replyDeadlineOf } from "../message/meta.js";
+import { POISON_AFTER } from "../port/quarantine.js";
 
 const MAX_HOPS = 100;
 

@@ -1,13 +1,13 @@
 import { FAILURE_CODES, type Failure, type Fault } from "../../model/failure.js";
 import type { RetryRule } from "../../settings/broker.js";
 import type { Operation, State } from "../../store/operations.js";
-import { tellCaller } from "../callers.js";
-import type { DeadLetter } from "../dead-letter.js";
-import { insertOf, type Entry } from "../handover.js";
-import { newId } from "../ids.js";
-import type { Job } from "../job.js";
-import { replyDeadlineOf, type Meta } from "../meta.js";
-import type { Port } from "../port.js";
+import { tellCaller } from "../receive/callers.js";
+import type { DeadLetter } from "./dead-letter-port.js";
+import { insertOf, type Entry } from "../run/handover.js";
+import { newId } from "../message/ids.js";
+import type { Job } from "../port/job.js";
+import { replyDeadlineOf, type Meta } from "../message/meta.js";
+import type { Port } from "../port/port.js";
 import { errorMessageOf, routingReportOf } from "./error-message.js";
 import { nextStep, type Step } from "./next-step.js";
 

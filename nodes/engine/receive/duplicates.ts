@@ -1,6 +1,6 @@
 import type { Operation, Put } from "../../store/operations.js";
-import { keyOf } from "../ids.js";
-import type { Port } from "../port.js";
+import { keyOf } from "../message/ids.js";
+import type { Port } from "../port/port.js";
 
 /** The record by which a message holds a key. Its value is the message's id. */
 export interface Hold {

@@ -2,12 +2,12 @@ import { FaultError, messageOf } from "../../model/failure.js";
 import type { IncomingFile } from "../../model/file.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
 import type { Insert } from "../../store/operations.js";
-import { TooLargeError } from "../body.js";
-import { accepted, callers, type Receipt } from "../callers.js";
+import { TooLargeError } from "../message/body.js";
+import { accepted, callers, type Receipt } from "./callers.js";
 import { failureOf } from "../failure/write-off.js";
-import { entryOf, Handover, insertOf, OUTSIDE, type Entry, type Source } from "../handover.js";
-import { RefusedError, storeIncoming } from "../intake.js";
-import type { Caller } from "../meta.js";
+import { entryOf, Handover, insertOf, OUTSIDE, type Entry, type Source } from "../run/handover.js";
+import { RefusedError, storeIncoming } from "./intake.js";
+import type { Caller } from "../message/meta.js";
 import { dedupeKeyOf, expire, holderOf, take, type Hold } from "./duplicates.js";
 import type { ReceivePort } from "./receive-port.js";
 

@@ -2,14 +2,14 @@ import { FaultError, type Fault } from "../../model/failure.js";
 import { isRecord, MIB, type Msg } from "../../model/message.js";
 import type { Document, Part, Pipeline } from "../../model/pipeline.js";
 import type { Insert, Operation } from "../../store/operations.js";
-import { encodeBody } from "../body.js";
-import { tellCaller } from "../callers.js";
-import { insertOf } from "../handover.js";
-import { newId } from "../ids.js";
-import type { Job } from "../job.js";
-import { propertiesOf, type Meta } from "../meta.js";
-import { awaitTurn, requeue } from "../settle.js";
-import { succeed } from "../succeed.js";
+import { encodeBody } from "../message/body.js";
+import { tellCaller } from "./callers.js";
+import { insertOf } from "../run/handover.js";
+import { newId } from "../message/ids.js";
+import type { Job } from "../port/job.js";
+import { propertiesOf, type Meta } from "../message/meta.js";
+import { awaitTurn, requeue } from "../port/settle.js";
+import { succeed } from "../run/succeed.js";
 import type { ReceivePort } from "./receive-port.js";
 
 /** Documents are written once this much has gathered. */

@@ -1,4 +1,4 @@
-import type { Port } from "../port.js";
+import type { Port } from "../port/port.js";
 
 /** What is wrong with the chain of backups that starts at this port. */
 export function checkBackup(first: Port): string | undefined {

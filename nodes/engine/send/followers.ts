@@ -1,7 +1,7 @@
 import { Alarm } from "../../model/clock.js";
 import { faultBeforeRunning } from "../failure/unfit.js";
-import { Job } from "../job.js";
-import { awaitsReply } from "../two-way.js";
+import { Job } from "../port/job.js";
+import { awaitsReply } from "../receive/two-way.js";
 import type { SendPort } from "./send-port.js";
 
 /** While messages keep arriving, a batch that is filling looks for them no more often than this. */

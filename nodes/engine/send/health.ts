@@ -1,7 +1,7 @@
 import { Alarm } from "../../model/clock.js";
 import type { Fault } from "../../model/failure.js";
-import type { Job } from "../job.js";
-import type { Port } from "../port.js";
+import type { Job } from "../port/job.js";
+import type { Port } from "../port/port.js";
 
 /** A port that flaps gets this many `down` notices at once, and then one a minute. */
 const NOTICE_BURST = 3;

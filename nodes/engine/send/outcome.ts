@@ -2,12 +2,12 @@
 import { messageOf, type Fault } from "../../model/failure.js";
 import type { Reply } from "../../model/message.js";
 import type { Operation, State, Update } from "../../store/operations.js";
-import { tellCaller, type News } from "../callers.js";
+import { tellCaller, type News } from "../receive/callers.js";
 import { failureOf, momentAt, stepFor } from "../failure/write-off.js";
-import type { Job } from "../job.js";
-import type { Caller } from "../meta.js";
-import { claimNothingUntilWritten, fail, requeue } from "../settle.js";
-import { succeed } from "../succeed.js";
+import type { Job } from "../port/job.js";
+import type { Caller } from "../message/meta.js";
+import { claimNothingUntilWritten, fail, requeue } from "../port/settle.js";
+import { succeed } from "../run/succeed.js";
 import { markBatch, type Jobs, type Tried } from "./attempt.js";
 import { resultsOf } from "./result.js";
 import type { SendPort } from "./send-port.js";

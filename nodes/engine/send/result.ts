@@ -3,13 +3,13 @@ import type { Reply } from "../../model/message.js";
 import type { PortSettings } from "../../settings/port.js";
 import type { Operation } from "../../store/operations.js";
 import { encode } from "../../store/codec.js";
-import type { Broker } from "../broker.js";
-import { FlowPort } from "../flow-port.js";
-import { insertOf } from "../handover.js";
-import { newId } from "../ids.js";
-import type { Job } from "../job.js";
-import { inheritedDialog, lineageOf, propertiesOf, type Meta } from "../meta.js";
-import type { Port, PortHost } from "../port.js";
+import type { Broker } from "../broker/broker.js";
+import { FlowPort } from "../port/flow-port.js";
+import { insertOf } from "../run/handover.js";
+import { newId } from "../message/ids.js";
+import type { Job } from "../port/job.js";
+import { inheritedDialog, lineageOf, propertiesOf, type Meta } from "../message/meta.js";
+import type { Port, PortHost } from "../port/port.js";
 
 /** The queue behind a send port's result output. */
 export class ResultPort extends FlowPort {

@@ -1,5 +1,5 @@
 import { Counter } from "prom-client";
-import type { Broker } from "../../engine/broker.js";
+import type { Broker } from "../../engine/broker/broker.js";
 import { Dialogs } from "../../engine/dialogs/dialogs.js";
 import { checkWellFormed, openSchema } from "../../pipeline/index.js";
 import { endpointRules } from "../../settings/broker.js";
@@ -23,7 +23,7 @@ function make(RED: NodeRed, node: Node, broker: Broker, secret: string): Dialogs
   return new Dialogs(broker, {
     nodeId: node.id,
     secret,
-    openLinks: async (options) => (await import("../../transport/link/index.js")).openLinks(options),
+    openLinks: async (options) => (await import("../../link/index.js")).openLinks(options),
     wellFormed: checkWellFormed,
     openSchema: (file) => openSchema(file, userDirOf(RED)),
     warn: (text) => node.warn(text),

@@ -1,6 +1,6 @@
 // Finds out whether a broker would leave messages behind in a store that it used before.
 import { existsSync } from "node:fs";
-import { holdsBacklog, readBacklog, type Backlog } from "../../engine/backlog.js";
+import { holdsBacklog, readBacklog, type Backlog } from "../../engine/broker/backlog.js";
 import { messageOf } from "../../model/failure.js";
 import type { Driver, Reads } from "../../store/driver.js";
 import { addressOf, type Address } from "../../store/postgres/address.js";

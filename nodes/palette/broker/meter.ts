@@ -1,7 +1,7 @@
 // Counts and times a broker's work from its start, whether or not anyone is looking yet.
 import { Counter, exponentialBuckets, Histogram, Registry } from "prom-client";
-import type { Broker } from "../../engine/broker.js";
-import type { Port } from "../../engine/port.js";
+import type { Broker } from "../../engine/broker/broker.js";
+import type { Port } from "../../engine/port/port.js";
 import { INTERVAL_SECONDS, type Interval } from "../../model/interval.js";
 
 const INTERVALS = 30;

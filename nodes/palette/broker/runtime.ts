@@ -1,4 +1,4 @@
-import { Broker } from "../../engine/broker.js";
+import { Broker } from "../../engine/broker/broker.js";
 import { PartyKeys } from "../../engine/receive/party.js";
 import { systemClock } from "../../model/clock.js";
 import { messageOf } from "../../model/failure.js";

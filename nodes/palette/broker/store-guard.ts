@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readBacklog } from "../../engine/backlog.js";
-import type { Broker } from "../../engine/broker.js";
+import { readBacklog } from "../../engine/broker/backlog.js";
+import type { Broker } from "../../engine/broker/broker.js";
 import { messageOf } from "../../model/failure.js";
 import { FORMER_STORE_TOPIC, type FormerStore } from "../../model/stores.js";
 import type { Driver } from "../../store/driver.js";

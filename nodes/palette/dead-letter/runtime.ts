@@ -1,6 +1,6 @@
-import { DeadLetter } from "../../engine/dead-letter.js";
+import { DeadLetter } from "../../engine/failure/dead-letter-port.js";
 import type { Notice } from "../../engine/failure/notices.js";
-import { RefusedError } from "../../engine/intake.js";
+import { RefusedError } from "../../engine/receive/intake.js";
 import { messageOf } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import { deadLetterSchema } from "../../settings/dead-letter.js";

@@ -1,5 +1,5 @@
-import { RUN_TOKEN } from "../../engine/body.js";
-import type { Receipt } from "../../engine/callers.js";
+import { RUN_TOKEN } from "../../engine/message/body.js";
+import type { Receipt } from "../../engine/receive/callers.js";
 import { isRecord, type Msg } from "../../model/message.js";
 import type { Node } from "../../wires/node-red.js";
 import type { Context } from "../context.js";

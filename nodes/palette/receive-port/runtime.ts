@@ -1,5 +1,5 @@
 import { Service } from "../../engine/dialogs/service.js";
-import { RefusedError } from "../../engine/intake.js";
+import { RefusedError } from "../../engine/receive/intake.js";
 import { ReceivePort } from "../../engine/receive/receive-port.js";
 import { refusedReceipt } from "../../engine/receive/reception.js";
 import { FaultError, messageOf, type Fault } from "../../model/failure.js";

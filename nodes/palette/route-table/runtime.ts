@@ -1,5 +1,5 @@
-import { onRouteOf } from "../../engine/handover.js";
-import { chooseRoutes, explainMisses, matches, nameOf } from "../../engine/routing.js";
+import { onRouteOf } from "../../engine/run/handover.js";
+import { chooseRoutes, explainMisses, matches, nameOf } from "../../engine/run/routing.js";
 import { FaultError, type Fault } from "../../model/failure.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
 import { readSettings, SettingError } from "../../settings/fields.js";

@@ -1,12 +1,12 @@
 import { AUTO_CREATED_LOCAL, isNetwork } from "../../engine/dialogs/routes.js";
 import type { TableNotice } from "../../engine/dialogs/tables.js";
-import { nameOf } from "../../engine/routing.js";
+import { nameOf } from "../../engine/run/routing.js";
 import { messageOf } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { SettingError } from "../../settings/fields.js";
 import { routeTableRules, type RouteTableSettings, type ServiceRoute } from "../../settings/route-table.js";
 import { brokenRules } from "../../settings/rules.js";
-import { parseEndpoint } from "../../transport/link/address.js";
+import { parseEndpoint } from "../../link/address.js";
 import type { Node, NodeConfig } from "../../wires/node-red.js";
 import { dialogsOf } from "../broker/dialogs.js";
 import { brokerOf } from "../broker/runtime.js";

@@ -1,7 +1,7 @@
 import type { ConnectionOptions } from "node:tls";
 import { ServicePort } from "../../engine/dialogs/service-port.js";
-import type { Source } from "../../engine/handover.js";
-import { RefusedError } from "../../engine/intake.js";
+import type { Source } from "../../engine/run/handover.js";
+import { RefusedError } from "../../engine/receive/intake.js";
 import { ResultPort } from "../../engine/send/result.js";
 import { SendPort } from "../../engine/send/send-port.js";
 import type { Transport } from "../../model/transport.js";

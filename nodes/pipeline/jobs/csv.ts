@@ -2,7 +2,7 @@ import { pipeline } from "node:stream";
 import { CsvError, parse, type Parser } from "csv-parse";
 import { COST, costOfNames, Footprint } from "../../model/heap.js";
 import { malformed } from "../faults.js";
-import { CHUNK_PARTS, CHUNK_SIZE, costOfRow, mostForParts } from "../found.js";
+import { CHUNK_PARTS, CHUNK_SIZE, costOfRow, mostForParts } from "../parsed-document.js";
 import type { Schemas } from "../json-schema.js";
 import { bufferOf, decode, occurrences, type Raw } from "../text.js";
 import type { Job } from "../threads/job.js";

@@ -1,7 +1,7 @@
 import { FaultError } from "../../model/failure.js";
 import { caught } from "../faults.js";
 import type { Source } from "../files.js";
-import { CHUNK_PARTS, CHUNK_SIZE, mostForParts, type Found } from "../found.js";
+import { CHUNK_PARTS, CHUNK_SIZE, mostForParts, type Found } from "../parsed-document.js";
 import { isOverdue, pause } from "../pace.js";
 import type { Raw } from "../text.js";
 import type { Job } from "../threads/job.js";

@@ -6,7 +6,7 @@ import { SettingError } from "../../settings/fields.js";
 import type { PipelineSettings } from "../../settings/receive-port.js";
 import { caught, malformed, placed } from "../faults.js";
 import { blaming } from "../files.js";
-import { costOfRow, type Found, type Reader } from "../found.js";
+import { costOfRow, type Found, type Reader } from "../parsed-document.js";
 import type { CsvSpec, Row } from "../jobs/csv.js";
 import type { Schemas } from "../json-schema.js";
 import { isOverdue, pause } from "../pace.js";

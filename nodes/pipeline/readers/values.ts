@@ -1,7 +1,7 @@
 // The formats whose documents are plain values: json, and none.
 import { isRecord, type Msg } from "../../model/message.js";
 import { caught, expressionFailure, malformed } from "../faults.js";
-import { CHUNK_PARTS, type Found, type Reader } from "../found.js";
+import { CHUNK_PARTS, type Found, type Reader } from "../parsed-document.js";
 import type { JsonInput } from "../jobs/json.js";
 import type { Schemas } from "../json-schema.js";
 import { isOverdue, pause } from "../pace.js";

@@ -1,7 +1,7 @@
 import type { Msg } from "../../model/message.js";
 import { SettingError } from "../../settings/fields.js";
 import type { PipelineSettings } from "../../settings/receive-port.js";
-import type { Found, Reader } from "../found.js";
+import type { Found, Reader } from "../parsed-document.js";
 import type { XmlInput, XmlSpec } from "../jobs/xml.js";
 import type { Schemas } from "../json-schema.js";
 import { charsetOf, rawOf } from "../text.js";

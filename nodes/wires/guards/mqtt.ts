@@ -1,5 +1,5 @@
 // `mqtt out` drops a message without a word when it is not connected, has no payload or has no topic.
-import type { Reach } from "../../engine/run.js";
+import type { Reach } from "../../engine/run/run.js";
 import type { Guard, Watched } from "../behaviour.js";
 import { describe } from "../describe.js";
 import type { Node } from "../node-red.js";

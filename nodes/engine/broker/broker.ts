@@ -1,0 +1,280 @@
+import { EventEmitter } from "node:events";
+import { Alarm, type Clock } from "../../model/clock.js";
+import { messageOf } from "../../model/failure.js";
+import { MIB } from "../../model/message.js";
+import { BUILT_IN_RETRY_RULES, type BrokerSettings, type RetryRule } from "../../settings/broker.js";
+import type { Driver, Neighbours } from "../../store/driver.js";
+import type { StoreClock } from "../../store/store-clock.js";
+import { Store } from "../../store/store.js";
+import { CALLER_TOPIC, callers } from "../receive/callers.js";
+import { Catalogue, CATALOGUE_TOPIC, type PortKind, type Queue } from "./catalogue.js";
+import { DeadLetters } from "../failure/dead-letters.js";
+import { Notices } from "../failure/notices.js";
+import { LEFT_BEHIND } from "../run/handover.js";
+import { Monitor } from "./monitor.js";
+import { assignQueues, clash, findClashes, NAMED_PORTS, ownQueueOf, withNamesOf, type Owner } from "./ownership.js";
+import type { Port } from "../port/port.js";
+import { quarantine } from "../port/quarantine.js";
+import { Retention } from "./retention.js";
+
+export interface BrokerHost {
+  connect(neighbours: Neighbours): Driver;
+  clock: Clock;
+  /** Whether the flows have this node, even if it is not running. Without it, only the attached ports count. */
+  hasNode?(id: string): boolean;
+  /** The store has answered with its queues. No port gets one, and so stores a message, until this has resolved. */
+  opened?(): Promise<void>;
+  log(text: string): void;
+  error(text: string): void;
+}
+
+export interface BrokerEvents {
+  /** A unit with this signal was committed, here or on another instance. */
+  signal: [topic: string, data: Uint8Array];
+  /** A transaction took this long. */
+  commit: [seconds: number];
+  /** A send port's attempt took this long. */
+  attempt: [port: string, seconds: number];
+  /** The ports have their queues, after a deploy or after the store came back. */
+  bound: [];
+}
+
+const REBIND_MS = 1000;
+
+const asOwner = ({ kind, name, host, queue }: Port): Owner => ({ kind, name, nodeId: host.nodeId, queueId: queue?.id });
+
+/** One store and the ports that use it. */
+export class Broker extends EventEmitter<BrokerEvents> {
+  readonly clock: StoreClock;
+  readonly store: Store;
+  readonly catalogue: Catalogue;
+  /** No two of them have one name. */
+  readonly ports = new Set<Port>();
+  /** The ports that were last given their queues. Through a deploy they go on taking what fails at other ports. */
+  boundPorts: Port[] = [];
+  /** The result outputs, by the key of their send port's queue. */
+  readonly results = new Map<string, Port>();
+  /** The ids of messages that are in flight behind the head of an ordered batch, and that the store has as queued. */
+  readonly following = new Set<string>();
+  readonly deadLetters = new DeadLetters(this);
+  readonly notices = new Notices(this);
+  readonly maxBytes: number;
+  /** False from the start of a deploy until the flows have started. Nothing is claimed meanwhile. */
+  running = false;
+  /** The size of the messages from outside that are on their way to the store. */
+  bytesWaiting = 0;
+
+  private readonly rules: Map<string, RetryRule>;
+  private readonly monitor: Monitor;
+  private readonly retention: Retention;
+  private readonly rebind: Alarm;
+  /** A port stays here after it has stopped, to put back what was being claimed for it. */
+  private readonly byQueue = new Map<number, Port>();
+  /** Those in `ports`, and those whose name another has. */
+  private readonly attached = new Set<Port>();
+  private binding = Promise.resolve();
+  private onBound: (() => void)[] = [];
+  private bindProblem?: string;
+  private closing?: Promise<void>;
+
+  constructor(
+    readonly settings: BrokerSettings,
+    readonly host: BrokerHost,
+  ) {
+    super();
+    this.maxBytes = settings.maxMessageSize * MIB;
+    this.rules = new Map([...BUILT_IN_RETRY_RULES, ...settings.retryRules].map((rule) => [rule.name, rule]));
+    this.store = new Store(
+      host.connect,
+      {
+        demand: (queue) => (this.running ? this.byQueue.get(queue)?.beginClaim() : undefined),
+        supply: (supply) => this.byQueue.get(supply.queue)?.supply(supply),
+        signal: (topic, data) => this.hear(topic, data),
+        changed: (seconds) => {
+          // A transaction that failed supplies nothing, and other brokers may need the memory that was set aside.
+          if (this.store.problem !== undefined) for (const port of this.ports) port.cancelClaim();
+          this.refreshSoon();
+          this.retention.touch();
+          if (seconds !== undefined) this.emit("commit", seconds);
+        },
+      },
+      host.clock,
+    );
+    this.clock = this.store.clock;
+    this.catalogue = new Catalogue(this.store, (queues) => withNamesOf([...this.ports].map(asOwner), queues));
+    this.monitor = new Monitor(this);
+    this.retention = new Retention(this);
+    this.rebind = new Alarm(this.clock, () => this.bind());
+    quarantine.brokers.add(this);
+  }
+
+  /** Why the store cannot be used. */
+  get problem(): string | undefined {
+    return this.store.problem ?? this.bindProblem;
+  }
+
+  get stopped(): boolean {
+    return this.closing !== undefined;
+  }
+
+  retryRule(name: string): RetryRule | undefined {
+    return this.rules.get(name);
+  }
+
+  port(name: string, kinds: PortKind[] = NAMED_PORTS): Port | undefined {
+    for (const port of this.ports) if (port.name === name && kinds.includes(port.kind)) return port;
+    return undefined;
+  }
+
+  /** The deployed port that works on a queue. */
+  portOn(queueId: number): Port | undefined {
+    const port = this.byQueue.get(queueId);
+    return port && this.ports.has(port) ? port : undefined;
+  }
+
+  /** Which of two ports keeps a name is settled once the store says which had it. */
+  attach(port: Port): void {
+    const owner = asOwner(port);
+    if (![...this.ports].some((other) => clash(asOwner(other), owner))) this.ports.add(port);
+    this.attached.add(port);
+  }
+
+  async detach(port: Port): Promise<void> {
+    await port.stop();
+    this.ports.delete(port);
+    this.attached.delete(port);
+  }
+
+  /** The flows have started. */
+  start(): void {
+    this.running = true;
+    this.checkPorts();
+    this.bind();
+    this.notices.resume();
+  }
+
+  /** The flows are stopping. */
+  hold(): void {
+    this.running = false;
+    this.notices.flush();
+  }
+
+  /** Resolves after the next try at giving each port its queue. */
+  bound(): Promise<void> {
+    if (this.closing) return Promise.resolve();
+    if (this.running && this.onBound.length === 0) this.bind();
+    return new Promise((resolve) => this.onBound.push(resolve));
+  }
+
+  wakeAll(): void {
+    for (const port of this.ports) port.wake();
+  }
+
+  /** Has the ports' counts read again, and their nodes told. */
+  refreshSoon(): void {
+    this.monitor.touch();
+  }
+
+  /** @throws if the store is away */
+  async setPaused(queues: number[], paused: boolean): Promise<void> {
+    await this.catalogue.update((all) =>
+      all.map((queue) => (queues.includes(queue.id) ? { ...queue, paused } : queue)),
+    );
+    this.adoptQueues();
+  }
+
+  close(): Promise<void> {
+    return (this.closing ??= this.shutDown());
+  }
+
+  private async shutDown(): Promise<void> {
+    this.hold();
+    for (const part of [this.rebind, this.monitor, this.retention]) part.close();
+    const ports = [...this.attached];
+    await Promise.all(ports.map((port) => this.detach(port)));
+    await this.binding;
+    for (const resolve of this.onBound.splice(0)) resolve();
+    await this.store.close();
+    this.notices.flush();
+    quarantine.brokers.delete(this);
+    for (const port of ports) {
+      port.settingProblem = `broker: it ${LEFT_BEHIND}`;
+      port.host.changed();
+    }
+  }
+
+  private hear(topic: string, data: Uint8Array): void {
+    if (topic === CALLER_TOPIC) callers.hear(data);
+    else if (topic === CATALOGUE_TOPIC) this.bind();
+    else this.emit("signal", topic, data);
+  }
+
+  private bind(): void {
+    this.binding = this.binding.then(async () => {
+      if (this.closing || !this.running) return;
+      const ports = [...this.attached];
+      try {
+        await this.giveQueues(ports);
+        this.bindProblem = undefined;
+        this.adoptQueues();
+        this.retention.touch();
+        this.emit("bound");
+      } catch (error) {
+        this.bindProblem = messageOf(error);
+        this.rebind.after(REBIND_MS);
+        this.refreshSoon();
+      }
+      const waits = this.bindProblem === undefined && [...this.attached].some((port) => !ports.includes(port));
+      if (!waits) for (const resolve of this.onBound.splice(0)) resolve();
+    });
+  }
+
+  /** @throws if the store is away */
+  private async giveQueues(ports: Port[]): Promise<void> {
+    const owners = ports.map((port) => ({ ...asOwner(port), port }));
+    let refused = findClashes<(typeof owners)[number]>([], []);
+    let assigned: Queue[] = [];
+    await this.catalogue.update((queues) => {
+      refused = findClashes(queues, owners);
+      const admitted = owners.filter((owner) => !refused.has(owner));
+      // A port that has its queue asks for nothing, so that two instances never rename a queue back and forth.
+      if (admitted.every(({ queueId }) => queueId !== undefined)) return (assigned = queues);
+      return (assigned = assignQueues(queues, admitted, (id) => this.host.hasNode?.(id) ?? false));
+    });
+    await this.host.opened?.();
+    const hadClashes = this.ports.size < this.attached.size;
+    for (const owner of owners) {
+      const { port } = owner;
+      const keeper = refused.get(owner);
+      if (keeper) this.refuse(port, keeper);
+      else port.queue ??= ownQueueOf(assigned, owner);
+      if (!keeper && this.attached.has(port)) this.ports.add(port);
+    }
+    if (hadClashes && this.running) this.checkPorts();
+    this.boundPorts = ports.filter(({ queue }) => queue !== undefined);
+    for (const result of this.boundPorts.filter(({ kind }) => kind === "result")) {
+      const sender = this.boundPorts.find(({ kind, host }) => kind === "send" && host.nodeId === result.host.nodeId);
+      if (sender?.queue) this.results.set(sender.queue.key, result);
+    }
+  }
+
+  private refuse(port: Port, keeper: Owner): void {
+    this.ports.delete(port);
+    const nodes = `node ${keeper.nodeId} keeps it, so give node ${port.host.nodeId} another`;
+    port.flowProblem = `name: "${port.name}" is used twice in this broker: ${nodes}`;
+    port.host.changed();
+  }
+
+  private checkPorts(): void {
+    for (const port of this.ports) port.flowProblem = port.check();
+  }
+
+  private adoptQueues(): void {
+    for (const port of this.ports) {
+      port.queue = this.catalogue.byId(port.queue?.id);
+      if (port.queue) this.byQueue.set(port.queue.id, port);
+    }
+    this.wakeAll();
+    this.refreshSoon();
+  }
+}

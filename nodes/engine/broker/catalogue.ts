@@ -1,0 +1,96 @@
+import { randomUUID } from "node:crypto";
+import type { Reads } from "../../store/driver.js";
+import type { Store } from "../../store/store.js";
+
+export type PortKind = "receive" | "send" | "service" | "dead-letter" | "result" | "transmission" | "timers";
+
+/** How a message to the user starts to name a port of each kind. */
+export const KIND_NAMES = {
+  receive: "Receive port",
+  send: "Send port",
+  service: "Service",
+  "dead-letter": "Dead-letter node",
+  result: "The result output of",
+  transmission: "Queue",
+  timers: "Queue",
+} satisfies Record<PortKind, string>;
+
+/** A queue outlives the port that made it. */
+export interface Queue {
+  id: number;
+  /** Stored messages refer to a port by this, which no renaming changes. */
+  key: string;
+  kind: PortKind;
+  name: string;
+  /** The node that it belongs to. Empty if that node has another queue. */
+  nodeId: string;
+  paused: boolean;
+}
+
+export interface Contents {
+  /** Made once, for a broker that is given no `instanceId`. */
+  instanceId: string;
+  queues: Queue[];
+}
+
+export const CATALOGUE_TOPIC = "catalogue";
+
+const RECORD = { space: "broker", key: "catalogue" };
+
+/** Gives nothing for a store that no broker has used. @throws if the store is away */
+export async function readCatalogue(read: Pick<Reads, "record">): Promise<Contents | undefined> {
+  return parse(await read.record(RECORD.space, RECORD.key, 0));
+}
+
+function parse(stored: string | undefined): Contents | undefined {
+  if (stored === undefined) return undefined;
+  const contents = JSON.parse(stored) as Contents;
+  // Release 0.1.0 gave a queue no key, and the messages that it stored refer to a port by its name.
+  return { ...contents, queues: contents.queues.map((queue) => ({ ...queue, key: queue.key ?? queue.name })) };
+}
+
+/** The list of a store's queues, kept in one record so that instances cannot give out the same id twice. */
+export class Catalogue {
+  contents?: Contents;
+  /** The queues under the names that they have in this instance's flows. */
+  queues: Queue[] = [];
+
+  constructor(
+    private readonly store: Store,
+    private readonly localize: (queues: Queue[]) => Queue[] = (queues) => queues,
+  ) {}
+
+  byId(id: number | undefined): Queue | undefined {
+    return this.queues.find((queue) => queue.id === id);
+  }
+
+  /** What the port with this key is called now. */
+  nameOf(key: string | undefined): string | undefined {
+    return this.queues.findLast((queue) => queue.key === key && queue.kind !== "result")?.name ?? key;
+  }
+
+  /** Reads the list, and writes it back if `change` makes it another. @throws if the store is away */
+  async update(change: (queues: Queue[]) => Queue[]): Promise<void> {
+    for (;;) {
+      const stored = await this.store.read.record(RECORD.space, RECORD.key, 0);
+      const before = parse(stored) ?? { instanceId: randomUUID(), queues: [] };
+      const contents = { ...before, queues: change(before.queues) };
+      const value = JSON.stringify(contents);
+      const refusal =
+        value === stored
+          ? undefined
+          : await this.store.commit({
+              operations: [
+                { op: "put", ...RECORD, value, expect: stored ?? null },
+                { op: "signal", topic: CATALOGUE_TOPIC, data: new Uint8Array(0) },
+              ],
+            });
+      if (refusal?.kind === "error") throw new Error(refusal.message);
+      if (refusal === undefined) {
+        this.contents = contents;
+        this.queues = this.localize(contents.queues);
+        return;
+      }
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import { Alarm } from "../../model/clock.js";
+import type { Count } from "../../store/driver.js";
+import type { State } from "../../store/operations.js";
+import type { Broker } from "./broker.js";
+
+const REFRESH_MS = 200;
+const DISK_NOTICE_GAP_MS = 600_000;
+/** In this time each failure of the store is logged once, and only so many different ones. */
+const FAILURE_GAP_MS = 3_600_000;
+const MOST_FAILURES = 20;
+/** A smaller step of the wall clock is not worth a line in the log. */
+const NOTABLE_STEP_MS = 10_000;
+
+export function countsByState(counts: Count[], queue: number | undefined): Partial<Record<State, number>> {
+  const byState: Partial<Record<State, number>> = {};
+  for (const each of counts) if (each.queue === queue) byState[each.state] = (byState[each.state] ?? 0) + each.count;
+  return byState;
+}
+
+/** After the store has changed, and at most five times a second: gives the ports their counts, and reports trouble. */
+export class Monitor {
+  private readonly alarm: Alarm;
+  private reportedProblem?: string;
+  private lastDiskNotice = -Infinity;
+  /** A refusal deserves its notice even if the next write or pruning has found room again. */
+  private sawLowDisk = false;
+  private reading = false;
+  /** Failures of the store that have yet to be logged. */
+  private readonly failures = new Set<string>();
+  /** When each was logged. */
+  private readonly logged = new Map<string, number>();
+  private readonly failureAlarm: Alarm;
+
+  constructor(private readonly broker: Broker) {
+    this.alarm = new Alarm(broker.clock, () => void this.refresh());
+    this.failureAlarm = new Alarm(broker.clock, () => this.logFailures());
+    broker.store.on("failure", (task, cause) => {
+      if (this.failures.size < MOST_FAILURES) this.failures.add(`The store cannot ${task}: ${cause}.`);
+      this.failureAlarm.after(REFRESH_MS);
+    });
+    broker.store.on("step", (milliseconds) => this.logStep(milliseconds));
+  }
+
+  touch(): void {
+    this.sawLowDisk ||= this.broker.store.lowDisk;
+    this.alarm.after(REFRESH_MS);
+  }
+
+  close(): void {
+    this.alarm.close();
+    this.failureAlarm.close();
+    this.logFailures();
+  }
+
+  private async refresh(): Promise<void> {
+    const { broker } = this;
+    this.reportTrouble();
+    if (broker.problem === undefined) {
+      if (this.reading) return this.touch();
+      this.reading = true;
+      // The store reports the failure, and the ports keep the counts that they have.
+      const counts = await broker.store.read.counts().catch(() => undefined);
+      this.reading = false;
+      if (counts) for (const port of broker.ports) port.counts = countsByState(counts, port.queue?.id);
+    }
+    for (const port of broker.ports) port.host.changed();
+  }
+
+  private logStep(milliseconds: number): void {
+    if (Math.abs(milliseconds) < NOTABLE_STEP_MS) return;
+    const how = `${milliseconds > 0 ? "forward" : "back"} by ${Math.round(Math.abs(milliseconds) / 1000)} s`;
+    this.broker.host.log(`The clock was set ${how}. Dates and service windows follow it; waits and ages do not.`);
+  }
+
+  private logFailures(): void {
+    const { problem, host } = this.broker;
+    const now = host.clock.now();
+    for (const [line, at] of this.logged) if (now - at >= FAILURE_GAP_MS) this.logged.delete(line);
+    // While the store is unavailable every call fails, and one line has said why.
+    for (const line of problem === undefined ? this.failures : []) {
+      if (this.logged.has(line) || this.logged.size >= MOST_FAILURES) continue;
+      this.logged.set(line, now);
+      host.error(line);
+    }
+    this.failures.clear();
+  }
+
+  private reportTrouble(): void {
+    const { problem, host, store, notices } = this.broker;
+    const { clock } = host;
+    if (problem !== this.reportedProblem) {
+      if (problem === undefined) host.log("The store is available again.");
+      else host.error(`The store is unavailable: ${problem}. New messages are refused until it is back.`);
+      this.reportedProblem = problem;
+    }
+    const wasLow = this.sawLowDisk || store.lowDisk;
+    this.sawLowDisk = false;
+    if (wasLow && clock.now() - this.lastDiskNotice > DISK_NOTICE_GAP_MS) {
+      this.lastDiskNotice = clock.now();
+      const description = "The store's disk is nearly full. New messages are refused until there is room again.";
+      host.error(description);
+      notices.raise({ topic: "disk", payload: { description, count: 1, ids: [] } });
+    }
+  }
+}

@@ -1,0 +1,52 @@
+import { Alarm } from "../../model/clock.js";
+import { MIB } from "../../model/message.js";
+import type { Broker } from "./broker.js";
+
+const LEAST_GAP_MS = 1000;
+const TROUBLE_GAP_MS = 5000;
+
+/** Prunes finished history. It runs after the store has changed and when something expires, and otherwise sleeps. */
+export class Retention {
+  private readonly alarm: Alarm;
+  private pruning = false;
+
+  constructor(private readonly broker: Broker) {
+    this.alarm = new Alarm(broker.clock, () => void this.prune());
+  }
+
+  touch(): void {
+    this.alarm.after(LEAST_GAP_MS);
+  }
+
+  close(): void {
+    this.alarm.close();
+  }
+
+  private async prune(): Promise<void> {
+    if (this.pruning) return this.touch();
+    const { store, clock, settings } = this.broker;
+    // Nothing is known to be old until the store has been opened, which touches this again.
+    if (!clock.isSet) return;
+    const keep = settings.retention * 1000;
+    const wasLow = store.lowDisk;
+    this.pruning = true;
+    try {
+      let pruned;
+      let chunks = 0;
+      do {
+        const now = clock.now();
+        pruned = await store.prune({ now, finishedBefore: now - keep, maxBytes: settings.retentionSize * MIB });
+        if (chunks++ % 50 === 0) this.broker.refreshSoon();
+      } while (pruned.more);
+      const next = Math.min((pruned.oldest ?? Infinity) + keep, pruned.nextExpiry ?? Infinity);
+      this.alarm.at(Math.max(next, clock.now() + LEAST_GAP_MS));
+      if (pruned.lowDisk) this.alarm.after(TROUBLE_GAP_MS);
+      if (chunks > 1 || wasLow) this.broker.refreshSoon();
+    } catch {
+      // The store has reported the failure.
+      this.alarm.after(TROUBLE_GAP_MS);
+    } finally {
+      this.pruning = false;
+    }
+  }
+}

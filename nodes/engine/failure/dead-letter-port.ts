@@ -1,0 +1,78 @@
+import type { Fault } from "../../model/failure.js";
+import type { Msg } from "../../model/message.js";
+import type { DeadLetterSettings } from "../../settings/dead-letter.js";
+import { readSettings } from "../../settings/fields.js";
+import { portSchema } from "../../settings/port.js";
+import type { Broker } from "../broker/broker.js";
+import type { Notice } from "./notices.js";
+import { failureOf, publish } from "./write-off.js";
+import { FlowPort } from "../port/flow-port.js";
+import { entryOf, insertOf, requireQueue, type Entry, type Source } from "../run/handover.js";
+import { storeIncoming } from "../receive/intake.js";
+import type { Level } from "../message/meta.js";
+import type { Port, PortHost } from "../port/port.js";
+import type { Staged } from "../run/run.js";
+
+export interface DeadLetterHost extends PortHost {
+  notify(notice: Notice): void;
+}
+
+/** The queue of a dead-letter node. It runs error messages as a receive port runs messages. */
+export class DeadLetter extends FlowPort {
+  readonly level: Level;
+  readonly ports: string[];
+  readonly keepOriginal: boolean;
+  readonly notify: (notice: Notice) => void;
+
+  constructor(broker: Broker, settings: DeadLetterSettings, host: DeadLetterHost) {
+    const name = settings.name || `${settings.level} ${host.nodeId}`;
+    super(broker, "dead-letter", readSettings(portSchema("none", 64), { name }).settings, host);
+    this.level = settings.level;
+    this.ports = settings.ports;
+    this.keepOriginal = settings.keepOriginal;
+    this.notify = host.notify;
+  }
+
+  /** With nothing wired to it, an error message could only fail in its turn, and would hide the original's reason. */
+  get takesErrorMessages(): boolean {
+    return this.queue !== undefined && this.settingProblem === undefined && this.outlet.reach().wired;
+  }
+
+  /** Fails a message on purpose, in the form that it has now. In a run this is staged; outside one it is stored. */
+  reject(msg: Msg, source: Source, detail: string | undefined): Promise<void> | undefined {
+    const { run } = source;
+    const entry = entryOf(this, msg, source);
+    const home = run?.port.broker === this.broker ? run.port : this;
+    Object.assign(entry.meta, home === this ? { portless: true } : { stage: "past" });
+    const rejection = this.rejection(entry, home, {
+      reason: "rejected",
+      description: `${this.label} rejected the message.`,
+      detail,
+    });
+    if (run) return void run.stage(rejection, true);
+    return storeIncoming(this, () => rejection.operations()).then(() => rejection.committed?.());
+  }
+
+  private rejection(entry: Entry, home: Port, fault: Fault): Staged {
+    const failure = failureOf(fault, home.name, 1);
+    const staged: Staged = {
+      rejects: true,
+      broker: this.broker,
+      prepare: this.queue ? undefined : () => requireQueue(this),
+      operations: () => {
+        const { operations, state, committed } = publish(entry, home, fault, failure, this.takersOf(entry, home));
+        staged.committed = committed;
+        return [{ ...insertOf(home.queueId, entry, state as "suspended" | "failed"), failure }, ...operations];
+      },
+    };
+    return staged;
+  }
+
+  /** This node, unless the message already is an error message of its level or above. */
+  private takersOf({ meta }: Entry, home: Port): DeadLetter[] {
+    const isAbove = meta.level === undefined || (meta.level === "dead-letter" && this.level === "error");
+    if (isAbove) return this.takesErrorMessages ? [this] : [];
+    const escalates = meta.level === "dead-letter" && this.takesErrorMessages;
+    return escalates ? this.broker.deadLetters.covering("error", home.name, meta.failedAt) : [];
+  }
+}

@@ -1,0 +1,60 @@
+import { FaultError } from "../../model/failure.js";
+import { isRecord, MIB, type Msg } from "../../model/message.js";
+import { encode, OverLimitError, UnstorableError } from "../../store/codec.js";
+import type { Operation } from "../../store/operations.js";
+
+/** The property that ties a message on the wires to its run. */
+export const RUN_TOKEN = "_esbRun";
+
+const SECRET_HEADERS = new Set(["authorization", "proxy-authorization", "cookie", "x-api-key"]);
+
+export class TooLargeError extends FaultError {
+  /** The size is not known of a message whose encoding was given up at the limit. */
+  constructor(bytes: number | undefined, maxBytes: number) {
+    const size = (bytes: number): string => `${Number((bytes / MIB).toPrecision(3))} MiB`;
+    const description = `The message is ${bytes === undefined ? "" : `${size(bytes)}, `}over the broker's maxMessageSize of ${size(maxBytes)}.`;
+    super({ reason: "flow-error", description, final: true });
+  }
+}
+
+/** A live request holds a socket and the sender's credentials. Only what describes it is stored. */
+function reduceRequest(req: unknown): unknown {
+  if (!isRecord(req) || !isRecord(req.headers)) return req;
+  const headers = Object.entries(req.headers).filter(([name]) => !SECRET_HEADERS.has(name.toLowerCase()));
+  const { method, originalUrl, url, params, query, files } = req;
+  return { method, url: originalUrl ?? url, params, query, headers: Object.fromEntries(headers), files };
+}
+
+/** @throws FaultError that gives the path of what cannot be stored */
+export function encodeStorable(value: unknown, maxBytes?: number): Uint8Array {
+  try {
+    return encode(value, maxBytes);
+  } catch (error) {
+    if (error instanceof OverLimitError && error.limit === maxBytes) throw new TooLargeError(undefined, maxBytes);
+    if (!(error instanceof UnstorableError)) throw error;
+    const description = `The message cannot be stored: ${error.message}. Remove or convert that property first.`;
+    throw new FaultError({ reason: "flow-error", description, final: true });
+  }
+}
+
+/** A snapshot of a message, without what belongs to one run or one connection. @throws FaultError */
+export function encodeBody(msg: Msg, maxBytes: number): Uint8Array {
+  const { payload } = msg;
+  const leastSize = typeof payload === "string" || Buffer.isBuffer(payload) ? payload.length : 0;
+  if (leastSize > maxBytes) throw new TooLargeError(leastSize, maxBytes);
+
+  const kept: Msg = {};
+  for (const key of Object.keys(msg)) {
+    if (key === "req") kept.req = reduceRequest(msg.req);
+    else if (key !== "_msgid" && key !== "esb" && key !== "res" && key !== RUN_TOKEN) kept[key] = msg[key];
+  }
+  const body = encodeStorable(kept, maxBytes);
+  if (body.length > maxBytes) throw new TooLargeError(body.length, maxBytes);
+  return body;
+}
+
+export function bodyBytesIn(operations: Operation[]): number {
+  let bytes = 0;
+  for (const each of operations) if (each.op === "insert") bytes += each.body.length;
+  return bytes;
+}

@@ -1,0 +1,23 @@
+import type { StoredMessage } from "../../store/driver.js";
+import type { Broker } from "../broker/broker.js";
+import type { Port } from "../port/port.js";
+
+/** Keeps ports from claiming while an operator empties their lanes, since each message that goes lets the next start. */
+export class LaneHold {
+  private readonly held = new Map<Port, () => void>();
+
+  constructor(private readonly broker: Broker) {}
+
+  /** Holds the ports in whose lanes these messages stand. */
+  add(messages: StoredMessage[]): void {
+    const queues = new Set(messages.filter(({ lane }) => lane !== undefined).map(({ queue }) => queue));
+    for (const port of this.broker.ports) {
+      if (port.queue && queues.has(port.queue.id) && !this.held.has(port)) this.held.set(port, port.holdClaims());
+    }
+  }
+
+  release(): void {
+    for (const release of this.held.values()) release();
+    this.held.clear();
+  }
+}

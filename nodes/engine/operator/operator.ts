@@ -1,0 +1,187 @@
+// What an operator can do to stored messages. Each action is guarded by the state in which the message was read.
+import { encode } from "../../store/codec.js";
+import type { Query, StoredMessage } from "../../store/driver.js";
+import { conflictIn, type HistoryEntry, type Operation, type State, type Update } from "../../store/operations.js";
+import type { Msg } from "../../model/message.js";
+import { encodeBody } from "../message/body.js";
+import type { Broker } from "../broker/broker.js";
+import type { Queue } from "../broker/catalogue.js";
+import { withdrawalOf } from "../dialogs/withdrawals.js";
+import { insertOf } from "../run/handover.js";
+import { newId } from "../message/ids.js";
+import { LaneHold } from "./lane-hold.js";
+import { decodeMeta, restarted, type Meta } from "../message/meta.js";
+
+export const metaOf = (message: StoredMessage): Meta => decodeMeta(message.meta);
+
+export function isResumable(message: StoredMessage, meta = metaOf(message)): boolean {
+  const stuck = message.state === "suspended" || message.state === "failed" || message.state === "retrying";
+  return stuck && !meta.notResumable && !meta.damaged && meta.caller?.wants !== "reply";
+}
+
+function change(message: StoredMessage, state: State, history: HistoryEntry): Update {
+  return { op: "update", id: message.id, queue: message.queue, states: [message.state], state, history };
+}
+
+/** Removes its routing failure report, or the documents that an interrupted split had staged. */
+function withoutLeftovers(message: StoredMessage): Operation[] {
+  const { id, queue, state, failure } = message;
+  if (state === "queued" || state === "retrying") {
+    // A discard scans the queue's staged documents, and what is past the split has none.
+    return metaOf(message).stage === undefined ? [{ op: "discard", queue, parent: id }] : [];
+  }
+  return failure?.reportId === undefined ? [] : [{ op: "delete", id: failure.reportId }];
+}
+
+/** What the message has when it starts afresh: at its own port, or as a newcomer at `to`. */
+function freshMeta({ state, parent }: StoredMessage, before: Meta, to: Queue | undefined): Meta {
+  const meta = restarted(before, to);
+  // Its key at `to` may be held by the message that it came of, or be that of the rest of its interchange.
+  if (to && parent !== undefined) meta.dedupeKey = "";
+  // The ports that gave it to their backup have no result until it is settled. `to` gives its own.
+  if (before.primaries && (state === "queued" || state === "retrying")) {
+    const own = to ? before.primaries.findIndex((key) => key === to.key || key === to.name) : -1;
+    meta.primaries = own < 0 ? before.primaries : before.primaries.slice(0, own);
+  }
+  return meta;
+}
+
+/** Gives what to write for one message, or nothing if the action does not apply to it. */
+export type Action = (message: StoredMessage, at: number) => Operation[] | undefined;
+
+/** A waiting retry is due at once and keeps its count. Anything else gets fresh attempts. */
+export function resume(user: string | undefined, target: Queue | undefined): Action {
+  return (message, at) => {
+    const meta = metaOf(message);
+    const to = target?.id === message.queue ? undefined : target;
+    const canMove = to !== undefined && message.state === "queued" && !meta.damaged && meta.caller?.wants !== "reply";
+    if (!(isResumable(message, meta) || canMove) || (meta.portless && !to)) return undefined;
+    const history = { at, event: to ? "moved" : "resumed", user, note: to?.name };
+    if (message.state === "retrying" && !to) return [{ ...change(message, "retrying", history), due: at }];
+    const update: Update = {
+      ...change(message, "queued", history),
+      attempts: 0,
+      crashes: 0,
+      failure: null,
+      meta: encode(freshMeta(message, meta, to)),
+      move: to && { queue: to.id, lane: undefined },
+    };
+    return [update, ...withoutLeftovers(message)];
+  };
+}
+
+const TERMINABLE: State[] = ["queued", "retrying", "suspended", "failed"];
+
+export function terminate(user: string | undefined): Action {
+  return (message, at) => {
+    if (!TERMINABLE.includes(message.state)) return undefined;
+    return [change(message, "terminated", { at, event: "terminated", user }), ...withoutLeftovers(message)];
+  };
+}
+
+export interface Progress {
+  count: number;
+  skipped: number;
+}
+
+async function write(broker: Broker, message: StoredMessage, operations: Operation[] | undefined): Promise<boolean> {
+  if (!operations || broker.following.has(message.id)) return false;
+  const unit = { operations: [...operations, ...withdrawalOf(broker, message, operations)] };
+  return conflictIn(await broker.store.commit(unit)) === undefined;
+}
+
+/** A dialog's timers and its end are the broker's own. Without one of them the dialog would stay open for ever. */
+export function isBrokersOwn({ catalogue }: Broker, message: StoredMessage): boolean {
+  const kind = catalogue.byId(message.queue)?.kind;
+  return kind === "timers" || (kind === "transmission" && metaOf(message).ending !== undefined);
+}
+
+/** @throws if the store is away */
+export async function actOn(
+  broker: Broker,
+  messages: (StoredMessage | undefined)[],
+  action: Action,
+): Promise<Progress> {
+  const now = broker.clock.now();
+  const open = messages.filter((message) => message !== undefined).filter((message) => !isBrokersOwn(broker, message));
+  // The store may take several transactions for them.
+  const hold = new LaneHold(broker);
+  hold.add(open);
+  const writing = open.map(async (message) => write(broker, message, action(message, now)));
+  const applied = await Promise.all(writing).finally(() => hold.release());
+  const count = applied.filter(Boolean).length;
+  return { count, skipped: messages.length - count };
+}
+
+const CHUNK = 100;
+
+/**
+ * Acts on all that matched when it began, oldest first, a chunk at a time so that the ports go on working.
+ * After `most` messages it stops, and gives the position from which to go on.
+ */
+export async function actOnAll(
+  broker: Broker,
+  where: Omit<Query, "limit">,
+  action: Action,
+  most = Infinity,
+): Promise<Progress & { next?: number }> {
+  const total = { count: 0, skipped: 0 };
+  const query = { ...where, changedBy: Math.min(where.changedBy ?? Infinity, broker.clock.now()), oldestFirst: true };
+  const takesWaiting = where.states?.includes("queued") ?? true;
+  const hold = new LaneHold(broker);
+  try {
+    for (;;) {
+      const limit = Math.min(CHUNK, most - total.count - total.skipped);
+      const messages = await broker.store.read.list({ ...query, limit });
+      if (takesWaiting) hold.add(messages);
+      const { count, skipped } = await actOn(broker, messages, action);
+      total.count += count;
+      total.skipped += skipped;
+      query.after = messages.at(-1)?.position;
+      if (messages.length < limit) return total;
+      if (total.count + total.skipped >= most) return { ...total, next: query.after };
+    }
+  } finally {
+    hold.release();
+  }
+}
+
+export interface Resubmission {
+  user: string | undefined;
+  to: Queue | undefined;
+  /** The copy's content, if it is not the original's. */
+  edited?: Msg;
+}
+
+/**
+ * Makes a linked copy, and terminates the original unless it is done, so that only one of the two can go on.
+ * Gives the copy's id, or nothing if the original changed meanwhile. @throws if the store is away or the copy too large
+ */
+export async function resubmit(
+  broker: Broker,
+  original: StoredMessage,
+  { user, to, edited }: Resubmission,
+): Promise<string | undefined> {
+  const body = edited ? encodeBody(edited, broker.maxBytes) : await broker.store.read.body(original.id);
+  if (body === undefined) return undefined;
+
+  const moves = to !== undefined && to.id !== original.queue;
+  const before = metaOf(original);
+  const meta = freshMeta(original, before, moves ? to : undefined);
+  Object.assign(meta, { notResumable: undefined, damaged: undefined, resubmittedAs: undefined });
+  // A copy is no duplicate of its original. But one that failed gave up its key, and its sender may since have used it.
+  if (before.dedupeKey !== undefined || !original.failure) meta.dedupeKey = "";
+  if (edited && meta.stage === "valid-part") meta.stage = "part";
+
+  const id = newId();
+  const lane = moves ? undefined : original.lane;
+  const history = { at: broker.clock.now(), event: "resubmitted", user, note: id };
+  const marked = {
+    ...change(original, original.state === "done" ? "done" : "terminated", history),
+    meta: encode({ ...before, resubmittedAs: id }),
+  };
+  const copy = insertOf(to?.id ?? original.queue, { id, trace: original.trace, parent: original.id, meta, body, lane });
+  // The copy of a message that was holding up its lane takes its place at the head.
+  if (!moves && (original.state === "suspended" || original.state === "retrying")) copy.priority = 2;
+  return (await write(broker, original, [marked, copy, ...withoutLeftovers(original)])) ? id : undefined;
+}

@@ -1,0 +1,56 @@
+import type { Msg } from "../../model/message.js";
+import type { PortSettings } from "../../settings/port.js";
+import type { Demand } from "../../store/driver.js";
+import type { Operation } from "../../store/operations.js";
+import { tellCaller } from "../receive/callers.js";
+import type { Job } from "./job.js";
+import { Port } from "./port.js";
+import { problemOnWires, Run } from "../run/run.js";
+import { fail, requeue } from "./settle.js";
+import { succeed } from "../run/succeed.js";
+import { provideReply, timeFor } from "../receive/two-way.js";
+
+/** A port whose work is to run each message through the flow. */
+export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
+  override check(): string | undefined {
+    return problemOnWires(this) ?? super.check();
+  }
+
+  protected override shape(demand: Demand): Demand {
+    demand.makesCopies = true;
+    // Runs keep their order only within one process.
+    demand.exclusive = !this.settings.ordered && this.outlet.reach().orderedPort;
+    return demand;
+  }
+
+  protected work(job: Job): Promise<void> | void {
+    this.run(job, job.present(job.body(), this.name));
+  }
+
+  protected run(job: Job, msg: Msg, outlet = this.outlet): void {
+    const run = new Run(this, job, false);
+    run.start(outlet, msg, timeFor(this, job), (conclusion) => {
+      if (conclusion === "abandoned") return requeue(this, job);
+      if (conclusion !== "succeeded") return fail(this, job, conclusion);
+      try {
+        if (!job.over) this.commit(run);
+      } catch (error) {
+        this.failUnexpectedly(job, error);
+      }
+    });
+  }
+
+  private commit(run: Run): void {
+    const { job, staged, unrouted, discarded } = run;
+    const { caller } = job.meta;
+    const own: Operation[] = [job.done()];
+    if (caller) own.push(...(caller.wants === "reply" ? provideReply(run, caller) : [tellCaller(caller, {})]));
+    const committing = succeed(this, [job], own, staged);
+    if (unrouted + discarded === 0) return;
+    void committing.then((committed) => {
+      if (!committed) return;
+      this.totals.unrouted += unrouted;
+      this.totals.discarded += discarded;
+    });
+  }
+}

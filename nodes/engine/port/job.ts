@@ -1,0 +1,107 @@
+import type { Msg } from "../../model/message.js";
+import type { Place } from "../../model/linked-list.js";
+import { decode, encode } from "../../store/codec.js";
+import type { Claimed } from "../../store/driver.js";
+import type { State, Update } from "../../store/operations.js";
+import type { Ticket } from "./line.js";
+import { decodeMeta, propertiesOf, termsOf, type Meta } from "../message/meta.js";
+
+/** A stored message that a port is working on. */
+export class Job {
+  /** `meta` differs from what is stored. */
+  metaChanged = false;
+  /** Its outcome has been given to the store. */
+  over = false;
+  /** It is suspected of killing the process, and shares its attempt with no other. */
+  alone = false;
+  /** Its places among its port's jobs and in a line, while it holds a slot. */
+  place?: Place<Job>;
+  ticket?: Ticket;
+  /** The run or attempt that is in progress. */
+  work?: { abandon(): void };
+
+  private decoded?: Meta;
+
+  constructor(
+    readonly queue: number,
+    readonly message: Claimed,
+    /** It goes out in a batch with the head of its lane, and is not itself claimed. */
+    readonly follower = false,
+  ) {}
+
+  /** Read on first use. */
+  get meta(): Meta {
+    return (this.decoded ??= decodeMeta(this.message.meta));
+  }
+
+  /** A job lives until its outcome is synced, and should not keep its whole run in memory for that long. */
+  end(): void {
+    this.over = true;
+    this.work = this.place = this.ticket = undefined;
+    if (!this.metaChanged) this.decoded = undefined;
+  }
+
+  get id(): string {
+    return this.message.id;
+  }
+
+  get attempt(): number {
+    return this.message.attempts + 1;
+  }
+
+  /** A new copy of the message as its port took it in. */
+  body(): Msg {
+    return decode<Msg>(this.message.body);
+  }
+
+  change(changes: Partial<Meta>): void {
+    Object.assign(this.meta, changes);
+    this.metaChanged = true;
+  }
+
+  /** Sets `msg.esb`, sharing nothing with the engine's own data. */
+  present(msg: Msg, port: string): Msg {
+    const { meta, message } = this;
+    const context = meta.context ? structuredClone(meta.context) : {};
+    msg.esb = {
+      id: message.id,
+      trace: message.trace,
+      port,
+      attempt: this.attempt,
+      properties: propertiesOf(meta),
+      context,
+    };
+    if (meta.type !== undefined) msg.esb.type = meta.type;
+    if (meta.party !== undefined) msg.esb.party = meta.party;
+    if (meta.cause) msg.esb.failure = { ...meta.cause };
+    if (meta.outcome) msg.esb.outcome = meta.outcome;
+    if (meta.dialog) msg.esb.dialog = { ...meta.dialog };
+    return msg;
+  }
+
+  /** The change to `state`, which applies only while this job still holds the message. */
+  update(state: State): Update {
+    const update: Update = { op: "update", id: this.id, queue: this.queue, state };
+    if (this.follower) Object.assign(update, { states: ["queued"], optional: true });
+    else update.claim = this.message.claim;
+    if (this.metaChanged && state !== "active") {
+      update.meta = encode(this.meta);
+      update.terms = termsOf(this.meta);
+    }
+    return update;
+  }
+
+  /** Stores the changes to `meta` while the job goes on. */
+  save(): Update {
+    this.message.meta = encode(this.meta);
+    this.metaChanged = false;
+    return { ...this.update("active"), meta: this.message.meta };
+  }
+
+  done(): Update {
+    const update = this.update("done");
+    update.attempts = this.attempt;
+    update.failure = null;
+    return update;
+  }
+}

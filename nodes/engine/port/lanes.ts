@@ -1,0 +1,107 @@
+import { Alarm } from "../../model/clock.js";
+import type { StoredMessage } from "../../store/driver.js";
+import { conflictIn, UNFINISHED, type Operation } from "../../store/operations.js";
+import { Job } from "./job.js";
+import type { Port } from "./port.js";
+
+/** Has a record for each ordered queue, of the `orderKey` by which its messages were given their lanes. */
+const SPACE = "order";
+const CHUNK = 200;
+const RETRY_MS = 1000;
+
+/** The same for ports that give a message the same lane. Nothing for one that keeps no order. */
+export const orderOf = ({ keepsOrder, settings }: Port): string | undefined =>
+  keepsOrder ? `by ${settings.orderKey}` : undefined;
+
+/** After a change of `ordered` or `orderKey`, gives the backlog its new lanes, so that new messages wait behind it. */
+export class Lanes {
+  private state: "unchecked" | "checking" | "ready" = "unchecked";
+  private readonly retry: Alarm;
+  private closed = false;
+
+  /** `laneOf` is called only where the port has an `orderKey`. */
+  constructor(
+    private readonly port: Port,
+    private readonly laneOf: (job: Job) => Promise<string | undefined> | string | undefined,
+  ) {
+    this.retry = new Alarm(port.broker.clock, () => void this.check());
+    // A port that is paused, or has a wrong setting, sorts nothing yet, but stores new messages by its own order.
+    port.whenBound(() => void this.areSorted().catch(() => false));
+  }
+
+  /** Whether the port may claim. If not, it is woken when it may. */
+  areReady(): boolean {
+    if (this.state === "unchecked") void this.check();
+    return this.state === "ready";
+  }
+
+  close(): void {
+    this.closed = true;
+    this.retry.close();
+  }
+
+  private async check(): Promise<void> {
+    this.state = "checking";
+    // The store reports its own trouble.
+    if (!(await this.rearrange().catch(() => false))) return this.retry.after(RETRY_MS);
+    this.state = "ready";
+    this.port.wake();
+  }
+
+  /** If they are not, it records that the lanes are those of no setting. @throws if the store is away */
+  private async areSorted(): Promise<boolean> {
+    const { store, clock } = this.port.broker;
+    const key = String(this.port.queueId);
+    if ((await store.read.record(SPACE, key, clock.now())) === orderOf(this.port)) return true;
+    // What a deploy has put back is written before this.
+    await this.write([{ op: "put", space: SPACE, key, value: "changing" }]);
+    return false;
+  }
+
+  /** False if a message was out of reach, as while another instance has it. @throws if the store is away */
+  private async rearrange(): Promise<boolean> {
+    const { port } = this;
+    const { store } = port.broker;
+    const [key, order] = [String(port.queueId), orderOf(port)];
+    if (await this.areSorted()) return true;
+    let complete = true;
+    let after: number | undefined;
+    do {
+      if (this.closed) return false;
+      const query = { queues: [port.queueId], states: UNFINISHED, oldestFirst: true, after, limit: CHUNK };
+      const messages = await store.read.list(query);
+      const moves: Promise<boolean>[] = [];
+      for (const message of messages) {
+        const lane = await this.newLaneOf(message);
+        if (lane !== message.lane) moves.push(this.move(message, lane).catch(() => false));
+      }
+      complete = !(await Promise.all(moves)).includes(false) && complete;
+      after = messages[CHUNK - 1]?.position;
+    } while (after !== undefined);
+    return complete && !this.closed && this.write([{ op: "put", space: SPACE, key, value: order ?? null }]);
+  }
+
+  private async newLaneOf(message: StoredMessage): Promise<string | undefined> {
+    const { port } = this;
+    // A suspended message that holds back no lane has given up its place.
+    if (message.state === "suspended" && message.lane === undefined) return undefined;
+    if (!port.keepsOrder || port.settings.orderKey === "") return port.laneOf({});
+    const body = await port.broker.store.read.body(message.id);
+    if (body === undefined) return message.lane;
+    try {
+      return await this.laneOf(new Job(message.queue, { ...message, body, claim: 0, crashes: 0 }));
+    } catch {
+      // It fails for the same cause when its turn comes.
+      return message.lane ?? port.laneOf({});
+    }
+  }
+
+  private async move({ id, queue, state, due }: StoredMessage, lane: string | undefined): Promise<boolean> {
+    if (state === "active" || this.closed) return false;
+    return this.write([{ op: "update", id, queue, states: [state], state, due, move: { queue, lane } }]);
+  }
+
+  private async write(operations: Operation[]): Promise<boolean> {
+    return conflictIn(await this.port.broker.store.commit({ operations })) === undefined;
+  }
+}

@@ -1,0 +1,135 @@
+import { FaultError, type Fault } from "../../model/failure.js";
+import type { Esb, Msg } from "../../model/message.js";
+import { decode } from "../../store/codec.js";
+import type { Insert, Operation } from "../../store/operations.js";
+import { encodeBody, encodeStorable } from "../message/body.js";
+import type { Broker } from "../broker/broker.js";
+import { derivedId, newId } from "../message/ids.js";
+import { carriedBy, dialogOf, lineageOf, termsOf, type Lineage, type Meta } from "../message/meta.js";
+import type { Port } from "../port/port.js";
+import type { Run, Staged } from "./run.js";
+
+/** Where a message that reaches an end comes from. */
+export interface Source {
+  /** Absent outside any run. */
+  run?: Run;
+  /** The stored message that it came of, even if that one's run is over. */
+  parent?: { id: string; trace: string };
+  lineage: Lineage;
+  /** The route that it took. */
+  route?: { name: string; retryRule: string };
+}
+
+export const OUTSIDE: Source = { lineage: { hops: 0 } };
+
+/** A partial deploy does not stop a node that names its broker by an environment variable, as in a subflow. */
+export const LEFT_BEHIND = "was stopped without this node. Do a full deploy";
+
+/** The fault, as one that happened on the route which the message took. */
+export const onRouteOf = ({ route }: Source, fault: Fault): Fault => ({ ...fault, route: route?.name });
+
+/** A new message, ready to be written. */
+export interface Entry {
+  id: string;
+  trace: string;
+  parent?: string;
+  meta: Meta;
+  body: Uint8Array;
+  lane?: string;
+}
+
+export function insertOf(queue: number, entry: Entry, state: Insert["state"] = "queued"): Insert {
+  const { id, trace, parent, lane, meta, body } = entry;
+  return {
+    op: "insert",
+    id,
+    queue,
+    trace,
+    parent,
+    state,
+    lane: lane ?? meta.turn?.lane,
+    lock: meta.turn?.lock,
+    meta: encodeStorable(meta),
+    body,
+    parentsBodyLength: undefined,
+    terms: termsOf(meta),
+  };
+}
+
+/** The ports of other brokers for which a run has made messages, once for each message. */
+const madeElsewhere = new WeakMap<Run, Port[]>();
+
+/**
+ * Two stores cannot commit together. The far one goes first, under an id that a repeat of the run arrives at again,
+ * so that the message still enters it only once.
+ */
+function idFor(port: Port, run: Run | undefined): string {
+  if (!run || run.port.broker === port.broker) return newId();
+  if (port.broker.stopped && run.port.broker.running) {
+    const description = `${port.label} cannot store messages: its broker ${LEFT_BEHIND}.`;
+    throw new FaultError({ reason: "flow-error", description });
+  }
+  const { nodeId } = port.host;
+  const made = madeElsewhere.get(run) ?? [];
+  // A deploy in mid-run makes a new port for the same node. Its name may have passed to another by then.
+  const earlier = made.filter(
+    ({ broker, kind, host }) => broker === port.broker && kind === port.kind && host.nodeId === nodeId,
+  );
+  made.push(port);
+  madeElsewhere.set(run, made);
+  return derivedId(run.subject, port.kind, nodeId, earlier.length);
+}
+
+/** Wrapped as it is on a message, so that the path of a value that cannot be stored is one that the user knows. */
+function snapshotOf(context: Record<string, unknown>): Record<string, unknown> {
+  return decode<{ esb: Esb }>(encodeStorable({ esb: { context } })).esb.context;
+}
+
+/** A snapshot of a message as it reaches a port. @throws FaultError if it cannot be stored */
+export function entryOf(port: Port, msg: Msg, { run, parent, lineage, route }: Source): Entry {
+  const id = idFor(port, run);
+  const { type, properties, context } = carriedBy(msg.esb);
+  const meta = lineageOf(lineage) as Meta;
+  meta.hops++;
+  meta.type = type;
+  meta.properties = properties;
+  meta.context = context && snapshotOf(context);
+  meta.cause = run?.job.meta.cause;
+  if (msg.esb?.dialog) meta.dialog = dialogOf(msg.esb);
+  if (meta.party === undefined) delete properties.Party;
+  else properties.Party = meta.party;
+  if (route) {
+    meta.route = route.name;
+    if (port.kind === "send" && route.retryRule !== "") meta.retryRule = route.retryRule;
+  }
+  return { id, trace: parent?.trace ?? id, parent: parent?.id, meta, body: encodeBody(msg, port.broker.maxBytes) };
+}
+
+/** A message on its way into a port. */
+export class Handover implements Staged {
+  readonly broker: Broker;
+  readonly ordered: boolean;
+  readonly prepare?: () => Promise<void>;
+  committed?: () => void;
+
+  constructor(
+    readonly port: Port,
+    readonly entry: Entry,
+  ) {
+    this.broker = port.broker;
+    this.ordered = port.keepsOrder;
+    if (port.queue === undefined) this.prepare = () => requireQueue(port);
+  }
+
+  operations(): Operation[] {
+    return [insertOf(this.port.queueId, this.entry)];
+  }
+}
+
+/** Waits for a new port to be given its queue. @throws FaultError if the store is away */
+export async function requireQueue(port: Port): Promise<void> {
+  if (port.queue === undefined) await port.broker.bound();
+  if (port.queue !== undefined) return;
+  const description = `${port.label} cannot store messages: ${port.broker.problem ?? port.problem ?? "it has stopped"}.`;
+  throw new FaultError({ reason: "flow-error", description });
+}

@@ -1,0 +1,93 @@
+import { types } from "node:util";
+import type { RouteMiss } from "../../model/failure.js";
+import type { Condition, Route } from "../../settings/route-table.js";
+
+/** Below zero if the property is less than the filter's text, read in the property's type; NaN if that cannot be done. */
+function compare(property: unknown, text: string): number {
+  if (typeof property === "string") return property < text ? -1 : Number(property > text);
+  const trimmed = text.trim();
+  if (typeof property === "number") return trimmed === "" ? NaN : property - Number(trimmed);
+  if (typeof property === "bigint") return /^-?\d+$/.test(trimmed) ? Number(property - BigInt(trimmed)) : NaN;
+  if (typeof property === "boolean") return Number(property) - (BOOLEANS.get(trimmed.toLowerCase()) ?? NaN);
+  return types.isDate(property) ? property.getTime() - timeOf(trimmed) : NaN;
+}
+
+const BOOLEANS = new Map([
+  ["true", 1],
+  ["1", 1],
+  ["false", 0],
+  ["0", 0],
+]);
+
+/** ISO 8601 only, since 01/02/2024 has two readings. A time without a zone is UTC, as in a promoted date. */
+function timeOf(text: string): number {
+  if (!/^\d{4}-\d\d-\d\d/.test(text)) return NaN;
+  return Date.parse(/[T ][\d:.]+$/.test(text) ? `${text}Z` : text);
+}
+
+const HOLDS: Record<Exclude<Condition["op"], "exists">, (difference: number) => boolean> = {
+  "==": (difference) => difference === 0,
+  "!=": (difference) => Math.abs(difference) > 0,
+  "<": (difference) => difference < 0,
+  "<=": (difference) => difference <= 0,
+  ">": (difference) => difference > 0,
+  ">=": (difference) => difference >= 0,
+};
+
+type Values = Record<string, unknown>;
+
+const valueOf = (properties: Values, name: string): unknown =>
+  Object.hasOwn(properties, name) ? (properties[name] ?? undefined) : undefined;
+
+function holds({ property, op, value }: Condition, properties: Values): boolean {
+  const found = valueOf(properties, property);
+  return found !== undefined && (op === "exists" || HOLDS[op](compare(found, value)));
+}
+
+/** A route with no conditions takes every message. */
+export function matches({ filter }: Route, properties: Values): boolean {
+  return filter.length === 0 || filter.some((group) => group.every((condition) => holds(condition, properties)));
+}
+
+function whyNot({ property, op, value }: Condition, properties: Values): string {
+  const found = valueOf(properties, property);
+  if (found === undefined) return `${property} is not promoted`;
+  const shown = types.isDate(found)
+    ? found.toJSON()
+    : typeof found === "string"
+      ? JSON.stringify(found)
+      : String(found);
+  if (!Number.isNaN(compare(found, value))) return `${property} is ${shown}, which is not ${op} ${value}`;
+  return `${property} is the ${types.isDate(found) ? "date" : typeof found} ${shown}, and "${value}" is not one`;
+}
+
+export const nameOf = (route: Route, index: number): string => route.name || `route ${index + 1}`;
+
+/** For each route, the first condition of each group that did not hold. It quotes the message's values. */
+export function explainMisses(routes: Route[], properties: Values): RouteMiss[] {
+  return routes.map((route, index) => {
+    const unmet = route.filter.flatMap((group) => group.find((condition) => !holds(condition, properties)) ?? []);
+    return { route: nameOf(route, index), why: unmet.map((condition) => whyNot(condition, properties)).join("; ") };
+  });
+}
+
+/** An empty list admits anyone. */
+export const admits = (parties: string[], party: string | undefined): boolean =>
+  parties.length === 0 || (party !== undefined && parties.includes(party));
+
+/** The indexes of the routes that get a copy, or why none does. */
+export function chooseRoutes(
+  routes: Route[],
+  isMatch: (route: Route) => boolean,
+  party: string | undefined,
+): number[] | "no-route" | "unauthorized" {
+  const chosen: number[] = [];
+  let matched = false;
+  routes.forEach((route, index) => {
+    if (!isMatch(route)) return;
+    matched = true;
+    if (admits(route.parties, party)) chosen.push(index);
+  });
+  if (chosen.length > 0) return chosen;
+  return matched ? "unauthorized" : "no-route";
+}

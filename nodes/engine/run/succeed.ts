@@ -1,0 +1,161 @@
+// How a job ends well: its completion is written together with all that its run staged.
+import { faultOf, type Fault } from "../../model/failure.js";
+import type { Operation, Refusal } from "../../store/operations.js";
+import { bodyBytesIn } from "../message/body.js";
+import type { Broker } from "../broker/broker.js";
+import { momentAt } from "../failure/write-off.js";
+import { Handover } from "./handover.js";
+import type { Job } from "../port/job.js";
+import { orderOf } from "../port/lanes.js";
+import type { Port } from "../port/port.js";
+import type { Staged } from "./run.js";
+import { awaitTurn, requeue, writeFailure } from "../port/settle.js";
+import { sharingBodies } from "../message/shared-bodies.js";
+
+/** False if one of its messages is there already. */
+async function insertInto({ store }: Broker, operations: Operation[]): Promise<boolean> {
+  const refusal = await store.insist({ operations });
+  if (refusal?.kind === "error") throw new Error(refusal.message);
+  return refusal === undefined;
+}
+
+/**
+ * Work for another broker's store goes first; its ids make a repeat harmless. They are numbered, and a repeat may make
+ * its messages in another order, so all are written together.
+ */
+async function commitElsewhere(broker: Broker, staged: Staged[]): Promise<void> {
+  const units = staged.filter((each) => each.broker === broker).map((each) => each.operations());
+  if (await insertInto(broker, units.flat())) return;
+  // The repeat may have made more than the first run did.
+  await Promise.all(units.map((operations) => insertInto(broker, operations)));
+}
+
+const UNWRITTEN: Fault = { reason: "flow-error", description: "What the run handed on could not be stored." };
+
+/**
+ * Commits `own`, the operations that finish the jobs, together with what their run staged.
+ * Resolves with whether that was written.
+ */
+export function succeed(port: Port, jobs: Job[], own: Operation[], staged: Staged[] = []): Promise<boolean> {
+  const completion = new Completion(port, jobs, own, staged);
+  const waits = staged.some((each) => each.ordered || each.prepare || each.broker !== port.broker);
+  return waits ? completion.writeWhenReady() : completion.write();
+}
+
+/** A deploy has changed how its port keeps order since it was given its lane. */
+function isInFormerLane(staged: Staged): boolean {
+  if (!(staged instanceof Handover) || staged.broker.ports.has(staged.port)) return false;
+  const { port } = staged;
+  const successor = [...port.broker.ports].find(
+    ({ kind, host }) => kind === port.kind && host.nodeId === port.host.nodeId,
+  );
+  return successor !== undefined && orderOf(successor) !== orderOf(port);
+}
+
+const NOTHING: Staged[] = [];
+const committedOf = ({ committed }: Staged) => committed;
+const prepareOf = ({ prepare }: Staged) => prepare;
+const mayBeRewritten = (staged: Staged) => staged.mayBeRewritten;
+
+class Completion {
+  /** A late answer completes jobs that have already ended. */
+  private readonly isLate: boolean;
+  private hasLeft = false;
+  private callbacks?: Staged["committed"][];
+
+  constructor(
+    private readonly port: Port,
+    private readonly jobs: Job[],
+    private readonly own: Operation[],
+    private staged: Staged[],
+  ) {
+    this.isLate = jobs[0]?.over === true;
+  }
+
+  async writeWhenReady(): Promise<boolean> {
+    const { port, staged } = this;
+    const takesTurns = !this.isLate && !this.hasLeft && port.kind !== "send" && staged.some(({ ordered }) => ordered);
+    try {
+      if (takesTurns && !(await awaitTurn(port, this.jobs[0] as Job))) return false;
+      if (staged.some((each) => each.broker !== port.broker)) await this.writeElsewhere();
+      for (const each of staged) if (each.broker === port.broker && each.prepare) await each.prepare();
+    } catch (error) {
+      return this.failed(error);
+    }
+    if (this.isAbandoned) return false;
+    return takesTurns && staged.some(mayBeRewritten) ? this.writeKeepingTurn() : this.write();
+  }
+
+  private async writeElsewhere(): Promise<void> {
+    const elsewhere = this.staged.filter(({ broker }) => broker !== this.port.broker);
+    for (const each of elsewhere) await each.prepare?.();
+    for (const broker of new Set(elsewhere.map((each) => each.broker))) await commitElsewhere(broker, elsewhere);
+  }
+
+  /** The job gives up its slot as usual, but its place in the line only once it is written. */
+  private writeKeepingTurn(): Promise<boolean> {
+    const job = this.jobs[0] as Job;
+    const { ticket } = job;
+    job.ticket = undefined;
+    return this.write().finally(() => ticket?.leave(false));
+  }
+
+  write(): Promise<boolean> {
+    const { port, staged } = this;
+    if (!this.isLate && !this.hasLeft && staged.some(isInFormerLane)) return Promise.resolve(this.runAgain());
+    const operations = this.own.slice();
+    try {
+      for (const each of staged)
+        if (each.broker === port.broker) for (const one of each.operations()) operations.push(one);
+    } catch (error) {
+      return Promise.resolve(this.failed(error));
+    }
+    // A run may hand on far more than it took, and its port must not claim faster than that is written.
+    const bytes = bodyBytesIn(operations);
+    port.account.hold(bytes);
+    this.leave();
+    sharingBodies(operations, this.jobs[0] as Job);
+    // Unless a guard may have them prepared again, only their callbacks need to wait for the sync.
+    this.callbacks = staged.map(committedOf);
+    if (!staged.some(prepareOf)) this.staged = NOTHING;
+    return port.broker.store.insist({ operations }).then((refusal) => {
+      port.account.release(bytes);
+      return this.answered(refusal);
+    });
+  }
+
+  private get isAbandoned(): boolean {
+    return !this.isLate && !this.hasLeft && this.jobs[0]?.over === true;
+  }
+
+  private leave(): void {
+    this.hasLeft = true;
+    for (const job of this.jobs) this.port.leave(job, false);
+  }
+
+  private answered(refusal: Refusal | undefined): Promise<boolean> | boolean {
+    if (refusal === undefined) {
+      this.port.totals.delivered += this.jobs.length;
+      for (const committed of this.callbacks ?? []) committed?.();
+      return true;
+    }
+    if (refusal.kind === "error") return this.failed(new Error(refusal.message));
+    const isStagedGuard = refusal.kind === "conflict" && refusal.operation >= this.own.length;
+    return isStagedGuard && this.staged.length > 0 ? this.writeWhenReady() : false;
+  }
+
+  private runAgain(): false {
+    for (const job of this.jobs) requeue(this.port, job);
+    return false;
+  }
+
+  private failed(error: unknown): false {
+    const { port, jobs } = this;
+    if (this.isLate || this.isAbandoned) return false;
+    if (!this.hasLeft && this.staged.some((each) => each.broker.stopped)) return this.runAgain();
+    this.leave();
+    const moment = momentAt(port, jobs[0] as Job);
+    for (const job of jobs) writeFailure(port, job, faultOf(error, UNWRITTEN), job.attempt, moment);
+    return false;
+  }
+}

@@ -1,0 +1,71 @@
+import type { LinkOptions, Links, Peer } from "../model/link.js";
+import { SettingError } from "../settings/fields.js";
+import { parseEndpoint } from "./address.js";
+import { Dialer } from "./dialer.js";
+import type { Site } from "./initiator.js";
+import { listen } from "./listener.js";
+import { deriveKey } from "./secure.js";
+
+const QUIET_MS = 3_600_000;
+const MAX_LINES = 200;
+
+/** Says each thing once an hour, however often it is retried, and only so many things however many strangers call. */
+function withoutRepeats(log: (text: string) => void): (text: string) => void {
+  const said = new Set<string>();
+  let since = performance.now();
+  return (text) => {
+    if (performance.now() - since > QUIET_MS) {
+      said.clear();
+      since = performance.now();
+    }
+    if (said.has(text) || said.size >= MAX_LINES) return;
+    said.add(text);
+    log(text);
+  };
+}
+
+/** Opens this broker's end of the links to other brokers. @throws SettingError */
+export async function openLinks(options: LinkOptions): Promise<Links> {
+  if (!options.secret) throw new SettingError("secret", "is required to talk to other brokers");
+  const peers = new Map<string, Peer[]>();
+  const dialers = new Map<string, Dialer>();
+  let closed = false;
+
+  const site: Site = {
+    options: { ...options, log: withoutRepeats((text) => options.log(text)) },
+    key: await deriveKey(options.secret),
+    beatMs: options.beatMs ?? 1000,
+    opened(peer, connection) {
+      const { instanceId } = peer;
+      peers.set(instanceId, [peer, ...(peers.get(instanceId) ?? [])]);
+      void connection.ended.then(() => {
+        const others = peers.get(instanceId)?.filter((other) => other !== peer) ?? [];
+        if (others.length > 0) peers.set(instanceId, others);
+        else peers.delete(instanceId);
+      });
+      options.connected(peer);
+    },
+  };
+  const listener = options.listen && (await listen(options.listen, site));
+
+  return {
+    async dial(address) {
+      if (closed) throw new Error("The links of this broker are closed.");
+      const endpoint = parseEndpoint(address);
+      const dialer = dialers.get(endpoint.name) ?? new Dialer(endpoint, site);
+      dialers.set(endpoint.name, dialer);
+      return dialer.peer;
+    },
+    hangUp(address) {
+      const { name } = parseEndpoint(address);
+      dialers.get(name)?.close();
+      dialers.delete(name);
+    },
+    peers: (instanceId) => peers.get(instanceId) ?? [],
+    async close() {
+      closed = true;
+      for (const dialer of dialers.values()) dialer.close();
+      await listener?.close();
+    },
+  };
+}
