@@ -8,7 +8,7 @@ interface Namespace {
   uri: string;
 }
 
-interface Answer {
+interface PreviewResult {
   namespaces?: Namespace[];
   type?: string;
   count?: number;
@@ -16,7 +16,7 @@ interface Answer {
   error?: PreviewError;
 }
 
-function show(into: JQuery, { type, count = 0, documents = [], error }: Answer): void {
+function show(into: JQuery, { type, count = 0, documents = [], error }: PreviewResult): void {
   if (type) facts(into, [[t("editor.sample.type"), type]]);
   if (error) showError(into, error);
   else facts(into, [[t("editor.sample.count"), String(count)]]);
@@ -37,7 +37,7 @@ function show(into: JQuery, { type, count = 0, documents = [], error }: Answer):
 }
 
 /** Adds the sample's namespaces that the dialog lacks. Those that it has keep their prefixes. */
-function learn({ namespaces = [] }: Answer, dialog: Dialog): void {
+function learn({ namespaces = [] }: PreviewResult, dialog: Dialog): void {
   if (dialog.settings().format !== "xml") return;
   for (const { prefix, uri } of namespaces) {
     const listed = dialog.settings().namespaces;
@@ -50,4 +50,4 @@ function learn({ namespaces = [] }: Answer, dialog: Dialog): void {
   }
 }
 
-export const pipelinePreview = sampleBox<Answer>({ path: "preview/pipeline", show, learn });
+export const pipelinePreview = sampleBox<PreviewResult>({ path: "preview/pipeline", show, learn });

@@ -1,10 +1,10 @@
 /** A member's place in a roster, by which it leaves. */
-export class Place<T> {
-  next: Place<T> | undefined = undefined;
+export class ListNode<T> {
+  next: ListNode<T> | undefined = undefined;
 
   constructor(
     readonly member: T,
-    public previous: Place<T> | undefined,
+    public previous: ListNode<T> | undefined,
   ) {}
 }
 
@@ -12,13 +12,13 @@ export class Place<T> {
  * A list, in order of joining, for members that come and go by the thousand. A Set would do, but V8 keeps each table
  * that a Set has outgrown chained to the next, members and all, until a full collection.
  */
-export class Roster<T> {
+export class LinkedList<T> {
   size = 0;
-  first: Place<T> | undefined;
-  private last: Place<T> | undefined;
+  first: ListNode<T> | undefined;
+  private last: ListNode<T> | undefined;
 
-  add(member: T): Place<T> {
-    const place = new Place(member, this.last);
+  add(member: T): ListNode<T> {
+    const place = new ListNode(member, this.last);
     if (this.last) this.last.next = place;
     else this.first = place;
     this.size++;
@@ -26,7 +26,7 @@ export class Roster<T> {
   }
 
   /** Once only for each place. */
-  remove(place: Place<T>): void {
+  remove(place: ListNode<T>): void {
     const { previous, next } = place;
     if (previous) previous.next = next;
     else this.first = next;

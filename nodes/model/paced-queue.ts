@@ -3,7 +3,7 @@
  * in memory together, and each garbage collection meanwhile copies them all. A few at a time, most are gone before the
  * next collection, and other flows get their turn in between.
  */
-export class Trickle<T> {
+export class PacedQueue<T> {
   private readonly items: T[] = [];
   private scheduled = false;
 

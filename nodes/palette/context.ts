@@ -1,4 +1,4 @@
-import type { Source } from "../engine/run/handover.js";
+import type { Origin } from "../engine/run/handover.js";
 import type { Msg } from "../model/message.js";
 import type { Node, NodeConfig, NodeRed } from "../wires/node-red.js";
 import { unmark } from "../wires/reports.js";
@@ -27,9 +27,9 @@ export function arriveAtEnd(
   { tracker }: Context,
   node: Node,
   msg: Msg,
-  refuses?: (source: Source) => boolean,
-): (Source & Partial<Branch>) | undefined {
-  const source: (Source & Partial<Branch>) | "ignored" = tracker.tokens.sourceOf(msg);
+  refuses?: (source: Origin) => boolean,
+): (Origin & Partial<Branch>) | undefined {
+  const source: (Origin & Partial<Branch>) | "ignored" = tracker.tokens.sourceOf(msg);
   if (source !== "ignored") {
     unmark(msg);
     if (source.errors && !refuses?.(source)) for (const raised of source.errors) raised.handled = true;

@@ -3,14 +3,14 @@ import { messageOf } from "../model/failure.js";
 import { SettingError } from "../settings/fields.js";
 
 /** A schema or a map, with the setting that named it. */
-export interface Source {
+export interface SourceFile {
   setting: string;
   /** What it refers to is found from here. */
   path: string;
   bytes: Uint8Array;
 }
 
-export async function readSource(setting: string, path: string): Promise<Source> {
+export async function readSource(setting: string, path: string): Promise<SourceFile> {
   try {
     return { setting, path, bytes: await readFile(path) };
   } catch (error) {

@@ -10,14 +10,14 @@ import { isMultiple, isNumber, isSafeNumber } from "./numbers.js";
 import { MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../model/heap.js";
 import { isRecord } from "../model/message.js";
 import { failure } from "./faults.js";
-import { blaming, type Source } from "./files.js";
+import { blaming, type SourceFile } from "./files.js";
 import { decode } from "./text.js";
 import { put } from "./threads/pieces.js";
 import { VALUE_TYPES } from "./values.js";
 import type { Imports } from "./xml/xsd.js";
 
 export interface Schemas {
-  sources: Source[];
+  sources: SourceFile[];
   imports: Imports;
 }
 
@@ -64,7 +64,7 @@ function copyOf(value: unknown): unknown {
   return copy;
 }
 
-function compile(source: Source, imports: Imports, coerceTypes: boolean): ValidateFunction {
+function compile(source: SourceFile, imports: Imports, coerceTypes: boolean): ValidateFunction {
   const { $schema, ...schema } = parseSchema(source.bytes);
   const draft = String($schema);
   const Draft = draft.includes("2020-12") ? Ajv2020 : draft.includes("2019-09") ? Ajv2019 : Ajv;

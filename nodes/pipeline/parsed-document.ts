@@ -3,7 +3,7 @@ import { COST, costOfObject } from "../model/heap.js";
 import type { Msg } from "../model/message.js";
 
 /** A document that has been parsed and validated, before its values are promoted. */
-export interface Found {
+export interface ParsedDocument {
   payload: unknown;
   type?: string;
   /** For XML: what each XPath promotion selected, by its place in the `promote` list. */
@@ -17,9 +17,9 @@ export interface Found {
 
 /** The stages that depend on the format. `whole` and `part` throw a document's fault; `parts` gives it. */
 export interface Reader {
-  whole(msg: Msg): Promise<Found>;
-  parts(msg: Msg): AsyncIterable<Found[]>;
-  part(msg: Msg): Promise<Found>;
+  whole(msg: Msg): Promise<ParsedDocument>;
+  parts(msg: Msg): AsyncIterable<ParsedDocument[]>;
+  part(msg: Msg): Promise<ParsedDocument>;
   close(): void;
 }
 

@@ -6,7 +6,7 @@ import { SettingError } from "../settings/fields.js";
 import type { PipelineSettings } from "../settings/receive-port.js";
 import { caught, placed } from "./faults.js";
 import { readSource } from "./files.js";
-import type { Found, Reader } from "./parsed-document.js";
+import type { ParsedDocument, Reader } from "./parsed-document.js";
 import type { PipelineHost } from "./host.js";
 import type { DecryptSpec } from "./jobs/decrypt.js";
 import type { Schemas } from "./json-schema.js";
@@ -62,13 +62,13 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
     return { ...msg, payload: bufferOf(await decrypter.one(raw, raw.length)) };
   }
 
-  async function promote(msg: Msg, found: Found): Promise<Document> {
+  async function promote(msg: Msg, found: ParsedDocument): Promise<Document> {
     const properties = await promoter.from(msg, found);
     const { payload, type } = found;
     return type === undefined ? { payload, properties } : { payload, type, properties };
   }
 
-  async function promotePart(msg: Msg, found: Found): Promise<Part> {
+  async function promotePart(msg: Msg, found: ParsedDocument): Promise<Part> {
     let { fault } = found;
     try {
       if (!fault) return await promote(msg, found);

@@ -4,7 +4,7 @@ import { SettingError } from "../settings/fields.js";
 import type { PipelineSettings } from "../settings/receive-port.js";
 import { expressionFailure, failure } from "./faults.js";
 import { blaming } from "./files.js";
-import type { Found } from "./parsed-document.js";
+import type { ParsedDocument } from "./parsed-document.js";
 import type { PipelineHost } from "./host.js";
 import { Query } from "./query.js";
 import { VALUE_TYPES } from "./values.js";
@@ -51,7 +51,7 @@ export class Promoter {
     return properties;
   }
 
-  async from(msg: Msg, { payload, type, selected, object }: Found): Promise<Properties> {
+  async from(msg: Msg, { payload, type, selected, object }: ParsedDocument): Promise<Properties> {
     const properties: Properties = {};
     for (const [index, promotion] of this.promotions.entries()) {
       let value = selected?.[index];

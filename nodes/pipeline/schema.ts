@@ -1,6 +1,6 @@
 import path from "node:path";
 import type { Msg } from "../model/message.js";
-import { readSource, type Source } from "./files.js";
+import { readSource, type SourceFile } from "./files.js";
 import { jsonReader } from "./readers/values.js";
 import { openXml } from "./readers/xml.js";
 import { looksLikeXml } from "./text.js";
@@ -12,7 +12,7 @@ export interface Schema {
   close(): Promise<void>;
 }
 
-export function schemaReader(source: Source): Promise<Reader> {
+export function schemaReader(source: SourceFile): Promise<Reader> {
   const schemas = { sources: [source], imports: new Map() };
   return looksLikeXml(source.bytes) ? openXml({ schemas, withoutText: true }) : jsonReader(undefined, schemas);
 }

@@ -3,7 +3,7 @@ import { checkRoomForJson } from "../model/json-size.js";
 import type { Msg } from "../model/message.js";
 import type { TransformSettings } from "../settings/transform.js";
 import { caught, expressionFailure, failure } from "./faults.js";
-import { blaming, readSource, type Source } from "./files.js";
+import { blaming, readSource, type SourceFile } from "./files.js";
 import type { PipelineHost } from "./host.js";
 import type { Mapped, XsltInput } from "./jobs/xslt.js";
 import { openXml } from "./readers/xml.js";
@@ -26,7 +26,7 @@ export interface Transform {
   close(): void;
 }
 
-async function sourceOf({ source, file }: TransformSettings, userDir: string): Promise<Source> {
+async function sourceOf({ source, file }: TransformSettings, userDir: string): Promise<SourceFile> {
   if (file) return readSource("file", path.resolve(userDir, file));
   // The text is decoded already, whatever its declaration says, and the byte order mark says so.
   return { setting: "source", path: path.resolve(userDir, "source"), bytes: Buffer.from(`\uFEFF${source}`) };

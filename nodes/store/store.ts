@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { Alarm, type Cancel, type Clock } from "../model/clock.js";
 import { messageOf } from "../model/failure.js";
-import { Trickle } from "../model/paced-queue.js";
+import { PacedQueue } from "../model/paced-queue.js";
 import { MIB } from "../model/message.js";
 import type { BatchResult, Demand, Driver, Neighbours, Pruned, Reads, Retention, Supply } from "./driver.js";
 import { creditDowntime } from "./downtime.js";
@@ -52,10 +52,10 @@ export class Store extends EventEmitter<StoreEvents> {
   readonly clock: StoreClock;
 
   private readonly driver: Driver;
-  private readonly answers = new Trickle<Pending>(ANSWERED_AT_ONCE, ({ resolve, refusal }) => resolve(refusal));
+  private readonly answers = new PacedQueue<Pending>(ANSWERED_AT_ONCE, ({ resolve, refusal }) => resolve(refusal));
   private pending: Pending[] = [];
   /** Queues that may have something to claim. */
-  private readonly stirred = new Set<number>();
+  private readonly awakened = new Set<number>();
   private readonly nextDue = new Map<number, number>();
   private readonly known = new Set<number>();
   private readonly dueAlarm: Alarm;
@@ -100,7 +100,7 @@ export class Store extends EventEmitter<StoreEvents> {
   }
 
   /** Like `commit`, but while the store is away it waits and is written again, in its order, before any new claim. */
-  insist(unit: Unit): Promise<Refusal | undefined> {
+  commitWithRetry(unit: Unit): Promise<Refusal | undefined> {
     return this.enqueue(unit, true);
   }
 
@@ -115,7 +115,7 @@ export class Store extends EventEmitter<StoreEvents> {
   /** Has the consumer asked for its demand on this queue. */
   wake(queue: number): void {
     this.known.add(queue);
-    this.stirred.add(queue);
+    this.awakened.add(queue);
     if (this.problem === undefined) this.schedule();
     else this.retryAlarm.after(this.retryWait);
   }
@@ -221,8 +221,8 @@ export class Store extends EventEmitter<StoreEvents> {
       operations += unit.operations.length;
       for (const operation of unit.operations) {
         if (operation.op === "insert") bytes += operation.body.length;
-        if (operation.op === "update" && operation.move) this.stirred.add(operation.move.queue);
-        if ("queue" in operation) this.stirred.add(operation.queue);
+        if (operation.op === "update" && operation.move) this.awakened.add(operation.move.queue);
+        if ("queue" in operation) this.awakened.add(operation.queue);
       }
     }
     return this.pending.splice(0, count);
@@ -232,8 +232,8 @@ export class Store extends EventEmitter<StoreEvents> {
     // After a fault, outcomes that are still waiting go first.
     if (this.problem !== undefined && this.pending.length > 0) return [];
     // A port that declines may give up memory, and so wake another.
-    const queues = [...this.stirred];
-    this.stirred.clear();
+    const queues = [...this.awakened];
+    this.awakened.clear();
     return queues.flatMap((queue) => this.consumer.demand(queue) ?? []);
   }
 
@@ -264,7 +264,7 @@ export class Store extends EventEmitter<StoreEvents> {
     const waiting = taken.concat(this.pending);
     for (const { insists, resolve } of waiting) if (!insists) resolve({ kind: "error", message });
     this.pending = waiting.filter(({ insists }) => insists);
-    for (const { queue } of demands) this.stirred.add(queue);
+    for (const { queue } of demands) this.awakened.add(queue);
     this.retryAlarm.after(this.retryWait);
     this.retryWait = Math.min(this.retryWait * 2, LONGEST_RETRY_MS);
     this.consumer.changed();

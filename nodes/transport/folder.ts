@@ -6,7 +6,7 @@ import { codeOf } from "./attempt.js";
 import type { FolderClaim } from "./folder/claim.js";
 import type { FolderHost } from "./folder/host.js";
 import { Intake } from "./folder/intake.js";
-import { list, oldestFirst, type Entry } from "./folder/listing.js";
+import { list, oldestFirst, type FolderEntry } from "./folder/listing.js";
 import { nameFilter } from "./folder/pattern.js";
 import { creditBacklog, settlesAt } from "./folder/settling.js";
 import { TakenFiles } from "./folder/taken.js";
@@ -46,7 +46,7 @@ export function watchFolder(
   const stop = new AbortController();
   const taken = new TakenFiles(folder, settleMs, host);
   const intake = new Intake(folder, host, taken, stop.signal);
-  let entries = new Map<string, Entry>();
+  let entries = new Map<string, FolderEntry>();
   let nextListing = 0;
   let listingProblem: string | undefined;
   let reported: string | undefined;
@@ -82,7 +82,7 @@ export function watchFolder(
   async function scan(): Promise<number> {
     if (performance.now() >= nextListing && !(await refresh())) return IDLE_PAUSE_MS;
     const now = performance.now();
-    const settled: Entry[] = [];
+    const settled: FolderEntry[] = [];
     let next = now + IDLE_PAUSE_MS;
     for (const entry of entries.values()) {
       const time = settlesAt(entry, settleMs);

@@ -1,4 +1,4 @@
-import { Roster } from "../model/linked-list.js";
+import { LinkedList } from "../model/linked-list.js";
 
 /** Something that waits to go into a node. */
 export interface Waiter {
@@ -9,7 +9,7 @@ export interface Waiter {
 
 /** Lets those that wait go in order. */
 export class Gate {
-  private readonly waiting = new Roster<Waiter>();
+  private readonly waiting = new LinkedList<Waiter>();
   private timer?: NodeJS.Timeout;
 
   /** When none has been ready for `patience` milliseconds, all go anyway. */

@@ -1,6 +1,6 @@
 import { OUTSIDE } from "../engine/run/handover.js";
 import { isRecord, type Msg } from "../model/message.js";
-import type { Roster } from "../model/linked-list.js";
+import type { LinkedList } from "../model/linked-list.js";
 import { adviceOnStrays } from "./advice.js";
 import { describe } from "./describe.js";
 import type { Graph } from "./graph.js";
@@ -31,7 +31,7 @@ export class Strays {
 
   constructor(
     private readonly node: Node,
-    private readonly follower: { readonly trails: Roster<Trail>; readonly graph: Graph; readonly tokens: Tokens },
+    private readonly follower: { readonly trails: LinkedList<Trail>; readonly graph: Graph; readonly tokens: Tokens },
   ) {}
 
   outsider({ _msgid: id }: Msg): void {

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { RUN_TOKEN } from "../engine/message/body.js";
-import { OUTSIDE, type Source } from "../engine/run/handover.js";
+import { OUTSIDE, type Origin } from "../engine/run/handover.js";
 import type { Msg } from "../model/message.js";
 import type { Branch, Key, Trail } from "./trail.js";
 
@@ -8,7 +8,7 @@ import type { Branch, Key, Trail } from "./trail.js";
 const REMEMBERED = 50_000;
 
 /** What is remembered of an ended run: where a late message comes from, or that it must be ignored. */
-type Ended = Source | "ignored";
+type Ended = Origin | "ignored";
 
 const keyOf = (msg: Msg): string => (typeof msg[RUN_TOKEN] === "string" ? msg[RUN_TOKEN] : (msg._msgid ?? ""));
 
@@ -65,7 +65,7 @@ export class Tokens {
   }
 
   /** Marks a message that starts outside any run, but hands something down. */
-  startFrom(msg: Msg, source: Source): void {
+  startFrom(msg: Msg, source: Origin): void {
     this.markEnded((msg._msgid = msg[RUN_TOKEN] = this.newId()), source);
   }
 

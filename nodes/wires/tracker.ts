@@ -1,9 +1,9 @@
 import { RUN_TOKEN } from "../engine/message/body.js";
-import { onRouteOf, type Source } from "../engine/run/handover.js";
+import { onRouteOf, type Origin } from "../engine/run/handover.js";
 import { lineageOf } from "../engine/message/meta.js";
 import type { Outlet, Reach, Run } from "../engine/run/run.js";
 import { isRecord, type Msg } from "../model/message.js";
-import { Roster } from "../model/linked-list.js";
+import { LinkedList } from "../model/linked-list.js";
 import { Deploys } from "./deploys.js";
 import { describe } from "./describe.js";
 import type { Admission } from "./entrance.js";
@@ -31,7 +31,7 @@ const hooksOf = (RED: NodeRed): Hooks => RED.hooks ?? (require("@node-red/util")
 /** Follows runs through the nodes of the flow. It is the only user of Node-RED's hooks. */
 export class Tracker implements Watcher, Follower {
   readonly tokens = new Tokens();
-  readonly trails = new Roster<Trail>();
+  readonly trails = new LinkedList<Trail>();
   /** The nodes of ports whose messages keep their order. */
   readonly orderedPorts = new WeakSet<Node>();
   catching: Watcher["catching"];
@@ -76,7 +76,7 @@ export class Tracker implements Watcher, Follower {
   }
 
   /** Starts a branch of its own for the message, which from here on has taken this route. */
-  takeRoute(msg: Msg, from: Source | Branch, route: Source["route"]): void {
+  takeRoute(msg: Msg, from: Origin | Branch, route: Origin["route"]): void {
     const { run, parent, lineage } = from;
     if ("trail" in from)
       this.tokens.issue(msg, { run, parent, lineage, route, trail: from.trail, errors: from.errors });

@@ -1,8 +1,8 @@
-import type { Source } from "../engine/run/handover.js";
+import type { Origin } from "../engine/run/handover.js";
 import type { Run, Trail as RunTrail } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
-import type { Place, Roster } from "../model/linked-list.js";
+import type { ListNode, LinkedList } from "../model/linked-list.js";
 import { adviceFor, adviceOnHolding, adviceOnStrays } from "./advice.js";
 import { describe } from "./describe.js";
 import type { Graph } from "./graph.js";
@@ -60,13 +60,13 @@ export interface Raised {
 }
 
 /** The messages of a run that share a token. A route or a Catch node starts a new branch. */
-export interface Branch extends Source {
+export interface Branch extends Origin {
   trail: Trail;
   /** The errors whose message this is. */
   errors?: Raised[];
 }
 
-/** It lets go of its branch when the run ends, since a Map holds on to what was deleted from it: see Roster. */
+/** It lets go of its branch when the run ends, since a Map holds on to what was deleted from it: see LinkedList. */
 export interface Key {
   text: string;
   branch: Branch | undefined;
@@ -74,7 +74,7 @@ export interface Key {
 
 export interface Follower {
   graph: Graph;
-  readonly trails: Roster<Trail>;
+  readonly trails: LinkedList<Trail>;
   /** Has `check` called at the next macrotask. */
   checkSoon(trail: Trail): void;
   closed(trail: Trail, succeeded: boolean): void;
@@ -90,7 +90,7 @@ export class Trail implements RunTrail {
   readonly outcome: Outcome;
   isOpen = true;
 
-  private readonly place: Place<Trail>;
+  private readonly place: ListNode<Trail>;
   private pending = 0;
 
   constructor(

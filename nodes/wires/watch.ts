@@ -2,7 +2,7 @@ import { executionAsyncId } from "node:async_hooks";
 import { onRouteOf } from "../engine/run/handover.js";
 import { FaultError, messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
-import type { Roster } from "../model/linked-list.js";
+import type { LinkedList } from "../model/linked-list.js";
 import { adviceFor } from "./advice.js";
 import type { Behaviour, Guard, Watched } from "./behaviour.js";
 import { describe } from "./describe.js";
@@ -18,7 +18,7 @@ import type { Branch, Raised, Stay, Trail, Visit } from "./trail.js";
 
 /** What watches need of the tracker. */
 export interface Watcher {
-  readonly trails: Roster<Trail>;
+  readonly trails: LinkedList<Trail>;
   readonly tokens: Tokens;
   readonly graph: Graph;
   readonly util: NodeRed["util"];

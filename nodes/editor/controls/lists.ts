@@ -6,7 +6,7 @@ import { t } from "../words.js";
 import { mount, type Control, type Dialog, type Widget } from "./control.js";
 import { plainInput, textInput } from "./inputs.js";
 
-interface Entry {
+interface ListItem {
   value: unknown;
   origin?: number;
   widget?: Widget;
@@ -30,9 +30,9 @@ export const listOf =
     const entries = () =>
       rows()
         .toArray()
-        .map((row) => $(row).data("entry") as Entry);
+        .map((row) => $(row).data("entry") as ListItem);
 
-    function addItem(row: JQuery, _index: number, entry: Entry) {
+    function addItem(row: JQuery, _index: number, entry: ListItem) {
       const parent = add(row, "div", "esb-control");
       const id = uniqueId();
       entry.widget = mount(item, { ...slot, parent, id, value: entry.value, field: undefined });

@@ -2,7 +2,7 @@
 import { FaultError } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { DialogSettings } from "../../settings/dialog.js";
-import { entryOf, insertOf, type Entry, type Source } from "../run/handover.js";
+import { newMessageOf, insertOf, type NewMessage, type Origin } from "../run/handover.js";
 import { newId } from "../message/ids.js";
 import type { Dialogs } from "./dialogs.js";
 import { sweep, type Sweep } from "./leftovers.js";
@@ -13,7 +13,7 @@ const HANDLE = /^[\da-f-]{36}\.(initiator|target)$/;
 
 export type Action = { handle: string } & (
   | { is: "begin"; side: Side; relatedTo?: string }
-  | { is: "send"; entry: Entry }
+  | { is: "send"; entry: NewMessage }
   | { is: "event"; event: Event; sweep?: Sweep }
 );
 
@@ -56,13 +56,13 @@ function begin({ broker }: Dialogs, settings: DialogSettings, msg: Msg): Action 
   };
 }
 
-function send({ transmitter }: Dialogs, { messageType }: DialogSettings, msg: Msg, source: Source): Action {
+function send({ transmitter }: Dialogs, { messageType }: DialogSettings, msg: Msg, source: Origin): Action {
   const handle = handleIn(msg);
   if (source.lineage.sealedFor !== undefined) {
     const description = "A dialog holds no decryption key, so it may not take a message that was never decrypted.";
     throw new FaultError({ reason: "unauthorized", description });
   }
-  const entry = entryOf(transmitter, msg, source);
+  const entry = newMessageOf(transmitter, msg, source);
   entry.lane = handle;
   // A long conversation is no loop of ports.
   Object.assign(entry.meta, { type: messageType, hops: 1, cause: undefined });
@@ -78,7 +78,7 @@ function eventOf({ broker }: Dialogs, settings: DialogSettings): Event {
 }
 
 /** Takes all that it needs from the message at once. @throws FaultError */
-export function actionOf(dialogs: Dialogs, settings: DialogSettings, msg: Msg, source: Source): Action {
+export function actionOf(dialogs: Dialogs, settings: DialogSettings, msg: Msg, source: Origin): Action {
   if (settings.action === "begin") return begin(dialogs, settings, msg);
   if (settings.action === "send") return send(dialogs, settings, msg, source);
   return { is: "event", handle: handleIn(msg), event: eventOf(dialogs, settings) };

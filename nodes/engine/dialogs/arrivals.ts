@@ -3,7 +3,7 @@ import type { DialogError } from "../../model/dialog.js";
 import { FaultError } from "../../model/failure.js";
 import { isRecord, type Msg } from "../../model/message.js";
 import { decode } from "../../store/codec.js";
-import type { Entry } from "../run/handover.js";
+import type { NewMessage } from "../run/handover.js";
 import { derivedId } from "../message/ids.js";
 import { lineageOf, type Meta } from "../message/meta.js";
 import type { Parcel } from "./protocol.js";
@@ -28,7 +28,11 @@ function messageIn(body: Buffer): Msg | undefined {
 }
 
 /** The parcel as a message of the type `checkedAs`, or why it is refused. @throws if its schema cannot be used */
-export async function arrivalOf(service: Service, parcel: Parcel, checkedAs: string): Promise<Entry | DialogError> {
+export async function arrivalOf(
+  service: Service,
+  parcel: Parcel,
+  checkedAs: string,
+): Promise<NewMessage | DialogError> {
   const { id, trace, type, context, body } = parcel;
   if (body.length > service.broker.maxBytes) {
     return {

@@ -3,7 +3,7 @@ import type { DialogError } from "../../model/dialog.js";
 import type { Msg } from "../../model/message.js";
 import { decode, encode } from "../../store/codec.js";
 import { conflictIn, type Insert, type Operation } from "../../store/operations.js";
-import { insertOf, type Entry } from "../run/handover.js";
+import { insertOf, type NewMessage } from "../run/handover.js";
 import { decodeMeta, termsOf } from "../message/meta.js";
 import { arrivalOf, contractError } from "./arrivals.js";
 import { DEFAULT } from "./contracts.js";
@@ -16,7 +16,7 @@ const SPACE = "streams";
 const LEAST_MEMORY_MS = 90 * 86_400_000;
 
 /** It has the id of its first message, and a search for that of any other finds it. */
-function asBatch(queue: number, [first, ...rest]: [Entry, ...Entry[]]): Insert {
+function asBatch(queue: number, [first, ...rest]: [NewMessage, ...NewMessage[]]): Insert {
   const msg = decode<Msg>(first.body);
   const payload = [msg.payload, ...rest.map(({ body }) => decode<Msg>(body).payload)];
   const meta = { ...first.meta, type: undefined };
@@ -41,7 +41,7 @@ export async function receiveStream(service: Service, envelope: Envelope): Promi
   if (!service.settings.contracts.includes(DEFAULT)) return { count: 0, error: contractError(service, DEFAULT) };
   const { store, clock, settings } = service.broker;
   const key = `${service.queueId} ${envelope.id}`;
-  const arrivals: Entry[] = [];
+  const arrivals: NewMessage[] = [];
   let error: DialogError | undefined;
   for (const parcel of envelope.parcels) {
     const arrival = await arrivalOf(service, parcel, DEFAULT);
@@ -63,7 +63,7 @@ export async function receiveStream(service: Service, envelope: Envelope): Promi
     if (fresh.length === 0) break;
     const expires = clock.now() + Math.max(Math.ceil(settings.retention * 1000), LEAST_MEMORY_MS);
     const inserts = envelope.batch
-      ? [asBatch(service.queueId, fresh as [Entry])]
+      ? [asBatch(service.queueId, fresh as [NewMessage])]
       : fresh.map((entry) => insertOf(service.queueId, entry));
     const operations: Operation[] = [
       { op: "put", space: SPACE, key, value, expires, expect: last ?? null },

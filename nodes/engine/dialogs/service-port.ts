@@ -66,7 +66,7 @@ export class ServicePort extends SendPort {
     if (queue === undefined) return;
     this.wake();
     // A retry may be on its way to the store.
-    await store.insist({ operations: [] });
+    await store.commitWithRetry({ operations: [] });
     const query: Query = { queues: [queue], states: ["retrying"], oldestFirst: true, limit: MOST_KEYS_ASKED };
     const waiting = await store.read.list(query).catch(() => []);
     if (waiting.some(({ failure }) => failure?.reason === "no-route")) return this.retryNow();

@@ -95,7 +95,7 @@ export class Service extends ReceivePort {
   private async setAside(job: Job, side: Side | undefined): Promise<void> {
     const failure = side?.own === "forgotten" ? undefined : unreadFailure(this.name, job.meta);
     this.leave(job, false);
-    const refusal = await this.broker.store.insist({
+    const refusal = await this.broker.store.commitWithRetry({
       operations: [setAside(job.update("queued"), failure, this.broker.clock.now())],
     });
     if (failure && !refusal) reportSuspended(this, job, failure);

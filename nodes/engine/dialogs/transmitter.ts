@@ -170,7 +170,7 @@ export class Transmitter extends OwnQueue {
     if (instance !== undefined && !this.dialogs.network.peer(instance)) {
       operations.push({ op: "signal", topic: WAY_BACK_TOPIC, data: encode({ id, instance }) });
     }
-    await this.broker.store.insist({ operations });
+    await this.broker.store.commitWithRetry({ operations });
     if (is === "delayed" && attempts === 1 && this.dialogs.isReady) this.dialogs.tables.report("delayed", why, [id]);
   }
 }

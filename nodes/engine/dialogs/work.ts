@@ -57,7 +57,7 @@ export class Work implements Staged {
     this.drafts.clear();
     // A run is not repeated because its outcome cannot be written, so it waits for the store to be back.
     while (this.run && !(await this.reread())) {
-      if (await this.broker.store.insist({ operations: [] })) break;
+      if (await this.broker.store.commitWithRetry({ operations: [] })) break;
     }
     for (const action of this.actions) perform(this.dialogs, action, await this.draftOf(action.handle));
   }

@@ -7,7 +7,7 @@ import type { Broker } from "../broker/broker.js";
 import type { Notice } from "./notices.js";
 import { failureOf, publish } from "./write-off.js";
 import { FlowPort } from "../port/flow-port.js";
-import { entryOf, insertOf, requireQueue, type Entry, type Source } from "../run/handover.js";
+import { newMessageOf, insertOf, requireQueue, type NewMessage, type Origin } from "../run/handover.js";
 import { storeIncoming } from "../receive/intake.js";
 import type { Level } from "../message/meta.js";
 import type { Port, PortHost } from "../port/port.js";
@@ -39,9 +39,9 @@ export class DeadLetter extends FlowPort {
   }
 
   /** Fails a message on purpose, in the form that it has now. In a run this is staged; outside one it is stored. */
-  reject(msg: Msg, source: Source, detail: string | undefined): Promise<void> | undefined {
+  reject(msg: Msg, source: Origin, detail: string | undefined): Promise<void> | undefined {
     const { run } = source;
-    const entry = entryOf(this, msg, source);
+    const entry = newMessageOf(this, msg, source);
     const home = run?.port.broker === this.broker ? run.port : this;
     Object.assign(entry.meta, home === this ? { portless: true } : { stage: "past" });
     const rejection = this.rejection(entry, home, {
@@ -53,7 +53,7 @@ export class DeadLetter extends FlowPort {
     return storeIncoming(this, () => rejection.operations()).then(() => rejection.committed?.());
   }
 
-  private rejection(entry: Entry, home: Port, fault: Fault): Staged {
+  private rejection(entry: NewMessage, home: Port, fault: Fault): Staged {
     const failure = failureOf(fault, home.name, 1);
     const staged: Staged = {
       rejects: true,
@@ -69,7 +69,7 @@ export class DeadLetter extends FlowPort {
   }
 
   /** This node, unless the message already is an error message of its level or above. */
-  private takersOf({ meta }: Entry, home: Port): DeadLetter[] {
+  private takersOf({ meta }: NewMessage, home: Port): DeadLetter[] {
     const isAbove = meta.level === undefined || (meta.level === "dead-letter" && this.level === "error");
     if (isAbove) return this.takesErrorMessages ? [this] : [];
     const escalates = meta.level === "dead-letter" && this.takesErrorMessages;

@@ -4,7 +4,7 @@ import type { Properties } from "../../model/message.js";
 import { encode } from "../../store/codec.js";
 import { REPORT_QUEUE, type Insert } from "../../store/operations.js";
 import type { DeadLetter } from "./dead-letter-port.js";
-import { insertOf, type Entry } from "../run/handover.js";
+import { insertOf, type NewMessage } from "../run/handover.js";
 import { newId } from "../message/ids.js";
 import { inheritedDialog, lineageOf, propertiesOf, type Meta } from "../message/meta.js";
 import type { Port } from "../port/port.js";
@@ -15,7 +15,7 @@ function reportProperties(values: Record<string, Properties[string] | undefined>
 }
 
 /** A copy of the failed message, whose promoted properties describe the failure and no longer the content. */
-export function errorMessageOf(failed: Entry, port: Port, fault: Fault, failure: Failure, to: DeadLetter): Insert {
+export function errorMessageOf(failed: NewMessage, port: Port, fault: Fault, failure: Failure, to: DeadLetter): Insert {
   const { meta } = failed;
   const former = propertiesOf(meta);
   const inbound = {
@@ -59,7 +59,7 @@ function comparable(properties: Properties): Properties {
 }
 
 /** Says, for a message that found no route, what it offered and why each route declined. It has no body. */
-export function routingReportOf(failed: Entry, fault: Fault, failure: Failure, id: string): Insert {
+export function routingReportOf(failed: NewMessage, fault: Fault, failure: Failure, id: string): Insert {
   const { hops, type, context } = failed.meta;
   const meta: Meta = {
     hops,

@@ -1,7 +1,7 @@
 import { Alarm } from "../../model/clock.js";
 import type { Failure, Reason } from "../../model/failure.js";
 import type { Broker } from "../broker/broker.js";
-import type { Entry } from "../run/handover.js";
+import type { NewMessage } from "../run/handover.js";
 import type { Port } from "../port/port.js";
 
 export interface Notice {
@@ -57,7 +57,7 @@ export class Notices {
   constructor(private readonly broker: Broker) {}
 
   /** A message has failed for good. Only a suspension is a notice: an error message speaks for itself. */
-  failed(port: Port, { id, meta }: Entry, { reason, description }: Failure, suspended: boolean): void {
+  failed(port: Port, { id, meta }: NewMessage, { reason, description }: Failure, suspended: boolean): void {
     const noticed = suspended && !meta.fromNotice;
     this.gather(`${port.label} ${reason} ${suspended} ${noticed}`, id, description, (description, count, ids) => {
       const what = count === 1 ? `Message ${ids[0]}` : `${count} messages, the first ${ids[0]},`;

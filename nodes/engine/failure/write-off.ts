@@ -3,7 +3,7 @@ import type { RetryRule } from "../../settings/broker.js";
 import type { Operation, State } from "../../store/operations.js";
 import { tellCaller } from "../receive/callers.js";
 import type { DeadLetter } from "./dead-letter-port.js";
-import { insertOf, type Entry } from "../run/handover.js";
+import { insertOf, type NewMessage } from "../run/handover.js";
 import { newId } from "../message/ids.js";
 import type { Job } from "../port/job.js";
 import { replyDeadlineOf, type Meta } from "../message/meta.js";
@@ -46,7 +46,7 @@ export function ruleFor(port: Port, meta: Pick<Meta, "retryRule">): RetryRule {
 }
 
 /** Publishes the error messages, if anyone takes them, and gives the state in which the original stays. */
-export function publish(failed: Entry, port: Port, fault: Fault, failure: Failure, takers: DeadLetter[]) {
+export function publish(failed: NewMessage, port: Port, fault: Fault, failure: Failure, takers: DeadLetter[]) {
   const operations: Operation[] = takers.map((taker) => errorMessageOf(failed, port, fault, failure, taker));
   const state: State = takers.length === 0 || takers.some(({ keepOriginal }) => keepOriginal) ? "suspended" : "failed";
   const committed = (): void => {
@@ -56,7 +56,7 @@ export function publish(failed: Entry, port: Port, fault: Fault, failure: Failur
   return { operations, state, committed };
 }
 
-function handToBackup(port: Port, backup: Port, failed: Entry): Operation {
+function handToBackup(port: Port, backup: Port, failed: NewMessage): Operation {
   const { meta } = failed;
   const primaries = [...(meta.primaries ?? []), port.queue?.key ?? port.name];
   const copy: Meta = { ...meta, primaries, retryRule: undefined, batch: undefined };
@@ -111,7 +111,7 @@ export function writeOff(port: Port, job: Job, fault: Fault, attempts: number, m
   const step = stepFor(port, job, fault, attempts, moment);
   const failure = failureOf(fault, port.name, step.attempts);
   if (fault.type !== undefined) job.change({ type: fault.type });
-  const failed: Entry = { id: job.id, trace: message.trace, meta, body: message.body };
+  const failed: NewMessage = { id: job.id, trace: message.trace, meta, body: message.body };
   const settle = (state: State) => ({
     ...job.update(state),
     attempts: failure.attempts,

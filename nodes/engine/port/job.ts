@@ -1,5 +1,5 @@
 import type { Msg } from "../../model/message.js";
-import type { Place } from "../../model/linked-list.js";
+import type { ListNode } from "../../model/linked-list.js";
 import { decode, encode } from "../../store/codec.js";
 import type { Claimed } from "../../store/driver.js";
 import type { State, Update } from "../../store/operations.js";
@@ -15,7 +15,7 @@ export class Job {
   /** It is suspected of killing the process, and shares its attempt with no other. */
   alone = false;
   /** Its places among its port's jobs and in a line, while it holds a slot. */
-  place?: Place<Job>;
+  place?: ListNode<Job>;
   ticket?: Ticket;
   /** The run or attempt that is in progress. */
   work?: { abandon(): void };

@@ -1,12 +1,12 @@
-import { Roster, type Place } from "../../model/linked-list.js";
+import { LinkedList, type ListNode } from "../../model/linked-list.js";
 
 /** Keeps jobs in the order in which they began, for those whose outcome must be written in that order. */
-export type Line = Roster<Ticket>;
-export const newLine = (): Line => new Roster();
+export type Line = LinkedList<Ticket>;
+export const newLine = (): Line => new LinkedList();
 
 /** One job's place in a line. */
 export class Ticket {
-  private readonly place: Place<Ticket>;
+  private readonly place: ListNode<Ticket>;
   private onTurn?: () => void;
 
   constructor(

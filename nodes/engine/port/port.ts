@@ -1,8 +1,8 @@
 import { faultOf, type Failure, type Fault } from "../../model/failure.js";
 import { MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../../model/heap.js";
 import type { Msg } from "../../model/message.js";
-import { Roster } from "../../model/linked-list.js";
-import { Trickle } from "../../model/paced-queue.js";
+import { LinkedList } from "../../model/linked-list.js";
+import { PacedQueue } from "../../model/paced-queue.js";
 import type { PortSettings } from "../../settings/port.js";
 import { decodedSize } from "../../store/decoded-size.js";
 import type { Claimed, Demand, Supply } from "../../store/driver.js";
@@ -57,7 +57,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   });
   readonly overdue = new OverdueRuns(this.account);
 
-  protected readonly jobs = new Roster<Job>();
+  protected readonly jobs = new LinkedList<Job>();
   /** Whether what `work` needs has been loaded. */
   protected prepared = true;
   protected stopped = false;
@@ -65,7 +65,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   protected unbegun = 0;
 
   private readonly runs = newLine();
-  private readonly toBegin = new Trickle<Job>(
+  private readonly toBegin = new PacedQueue<Job>(
     BEGUN_AT_ONCE,
     (job) => this.admit(job),
     () => this.allBegun(this.drained),
@@ -207,7 +207,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   /** What it could take now, memory allowing. */
   demand(): Demand | undefined {
     const held = this.stopped || !this.prepared || this.problem !== undefined || this.queue?.paused;
-    const waits = this.holds > 0 || quarantine.hushed || this.behindSuspect?.over === false;
+    const waits = this.holds > 0 || quarantine.pausesAll || this.behindSuspect?.over === false;
     if (held || waits || this.account.isWaiting) return undefined;
     const limit = this.settings.concurrency - this.jobs.size;
     const demand = this.shape({

@@ -11,7 +11,7 @@ const PATIENCE_MS = 1000;
 /** Runs one suspect at a time. A crash takes the whole process, so all of its brokers share this. */
 class Quarantine {
   /** No port may claim. */
-  hushed = false;
+  pausesAll = false;
   suspect?: Job;
   readonly brokers = new Set<Broker>();
 
@@ -20,13 +20,13 @@ class Quarantine {
   /** Resolves when other work has ended, or has had its second, and all that was put back is on disk. */
   async isolate(job: Job, broker: Broker): Promise<void> {
     this.suspect = job;
-    this.hushed = true;
+    this.pausesAll = true;
     const others = [...this.brokers].flatMap(({ ports }) => [...ports].map((port) => port.whenAlone(job)));
     let cancel: Cancel | undefined;
     const patience = new Promise<void>((resolve) => (cancel = broker.clock.after(PATIENCE_MS, resolve)));
     await Promise.race([Promise.all(others), patience]);
     cancel?.();
-    // A store that is away is not waited for, since every broker is hushed meanwhile.
+    // A store that is away is not waited for, since every broker is paused meanwhile.
     await Promise.all([...this.brokers].map(({ store }) => store.commit({ operations: [] })));
     if (this.suspect === job) this.cancelHush = broker.clock.after(PATIENCE_MS, () => this.endHush());
   }
@@ -38,7 +38,7 @@ class Quarantine {
   }
 
   private endHush(): void {
-    this.hushed = false;
+    this.pausesAll = false;
     for (const broker of this.brokers) broker.wakeAll();
   }
 }

@@ -19,7 +19,7 @@ export function requeue(port: Port, job: Job): void {
 /** Holds the port until this unit, and so all before it, is in the store. */
 export function claimNothingUntilWritten(port: Port, unit: Unit): void {
   const release = port.holdClaims();
-  void port.broker.store.insist(unit).then(release);
+  void port.broker.store.commitWithRetry(unit).then(release);
 }
 
 /** Waits until the jobs that began earlier have ended. False if this one has ended or been put back meanwhile. */
@@ -32,7 +32,9 @@ export async function awaitTurn(port: Port, job: Job): Promise<boolean> {
 export async function changeLane(port: Port, job: Job, lane: string | undefined): Promise<void> {
   if (!(await awaitTurn(port, job))) return;
   port.leave(job, false);
-  void port.broker.store.insist({ operations: [{ ...job.update("queued"), move: { queue: job.queue, lane } }] });
+  void port.broker.store.commitWithRetry({
+    operations: [{ ...job.update("queued"), move: { queue: job.queue, lane } }],
+  });
 }
 
 /** Has the message wait until `time`, or for as long as the far server asks, with no attempt spent. */
@@ -41,7 +43,9 @@ export function postpone(port: Port, job: Job, fault: Fault, time: number): void
   const due = Math.max(time, notBefore ?? 0);
   const failure = failureOf(fault, port.name, job.message.attempts);
   port.leave(job, false);
-  void port.broker.store.insist({ operations: [{ ...job.update("retrying"), due, notBefore, crashes: 0, failure }] });
+  void port.broker.store.commitWithRetry({
+    operations: [{ ...job.update("retrying"), due, notBefore, crashes: 0, failure }],
+  });
 }
 
 /** The one way to fail. `attempts` counts those that have been spent. */
@@ -54,7 +58,7 @@ export function fail(port: Port, job: Job, fault: Fault, attempts = job.attempt,
 /** For a job that has left its port. */
 export function writeFailure(port: Port, job: Job, fault: Fault, attempts: number, moment: Moment): void {
   const { operations, committed } = writeOff(port, job, fault, attempts, moment);
-  void port.broker.store.insist({ operations: sharingBodies(operations, job) }).then((refusal) => {
+  void port.broker.store.commitWithRetry({ operations: sharingBodies(operations, job) }).then((refusal) => {
     if (refusal === undefined) committed();
     else if (refusal.kind === "error" && port.broker.running) {
       port.host.warn(`The failure of message ${job.id} could not be recorded: ${refusal.message}.`);

@@ -168,7 +168,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     try {
       while (holder === undefined && !job.over) {
         const hold = { key, milliseconds: this.settings.dedupeWindow * 1000 };
-        const refusal = await store.insist({ operations: [take(this, hold, job.id)] });
+        const refusal = await store.commitWithRetry({ operations: [take(this, hold, job.id)] });
         holder = refusal === undefined ? job.id : await holderOf(this, key);
       }
     } catch {

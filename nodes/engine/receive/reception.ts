@@ -5,7 +5,7 @@ import type { Insert } from "../../store/operations.js";
 import { TooLargeError } from "../message/body.js";
 import { accepted, callers, type Receipt } from "./callers.js";
 import { failureOf } from "../failure/write-off.js";
-import { entryOf, Handover, insertOf, OUTSIDE, type Entry, type Source } from "../run/handover.js";
+import { newMessageOf, Handover, insertOf, OUTSIDE, type NewMessage, type Origin } from "../run/handover.js";
 import { RefusedError, storeIncoming } from "./intake.js";
 import type { Caller } from "../message/meta.js";
 import { dedupeKeyOf, expire, holderOf, take, type Hold } from "./duplicates.js";
@@ -40,8 +40,8 @@ export class Reception {
   constructor(private readonly port: ReceivePort) {}
 
   /** Stages a message from inside a run. `committed` gets its receipt. @throws FaultError */
-  stage(msg: Msg, source: Source, committed: (receipt: Receipt) => void): void {
-    const handover = new Handover(this.port, this.entryOf(msg, source, {}));
+  stage(msg: Msg, source: Origin, committed: (receipt: Receipt) => void): void {
+    const handover = new Handover(this.port, this.newMessageOf(msg, source, {}));
     handover.committed = () => {
       this.port.totals.accepted++;
       committed(accepted(handover.entry.id, "stored"));
@@ -50,9 +50,9 @@ export class Reception {
   }
 
   /** Resolves once a message from outside any run is on disk. @throws FaultError if it is refused */
-  accept(msg: Msg, source: Source): Promise<Acceptance> {
+  accept(msg: Msg, source: Origin): Promise<Acceptance> {
     try {
-      const entry = this.entryOf(msg, source, {});
+      const entry = this.newMessageOf(msg, source, {});
       const holds = this.holdsOf(entry, msg);
       const { receipt } = this.port.settings;
       if (receipt !== "stored") return this.storeForCaller(entry, holds, receipt);
@@ -65,7 +65,7 @@ export class Reception {
     }
   }
 
-  private async storeForCaller(entry: Entry, holds: Hold[], wants: Caller["wants"]): Promise<Acceptance> {
+  private async storeForCaller(entry: NewMessage, holds: Hold[], wants: Caller["wants"]): Promise<Acceptance> {
     const { settings, broker } = this.port;
     if (!broker.store.clock.isSet) await broker.store.withClock(async () => {});
     const deadline = broker.clock.now() + settings.timeout * 1000;
@@ -113,9 +113,9 @@ export class Reception {
     return entry.id;
   }
 
-  private fileEntryOf(file: IncomingFile): { msg: Msg; entry: Entry; hold: Hold } {
+  private fileEntryOf(file: IncomingFile): { msg: Msg; entry: NewMessage; hold: Hold } {
     const msg = { payload: file.bytes, filename: file.path };
-    const entry = this.entryOf(msg, OUTSIDE, { SourceFileName: file.name, InboundTransportLocation: file.path });
+    const entry = this.newMessageOf(msg, OUTSIDE, { SourceFileName: file.name, InboundTransportLocation: file.path });
     return { msg, entry, hold: { key: `file ${file.key}` } };
   }
 
@@ -128,7 +128,7 @@ export class Reception {
     await port.broker.store.commit({ operations: [expire(port, key, holder, FILE_KEY_AFTERLIFE_MS)] });
   }
 
-  private entryOf(msg: Msg, source: Source, known: Properties): Entry {
+  private newMessageOf(msg: Msg, source: Origin, known: Properties): NewMessage {
     const { port } = this;
     const { partySource, unauthenticated } = port.settings;
     const party = partySource === "none" ? source.lineage.party : this.partyOf(msg);
@@ -136,7 +136,7 @@ export class Reception {
     if (isStranger && unauthenticated === "refuse") {
       throw new RefusedError(401, `${port.label} takes messages from known parties only.`, "unauthorized");
     }
-    const entry = entryOf(
+    const entry = newMessageOf(
       port,
       msg,
       party === source.lineage.party ? source : { ...source, lineage: { ...source.lineage, party } },
@@ -159,7 +159,7 @@ export class Reception {
   }
 
   /** A key that the message shows on arrival is checked as it is stored. Any other waits for the pipeline. */
-  private holdsOf({ meta }: Entry, msg: Msg): Hold[] {
+  private holdsOf({ meta }: NewMessage, msg: Msg): Hold[] {
     const { settings, host } = this.port;
     if (settings.dedupeKey === "" || meta.unauthenticated || this.port.isKnownLate(settings.dedupeKey)) return [];
     meta.dedupeKey = dedupeKeyOf(host.property(msg, settings.dedupeKey), meta.party);
@@ -168,13 +168,13 @@ export class Reception {
   }
 
   /** Gives the id of an earlier message that holds one of the keys, in which case nothing is stored. */
-  private store(entry: Entry, holds: Hold[]): Promise<string | undefined> {
+  private store(entry: NewMessage, holds: Hold[]): Promise<string | undefined> {
     const { port } = this;
     if (holds.length > 0) return this.storeOnce(entry, holds, () => insertOf(port.queueId, entry));
     return storeIncoming(port, () => [insertOf(port.queueId, entry)]).then(noEarlier);
   }
 
-  private async storeOnce(entry: Entry, holds: Hold[], insert: () => Insert): Promise<string | undefined> {
+  private async storeOnce(entry: NewMessage, holds: Hold[], insert: () => Insert): Promise<string | undefined> {
     const { port } = this;
     const operations = () => [...holds.map((hold) => take(port, hold, entry.id)), insert()];
     while (!(await storeIncoming(port, operations))) {

@@ -50,7 +50,7 @@ function stagedPart(port: ReceivePort, job: Job, shared: Msg, part: Part): Inser
 /** False if the job has ended, before or because of this. */
 async function stage(port: ReceivePort, job: Job, operations: Operation[]): Promise<boolean> {
   if (job.over) return false;
-  const refusal = await port.broker.store.insist({ operations: [job.update("active"), ...operations] });
+  const refusal = await port.broker.store.commitWithRetry({ operations: [job.update("active"), ...operations] });
   if (refusal?.kind === "error") throw new Error(refusal.message);
   if (refusal) requeue(port, job);
   return !job.over;

@@ -10,7 +10,7 @@ import type { Port } from "../port/port.js";
 import type { Run, Staged } from "./run.js";
 
 /** Where a message that reaches an end comes from. */
-export interface Source {
+export interface Origin {
   /** Absent outside any run. */
   run?: Run;
   /** The stored message that it came of, even if that one's run is over. */
@@ -20,16 +20,16 @@ export interface Source {
   route?: { name: string; retryRule: string };
 }
 
-export const OUTSIDE: Source = { lineage: { hops: 0 } };
+export const OUTSIDE: Origin = { lineage: { hops: 0 } };
 
 /** A partial deploy does not stop a node that names its broker by an environment variable, as in a subflow. */
 export const LEFT_BEHIND = "was stopped without this node. Do a full deploy";
 
 /** The fault, as one that happened on the route which the message took. */
-export const onRouteOf = ({ route }: Source, fault: Fault): Fault => ({ ...fault, route: route?.name });
+export const onRouteOf = ({ route }: Origin, fault: Fault): Fault => ({ ...fault, route: route?.name });
 
 /** A new message, ready to be written. */
-export interface Entry {
+export interface NewMessage {
   id: string;
   trace: string;
   parent?: string;
@@ -38,7 +38,7 @@ export interface Entry {
   lane?: string;
 }
 
-export function insertOf(queue: number, entry: Entry, state: Insert["state"] = "queued"): Insert {
+export function insertOf(queue: number, entry: NewMessage, state: Insert["state"] = "queued"): Insert {
   const { id, trace, parent, lane, meta, body } = entry;
   return {
     op: "insert",
@@ -86,7 +86,7 @@ function snapshotOf(context: Record<string, unknown>): Record<string, unknown> {
 }
 
 /** A snapshot of a message as it reaches a port. @throws FaultError if it cannot be stored */
-export function entryOf(port: Port, msg: Msg, { run, parent, lineage, route }: Source): Entry {
+export function newMessageOf(port: Port, msg: Msg, { run, parent, lineage, route }: Origin): NewMessage {
   const id = idFor(port, run);
   const { type, properties, context } = carriedBy(msg.esb);
   const meta = lineageOf(lineage) as Meta;
@@ -114,7 +114,7 @@ export class Handover implements Staged {
 
   constructor(
     readonly port: Port,
-    readonly entry: Entry,
+    readonly entry: NewMessage,
   ) {
     this.broker = port.broker;
     this.ordered = port.keepsOrder;

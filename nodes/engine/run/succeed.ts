@@ -14,7 +14,7 @@ import { sharingBodies } from "../message/shared-bodies.js";
 
 /** False if one of its messages is there already. */
 async function insertInto({ store }: Broker, operations: Operation[]): Promise<boolean> {
-  const refusal = await store.insist({ operations });
+  const refusal = await store.commitWithRetry({ operations });
   if (refusal?.kind === "error") throw new Error(refusal.message);
   return refusal === undefined;
 }
@@ -118,7 +118,7 @@ class Completion {
     // Unless a guard may have them prepared again, only their callbacks need to wait for the sync.
     this.callbacks = staged.map(committedOf);
     if (!staged.some(prepareOf)) this.staged = NOTHING;
-    return port.broker.store.insist({ operations }).then((refusal) => {
+    return port.broker.store.commitWithRetry({ operations }).then((refusal) => {
       port.account.release(bytes);
       return this.answered(refusal);
     });

@@ -34,7 +34,7 @@ export function markBatch(jobs: Jobs): void {
 export async function recordBatch({ broker }: Port, jobs: Jobs): Promise<void> {
   markBatch(jobs);
   const operations = jobs.filter(({ metaChanged }) => metaChanged).map((job) => job.save());
-  if (operations.length > 0) await broker.store.insist({ operations });
+  if (operations.length > 0) await broker.store.commitWithRetry({ operations });
 }
 
 /** What goes out: the message, or for a port that batches the first one with an array of all the payloads. */

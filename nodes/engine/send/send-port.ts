@@ -8,7 +8,7 @@ import type { Operation } from "../../store/operations.js";
 import type { Broker } from "../broker/broker.js";
 import { isRetryable } from "../failure/next-step.js";
 import { faultBeforeRunning } from "../failure/unfit.js";
-import { entryOf, Handover, insertOf, onRouteOf, type Source } from "../run/handover.js";
+import { newMessageOf, Handover, insertOf, onRouteOf, type Origin } from "../run/handover.js";
 import { storeIncoming } from "../receive/intake.js";
 import type { Job } from "../port/job.js";
 import { Lanes } from "../port/lanes.js";
@@ -79,11 +79,11 @@ export class SendPort extends Port<SendPortSettings> {
   }
 
   /** Stages a message from a run, or stores one from outside and resolves once it is on disk. @throws FaultError */
-  take(msg: Msg, source: Source): Promise<unknown> | undefined {
+  take(msg: Msg, source: Origin): Promise<unknown> | undefined {
     const { run } = source;
     const refusal = run && this.prepared ? this.refusalOf(source.lineage) : undefined;
     if (refusal) return void run?.turnAway(onRouteOf(source, refusal));
-    const entry = entryOf(this, msg, source);
+    const entry = newMessageOf(this, msg, source);
     entry.lane = this.laneOf(msg);
     if (!run) return storeIncoming(this, () => [insertOf(this.queueId, entry)]);
     const handover = new Handover(this, entry);

@@ -1,6 +1,6 @@
 import type { ConnectionOptions } from "node:tls";
 import { ServicePort } from "../../engine/dialogs/service-port.js";
-import type { Source } from "../../engine/run/handover.js";
+import type { Origin } from "../../engine/run/handover.js";
 import { RefusedError } from "../../engine/receive/intake.js";
 import { ResultPort } from "../../engine/send/result.js";
 import { SendPort } from "../../engine/send/send-port.js";
@@ -63,7 +63,7 @@ export const setUp: SetUp = (context, node, config) => {
       : new SendPort(broker, settings, attemptHost),
   );
 
-  const refuses = ({ lineage }: Source): boolean => port instanceof SendPort && port.refusalOf(lineage) !== undefined;
+  const refuses = ({ lineage }: Origin): boolean => port instanceof SendPort && port.refusalOf(lineage) !== undefined;
   node.on("input", (msg, _send, done) => {
     const source = arriveAtEnd(context, node, msg, refuses);
     if (!source) return done();

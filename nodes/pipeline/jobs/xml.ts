@@ -1,7 +1,7 @@
 import { FaultError } from "../../model/failure.js";
 import { caught } from "../faults.js";
-import type { Source } from "../files.js";
-import { CHUNK_PARTS, CHUNK_SIZE, mostForParts, type Found } from "../parsed-document.js";
+import type { SourceFile } from "../files.js";
+import { CHUNK_PARTS, CHUNK_SIZE, mostForParts, type ParsedDocument } from "../parsed-document.js";
 import { isOverdue, pause } from "../pace.js";
 import type { Raw } from "../text.js";
 import type { Job } from "../threads/job.js";
@@ -12,7 +12,7 @@ import { XPath, type Expression, type Namespaces } from "../xml/xpath.js";
 import { XsdSet, type Imports } from "../xml/xsd.js";
 
 export interface XmlSpec {
-  schemas?: { sources: Source[]; imports: Imports };
+  schemas?: { sources: SourceFile[]; imports: Imports };
   split?: string;
   select?: (Expression | undefined)[];
   namespaces?: Namespaces;
@@ -28,7 +28,7 @@ export interface XmlInput {
   split?: boolean;
 }
 
-export async function open(spec: XmlSpec): Promise<Job<XmlInput, Found[]>> {
+export async function open(spec: XmlSpec): Promise<Job<XmlInput, ParsedDocument[]>> {
   const lib = await loadLibxml();
   const { namespaces = {}, select = [] } = spec;
   const arrays = spec.arrays && new Set(spec.arrays);
@@ -47,7 +47,7 @@ export async function open(spec: XmlSpec): Promise<Job<XmlInput, Found[]>> {
   }
   const partsNeedParsing = Boolean(spec.schemas?.sources.length || arrays || paths.some(Boolean));
 
-  function examine(document: XmlDocument, text: string): Found {
+  function examine(document: XmlDocument, text: string): ParsedDocument {
     schemas.check(document);
     return {
       payload: spec.withoutText ? undefined : text,
@@ -57,7 +57,7 @@ export async function open(spec: XmlSpec): Promise<Job<XmlInput, Found[]>> {
     };
   }
 
-  function examinePart(text: string, type: string): Found {
+  function examinePart(text: string, type: string): ParsedDocument {
     if (!partsNeedParsing) return { payload: text, type };
     let document: XmlDocument | undefined;
     try {
@@ -70,8 +70,8 @@ export async function open(spec: XmlSpec): Promise<Job<XmlInput, Found[]>> {
     }
   }
 
-  function* chunks(parts: ReturnType<XmlSplitter["cut"]>): Generator<Found[]> {
-    let chunk: Found[] = [];
+  function* chunks(parts: ReturnType<XmlSplitter["cut"]>): Generator<ParsedDocument[]> {
+    let chunk: ParsedDocument[] = [];
     let size = 0;
     for (const { text, type, place } of parts) {
       chunk.push({ ...examinePart(text, type), place });
@@ -84,7 +84,7 @@ export async function open(spec: XmlSpec): Promise<Job<XmlInput, Found[]>> {
     if (chunk.length > 0) yield chunk;
   }
 
-  function* run({ raw, charset, split }: XmlInput): Generator<Found[]> {
+  function* run({ raw, charset, split }: XmlInput): Generator<ParsedDocument[]> {
     const text = xmlText(raw, charset);
     const document = parseXml(lib, text);
     try {

@@ -6,7 +6,7 @@ import { SettingError } from "../../settings/fields.js";
 import type { PipelineSettings } from "../../settings/receive-port.js";
 import { caught, malformed, placed } from "../faults.js";
 import { blaming } from "../files.js";
-import { costOfRow, type Found, type Reader } from "../parsed-document.js";
+import { costOfRow, type ParsedDocument, type Reader } from "../parsed-document.js";
 import type { CsvSpec, Row } from "../jobs/csv.js";
 import type { Schemas } from "../json-schema.js";
 import { isOverdue, pause } from "../pace.js";
@@ -27,7 +27,7 @@ export async function csvReader(settings: PipelineSettings, schemas?: Schemas): 
   if (checksTable) spec.tableSchemas = schemas;
   const runner = await new Runner<Raw, Row[]>("csv", spec, "malformed").openInline();
 
-  function examine({ value, line, problem }: Row): Found {
+  function examine({ value, line, problem }: Row): ParsedDocument {
     const found = { payload: value, place: `Line ${line}` };
     try {
       if (problem) throw malformed(problem);
@@ -38,7 +38,7 @@ export async function csvReader(settings: PipelineSettings, schemas?: Schemas): 
     }
   }
 
-  async function* parts(msg: Msg): AsyncGenerator<Found[]> {
+  async function* parts(msg: Msg): AsyncGenerator<ParsedDocument[]> {
     const raw = rawOf(msg, "CSV");
     for await (const rows of runner.all(raw, raw.length)) {
       while (isOverdue()) await pause();

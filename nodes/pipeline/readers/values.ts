@@ -1,7 +1,7 @@
 // The formats whose documents are plain values: json, and none.
 import { isRecord, type Msg } from "../../model/message.js";
 import { caught, expressionFailure, malformed } from "../faults.js";
-import { CHUNK_PARTS, type Found, type Reader } from "../parsed-document.js";
+import { CHUNK_PARTS, type ParsedDocument, type Reader } from "../parsed-document.js";
 import type { JsonInput } from "../jobs/json.js";
 import type { Schemas } from "../json-schema.js";
 import { isOverdue, pause } from "../pace.js";
@@ -20,7 +20,7 @@ async function select(split: Query | undefined, msg: Msg, interchange: unknown):
   throw malformed("The split setting selects nothing in this document: check its path.");
 }
 
-async function* chunksOf(documents: unknown[], check?: (document: unknown) => void): AsyncGenerator<Found[]> {
+async function* chunksOf(documents: unknown[], check?: (document: unknown) => void): AsyncGenerator<ParsedDocument[]> {
   for (let start = 0; start < documents.length; start += CHUNK_PARTS) {
     while (isOverdue()) await pause();
     yield documents.slice(start, start + CHUNK_PARTS).map((payload, index) => {
@@ -36,7 +36,7 @@ async function* chunksOf(documents: unknown[], check?: (document: unknown) => vo
 }
 
 export function untouchedReader(split: Query | undefined): Reader {
-  const whole = async ({ payload }: Msg): Promise<Found> => ({ payload });
+  const whole = async ({ payload }: Msg): Promise<ParsedDocument> => ({ payload });
   return {
     whole,
     part: whole,

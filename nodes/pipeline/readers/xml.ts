@@ -1,16 +1,17 @@
 import type { Msg } from "../../model/message.js";
 import { SettingError } from "../../settings/fields.js";
 import type { PipelineSettings } from "../../settings/receive-port.js";
-import type { Found, Reader } from "../parsed-document.js";
+import type { ParsedDocument, Reader } from "../parsed-document.js";
 import type { XmlInput, XmlSpec } from "../jobs/xml.js";
 import type { Schemas } from "../json-schema.js";
 import { charsetOf, rawOf } from "../text.js";
 import { Runner } from "../threads/runner.js";
 
 export async function openXml(spec: XmlSpec): Promise<Reader> {
-  const runner = await new Runner<XmlInput, Found[]>("xml", spec, "malformed").openInline();
+  const runner = await new Runner<XmlInput, ParsedDocument[]>("xml", spec, "malformed").openInline();
   const inputOf = (msg: Msg, split: boolean): XmlInput => ({ raw: rawOf(msg, "XML"), charset: charsetOf(msg), split });
-  const read = async (input: XmlInput): Promise<Found> => (await runner.one(input, input.raw.length))[0] as Found;
+  const read = async (input: XmlInput): Promise<ParsedDocument> =>
+    (await runner.one(input, input.raw.length))[0] as ParsedDocument;
   return {
     whole: async (msg) => read(inputOf(msg, false)),
     part: async ({ payload }) => read(inputOf({ payload }, false)),

@@ -20,5 +20,5 @@ export type Request =
   | { do: "next" }
   | { do: "forget"; id: number };
 
-export type Answer =
+export type JobResult =
   { piece: Piece } | { done: true } | { fault: Fault } | { setting: string; problem: string } | { error: string };

@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import path from "node:path";
 import { Worker } from "node:worker_threads";
-import type { Answer, Request } from "./job.js";
+import type { JobResult, Request } from "./job.js";
 
 /** Also the number of large documents that are held as trees at one time. */
 const MOST_THREADS = Math.min(Math.max(availableParallelism(), 2), 4);
@@ -19,18 +19,18 @@ export class Thread {
   /** The jobs that are open in it. */
   readonly jobs = new Set<number>();
   private readonly worker = new Worker(path.join(__dirname, "worker.js"));
-  private asked?: (answer: Answer) => void;
+  private asked?: (answer: JobResult) => void;
   private timer?: NodeJS.Timeout;
   private endedBy?: string;
 
   constructor() {
     threads.add(this);
-    this.worker.on("message", (answer: Answer) => this.answer(answer));
+    this.worker.on("message", (answer: JobResult) => this.answer(answer));
     this.worker.on("error", (error: Error) => this.end(isOutOfMemory(error) ? OUT_OF_MEMORY : error.message));
     this.worker.on("exit", () => this.end("the worker thread stopped"));
   }
 
-  ask(request: Request): Promise<Answer> {
+  ask(request: Request): Promise<JobResult> {
     if (this.endedBy !== undefined) return Promise.resolve({ error: this.endedBy });
     this.endAfter(LONGEST_STEP_MINUTES * 60_000, `it took more than ${LONGEST_STEP_MINUTES} minutes`);
     this.worker.ref();
@@ -38,7 +38,7 @@ export class Thread {
     return new Promise((resolve) => (this.asked = resolve));
   }
 
-  private answer(answer: Answer): void {
+  private answer(answer: JobResult): void {
     clearTimeout(this.timer);
     this.worker.unref();
     this.asked?.(answer);

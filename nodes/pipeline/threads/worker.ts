@@ -2,13 +2,13 @@
 import { parentPort } from "node:worker_threads";
 import { FaultError, messageOf } from "../../model/failure.js";
 import { SettingError } from "../../settings/fields.js";
-import { openJob, type Answer, type Job, type Request } from "./job.js";
+import { openJob, type JobResult, type Job, type Request } from "./job.js";
 import { piecesOf } from "./pieces.js";
 
 const jobs = new Map<number, Promise<Job<unknown, unknown>>>();
-let current: AsyncGenerator<Answer, Answer>;
+let current: AsyncGenerator<JobResult, JobResult>;
 
-async function* answers({ id, name, spec, input }: Request & { do: "start" }): AsyncGenerator<Answer, Answer> {
+async function* answers({ id, name, spec, input }: Request & { do: "start" }): AsyncGenerator<JobResult, JobResult> {
   try {
     const job = jobs.get(id) ?? openJob(name, spec);
     jobs.set(id, job);

@@ -3,7 +3,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import type { ErrorDetail, XsdValidator } from "libxml2-wasm" with { "resolution-mode": "import" };
 import { SettingError } from "../../settings/fields.js";
 import { failure } from "../faults.js";
-import { blaming, type Source } from "../files.js";
+import { blaming, type SourceFile } from "../files.js";
 import { parseXml, typeOf, xmlText, type Lib, type XmlDocument } from "./parse.js";
 
 /** Imported and included files by URL. The first thread to compile fills it, so that all use the same schemas. */
@@ -21,7 +21,7 @@ const schemaText = (bytes: Uint8Array): string =>
     location.replaceAll("\\", "/").replace(/[^!-~]+/g, encodeURIComponent),
   );
 
-function compile(lib: Lib, { setting, path, bytes }: Source, imports: Imports): Compiled {
+function compile(lib: Lib, { setting, path, bytes }: SourceFile, imports: Imports): Compiled {
   const document = blaming(setting, path, () => parseXml(lib, schemaText(bytes), pathToFileURL(path).href));
   const missing = new Set<string>();
   const open = (url: string): number | undefined => {
@@ -107,7 +107,7 @@ export class XsdSet {
 
   constructor(private readonly lib: Lib) {}
 
-  add(source: Source, imports: Imports): void {
+  add(source: SourceFile, imports: Imports): void {
     this.schemas.push(compile(this.lib, source, imports));
   }
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { SettingError } from "../../settings/fields.js";
-import { blaming, type Source } from "../files.js";
+import { blaming, type SourceFile } from "../files.js";
 import { decode } from "../text.js";
 import { withXml, xmlText, type Lib, type XmlDocument, type XmlElement } from "../xml/parse.js";
 import { asVersionOne, EXPRESSION_ATTRIBUTES } from "./version-one.js";
@@ -134,7 +134,7 @@ class Gatherer {
 }
 
 /** @throws SettingError for a map that needs something we lack, which XSLT 1.0 would report only on reaching it. */
-export function gatherStylesheet(lib: Lib, { setting, path, bytes }: Source): Stylesheet {
+export function gatherStylesheet(lib: Lib, { setting, path, bytes }: SourceFile): Stylesheet {
   const gatherer = new Gatherer(lib, setting);
   gatherer.add(pathToFileURL(path).href, bytes, "the map cannot be read");
   for (const [name, call] of gatherer.called) {

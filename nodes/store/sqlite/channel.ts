@@ -6,7 +6,7 @@ import type { Insert, Operation, Unit, Update } from "../operations.js";
 
 export type Method = Exclude<keyof Driver, "sharedClock">;
 export type Call = [method: Method, ...args: unknown[]];
-export type Answer = { value: unknown } | { error: string };
+export type CallResult = { value: unknown } | { error: string };
 
 /** `rest` is what is small enough for a structured clone. */
 interface Packed<Rest> {

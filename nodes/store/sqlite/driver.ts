@@ -6,7 +6,7 @@ import {
   packBatch,
   unpackResult,
   withBuffers,
-  type Answer,
+  type CallResult,
   type Call,
   type Method,
   type PackedResult,
@@ -19,12 +19,12 @@ const SMALL_HEAP = { maxYoungGenerationSizeMb: 6 };
 class Thread {
   ended = false;
   private readonly worker: Worker;
-  private readonly waiting: ((answer: Answer) => void)[] = [];
+  private readonly waiting: ((answer: CallResult) => void)[] = [];
 
   constructor(path: string) {
     this.worker = new Worker(join(__dirname, "worker.js"), { workerData: path, resourceLimits: SMALL_HEAP });
     let cause = "its thread has stopped";
-    this.worker.on("message", (answer: Answer) => this.waiting.shift()?.(answer));
+    this.worker.on("message", (answer: CallResult) => this.waiting.shift()?.(answer));
     this.worker.on("error", (error) => (cause = messageOf(error)));
     this.worker.on("exit", () => {
       this.ended = true;

@@ -1,14 +1,14 @@
 // The thread that owns the SQLite file, so that a slow disk never stalls Node-RED. It answers calls in their order.
 import { parentPort, workerData, type MessagePort } from "node:worker_threads";
 import { messageOf } from "../../model/failure.js";
-import { packResult, unpackBatch, type Answer, type Call, type PackedBatch } from "./channel.js";
+import { packResult, unpackBatch, type CallResult, type Call, type PackedBatch } from "./channel.js";
 import { openDatabase, type SyncDriver } from "./database.js";
 
 const path = workerData as string;
 const port = parentPort as MessagePort;
 let database: SyncDriver | undefined;
 
-function answer([method, ...args]: Call): [Answer, transfer?: ArrayBuffer[]] {
+function answer([method, ...args]: Call): [CallResult, transfer?: ArrayBuffer[]] {
   try {
     if (method === "close") return [{ value: database?.close() }];
     database ??= openDatabase(path);

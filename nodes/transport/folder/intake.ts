@@ -6,7 +6,7 @@ import { Semaphore } from "../../model/semaphore.js";
 import { codeOf } from "../attempt.js";
 import { syncFolder } from "../file/disk.js";
 import type { FolderHost } from "./host.js";
-import { contentDigest, isUnchanged, keyOf, lstat, readSettled, type Entry, type StoredFile } from "./listing.js";
+import { contentDigest, isUnchanged, keyOf, lstat, readSettled, type FolderEntry, type StoredFile } from "./listing.js";
 import type { TakenFiles } from "./taken.js";
 import { writersOf } from "./writers.js";
 
@@ -21,7 +21,7 @@ const LONG_PAUSE_MS = 60_000;
 const memory = new Semaphore(BUDGET_BYTES / 4);
 
 /** The message that holds only the start of this file, because its writer went on after it was stored. */
-function shortMessageOf({ stored, stats }: Entry, bytes: Buffer): string | undefined {
+function shortMessageOf({ stored, stats }: FolderEntry, bytes: Buffer): string | undefined {
   if (!stored || stored.stats.ino !== stats.ino || stored.stats.size >= stats.size) return undefined;
   return contentDigest(bytes.subarray(0, Number(stored.stats.size))) === stored.digest ? stored.id : undefined;
 }
@@ -43,7 +43,7 @@ export class Intake {
   ) {}
 
   /** Takes the files in the order given, and gives how many left the folder. Never rejects. */
-  async take(entries: Entry[]): Promise<number> {
+  async take(entries: FolderEntry[]): Promise<number> {
     let removed = 0;
     let refused = false;
     for (const batch of this.batches(await this.takeable(entries))) {
@@ -60,13 +60,13 @@ export class Intake {
   }
 
   /** The file that was stored under this name has been removed or replaced. */
-  private release(entry: Entry): void {
+  private release(entry: FolderEntry): void {
     if (entry.stored) this.goneKeys.add(entry.stored.key);
     entry.stored = undefined;
   }
 
   /** Leaves out the files that are refused, too large, or open for writing. */
-  private async takeable(entries: Entry[]): Promise<Entry[]> {
+  private async takeable(entries: FolderEntry[]): Promise<FolderEntry[]> {
     const { maxBytes } = this.host;
     const fitting = entries.filter((entry) => {
       const { size } = entry.stats;
@@ -78,14 +78,14 @@ export class Intake {
     return fitting.filter((entry) => !writers.has(entry));
   }
 
-  private warnOfWriter(entry: Entry, writer: string): void {
+  private warnOfWriter(entry: FolderEntry, writer: string): void {
     if (performance.now() - entry.unchangedSince < LONG_PAUSE_MS) return;
     this.warn(entry, `is held open by ${writer}, and is taken once that closes it`);
   }
 
   /** A batch shares one sync of the store. A large file goes alone. */
-  private *batches(entries: Entry[]): Generator<Entry[]> {
-    let batch: Entry[] = [];
+  private *batches(entries: FolderEntry[]): Generator<FolderEntry[]> {
+    let batch: FolderEntry[] = [];
     let bytes = 0;
     for (const entry of entries) {
       const size = Number(entry.stats.size);
@@ -100,7 +100,7 @@ export class Intake {
   }
 
   /** Gives what `store` gives for each file, or nothing if the source has been stopped. */
-  private async readAndStore(batch: Entry[]): Promise<(boolean | undefined)[]> {
+  private async readAndStore(batch: FolderEntry[]): Promise<(boolean | undefined)[]> {
     const size = batch.reduce((sum, { stats }) => sum + Number(stats.size), 0);
     if (size > SMALL_BATCH) await memory.take(size);
     try {
@@ -112,7 +112,7 @@ export class Intake {
     }
   }
 
-  private async read(entry: Entry): Promise<Buffer | undefined> {
+  private async read(entry: FolderEntry): Promise<Buffer | undefined> {
     if (entry.stored && isUnchanged(entry.stored.stats, entry.stats)) return undefined;
     try {
       return await readSettled(entry);
@@ -124,7 +124,7 @@ export class Intake {
   }
 
   /** Whether the store accepted the file; undefined if it did not get as far. */
-  private async store(entry: Entry, bytes: Buffer | undefined): Promise<boolean | undefined> {
+  private async store(entry: FolderEntry, bytes: Buffer | undefined): Promise<boolean | undefined> {
     if (!bytes) return undefined;
     const { name, stats } = entry;
     const key = keyOf(entry, bytes);
@@ -149,7 +149,7 @@ export class Intake {
     }
   }
 
-  private async remove(entry: Entry): Promise<boolean> {
+  private async remove(entry: FolderEntry): Promise<boolean> {
     if (!entry.stored) return false;
     try {
       // What was written while the store worked is not stored yet.
@@ -177,7 +177,7 @@ export class Intake {
     );
   }
 
-  private warn(entry: Entry, what: string): void {
+  private warn(entry: FolderEntry, what: string): void {
     if (!entry.warned) this.host.warn(`The file ${JSON.stringify(entry.name)} ${what}. It stays in ${this.folder}.`);
     entry.warned = true;
   }

@@ -15,7 +15,7 @@ export interface StoredFile {
 }
 
 /** A file in a folder, for as long as its name is there. */
-export interface Entry {
+export interface FolderEntry {
   /** The name's bytes, as Latin-1. */
   readonly id: string;
   readonly name: string;
@@ -42,7 +42,7 @@ const ALONE = process.platform === "win32" ? 0x1000_0000 : 0;
 export const isUnchanged = (a: BigIntStats, b: BigIntStats): boolean =>
   a.size === b.size && a.mtimeNs === b.mtimeNs && a.ctimeNs === b.ctimeNs && a.ino === b.ino;
 
-export function oldestFirst(a: Entry, b: Entry): number {
+export function oldestFirst(a: FolderEntry, b: FolderEntry): number {
   if (a.stats.mtimeNs !== b.stats.mtimeNs) return a.stats.mtimeNs < b.stats.mtimeNs ? -1 : 1;
   return a.id < b.id ? -1 : 1;
 }
@@ -53,12 +53,12 @@ export const contentDigest = (bytes: Buffer): string => createHash("sha256").upd
 export async function list(
   folder: string,
   wanted: (name: string) => boolean,
-  known: ReadonlyMap<string, Entry>,
+  known: ReadonlyMap<string, FolderEntry>,
   unreadable: (error: unknown) => void,
-): Promise<Map<string, Entry>> {
+): Promise<Map<string, FolderEntry>> {
   const prefix = Buffer.from(path.join(folder, path.sep));
-  const found = new Map<string, Entry>();
-  const changed: Entry[] = [];
+  const found = new Map<string, FolderEntry>();
+  const changed: FolderEntry[] = [];
 
   async function look(id: string): Promise<void> {
     const rawName = Buffer.from(id, "latin1");
@@ -88,7 +88,7 @@ export async function list(
 }
 
 /** The file's bytes, or nothing if it has changed since it was listed. */
-export async function readSettled({ path: file, stats }: Entry): Promise<Buffer | undefined> {
+export async function readSettled({ path: file, stats }: FolderEntry): Promise<Buffer | undefined> {
   // The name may have become a link or a pipe since it was listed.
   const handle = await fs.open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | ALONE);
   try {
@@ -105,7 +105,7 @@ export async function readSettled({ path: file, stats }: Entry): Promise<Buffer 
  * Identifies one drop of a file. A copy may keep the name, bytes and modification time, but has its own birth.
  * The folder's path, the device and the inode are left out, as they differ from one mount of a share to another.
  */
-export function keyOf({ name, stats }: Entry, bytes: Buffer): string {
+export function keyOf({ name, stats }: FolderEntry, bytes: Buffer): string {
   const dropped = stats.birthtimeMs > 0n && stats.nlink === 1n ? stats.birthtimeMs : stats.ctimeMs;
   // Windows hands the birth of a file just removed on to the next of its name; its file ids are stable.
   const fileId = process.platform === "win32" ? stats.ino : "";

@@ -1,7 +1,7 @@
 // When a file has been unchanged for long enough. The waits run on the monotonic clock.
 import fs from "node:fs/promises";
 import { discard, temporaryPath } from "../file/disk.js";
-import type { Entry } from "./listing.js";
+import type { FolderEntry } from "./listing.js";
 
 /** An empty file is more often a name that its writer has reserved than a message. */
 const EMPTY_SETTLE_MS = 30_000;
@@ -10,7 +10,7 @@ const BACKLOG = 1000;
 
 let leastOffset = performance.timeOrigin;
 
-export function settlesAt({ unchangedSince, stats }: Entry, settleMs: number): number {
+export function settlesAt({ unchangedSince, stats }: FolderEntry, settleMs: number): number {
   if (settleMs === 0) return -Infinity;
   return unchangedSince + (stats.size === 0n ? Math.max(settleMs, EMPTY_SETTLE_MS) : settleMs);
 }
@@ -39,7 +39,7 @@ async function timeIn(folder: string): Promise<number | undefined> {
  * Credits a backlog that a listing has newly found with the time for which it has already lain unchanged. No program
  * can set a file's ctime, and any step of the clock that could have made a file look older is taken off.
  */
-export async function creditBacklog(folder: string, entries: Map<string, Entry>, known: number): Promise<void> {
+export async function creditBacklog(folder: string, entries: Map<string, FolderEntry>, known: number): Promise<void> {
   const steppedBefore = steppedForward();
   const folderTime = entries.size - known >= BACKLOG ? await timeIn(folder) : undefined;
   if (folderTime === undefined) return;

@@ -4,7 +4,7 @@ import path from "node:path";
 import { codeOf } from "../attempt.js";
 import { digestOf, discard, localState, syncFolder } from "../file/disk.js";
 import type { FolderHost } from "./host.js";
-import { contentDigest, list, lstat, oldestFirst, readSettled, type Entry, type StoredFile } from "./listing.js";
+import { contentDigest, list, lstat, oldestFirst, readSettled, type FolderEntry, type StoredFile } from "./listing.js";
 import { settlesAt } from "./settling.js";
 
 const KEPT_MS = 10 * 60_000;
@@ -43,7 +43,7 @@ const isAnotherFile = (a: BigIntStats, b: BigIntStats): boolean =>
 export class TakenFiles {
   /** A file can be moved only within its file system. If the user folder is on another, it goes to a hidden subfolder. */
   private readonly places: [local: string, subfolder: string];
-  private readonly entries = new Map<string, Map<string, Entry>>();
+  private readonly entries = new Map<string, Map<string, FolderEntry>>();
   private place: string;
   private hasWarned = false;
 
@@ -63,7 +63,7 @@ export class TakenFiles {
   }
 
   /** Takes a stored file out of the folder. Rejects if it stays. */
-  async moveIn(entry: Entry, stored: StoredFile): Promise<void> {
+  async moveIn(entry: FolderEntry, stored: StoredFile): Promise<void> {
     let moved: string;
     try {
       moved = await this.move(entry.path, labelOf(entry.name, stored));
@@ -161,13 +161,13 @@ export class TakenFiles {
   }
 
   /** Deleting thousands takes a while, so each is looked at once more. */
-  private async delete({ path: file, stats }: Entry): Promise<void> {
+  private async delete({ path: file, stats }: FolderEntry): Promise<void> {
     const latest = await lstat(file, { bigint: true }).catch(() => undefined);
     if (latest && versionOf(latest) === versionOf(stats)) await discard(file);
   }
 
   /** The file keeps its place under a new label, since its writer may not have finished even now. */
-  private async storeChanged(entry: Entry, id: string, storedDigest: string, name: string): Promise<void> {
+  private async storeChanged(entry: FolderEntry, id: string, storedDigest: string, name: string): Promise<void> {
     const { stats } = entry;
     if (entry.refused === stats) return;
     if (stats.size > this.host.maxBytes) return this.refuse(entry, id, "it is over the broker's maxMessageSize");
@@ -190,12 +190,12 @@ export class TakenFiles {
     }
   }
 
-  private refuse(entry: Entry, id: string, why: string): void {
+  private refuse(entry: FolderEntry, id: string, why: string): void {
     entry.refused = entry.stats;
     this.warn(entry, id, why);
   }
 
-  private warn(entry: Entry, id: string, why: string): void {
+  private warn(entry: FolderEntry, id: string, why: string): void {
     const what = `A file was written to after it had been taken as message ${id}, and cannot be stored again (${why}).`;
     if (!entry.warned) this.host.warn(`${what} It is kept as ${entry.path.toString()}.`);
     entry.warned = true;

@@ -4,7 +4,7 @@ import { constants, readlink as readlinkWithCallback, type BigIntStats } from "n
 import fs from "node:fs/promises";
 import path from "node:path";
 import { promisify } from "node:util";
-import type { Entry } from "./listing.js";
+import type { FolderEntry } from "./listing.js";
 
 interface Descriptor {
   pid: string;
@@ -49,8 +49,8 @@ async function writesTo({ pid, fd }: Descriptor, file: BigIntStats): Promise<boo
 }
 
 /** Those of the files that are open for writing, each with its writer's process id. Never rejects. */
-export async function writersOf(entries: Entry[]): Promise<Map<Entry, string>> {
-  const writers = new Map<Entry, string>();
+export async function writersOf(entries: FolderEntry[]): Promise<Map<FolderEntry, string>> {
+  const writers = new Map<FolderEntry, string>();
   let open: Map<string, Descriptor[]> | undefined;
   for (const entry of entries) {
     const { name, stats } = entry;
