@@ -151,8 +151,8 @@ export interface Pruned {
   lowDisk: boolean;
 }
 
-/** What a shared database says about the work of other instances. */
-export interface Neighbours {
+/** How the driver of a shared database reports what happens outside any call: mostly the work of other instances. */
+export interface DriverListener {
   /** These queues, or any if none are named, changed or may have something to claim. */
   changed(queues?: number[]): void;
   signal(topic: string, data: Uint8Array): void;

@@ -26,7 +26,7 @@ export function likenessOf({ event, failure }: HistoryEntry): string | null {
   return createHash("sha256").update(JSON.stringify(parts)).digest("base64").slice(0, 16);
 }
 
-export function newMessageOf({ entry, count, first_at }: HistoryRow): HistoryEntry {
+export function historyEntryOf({ entry, count, first_at }: HistoryRow): HistoryEntry {
   const latest = JSON.parse(entry) as HistoryEntry;
   return count > 1 ? { ...latest, count, firstAt: first_at ?? latest.at } : latest;
 }

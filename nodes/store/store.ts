@@ -3,7 +3,7 @@ import { Alarm, type Cancel, type Clock } from "../model/clock.js";
 import { messageOf } from "../model/failure.js";
 import { PacedQueue } from "../model/paced-queue.js";
 import { MIB } from "../model/message.js";
-import type { BatchResult, Demand, Driver, Neighbours, Pruned, Reads, Retention, Supply } from "./driver.js";
+import type { BatchResult, Demand, Driver, DriverListener, Pruned, Reads, Retention, Supply } from "./driver.js";
 import { creditDowntime } from "./downtime.js";
 import type { Refusal, Unit } from "./operations.js";
 import { StoreClock } from "./store-clock.js";
@@ -68,12 +68,12 @@ export class Store extends EventEmitter<StoreEvents> {
   private closed = false;
 
   constructor(
-    connect: (neighbours: Neighbours) => Driver,
+    connect: (listener: DriverListener) => Driver,
     private readonly consumer: Consumer,
     clock: Clock,
   ) {
     super();
-    const neighbours = {
+    const listener = {
       changed: (queues = [...this.known]) => {
         for (const queue of queues) this.wake(queue);
         consumer.changed();
@@ -81,7 +81,7 @@ export class Store extends EventEmitter<StoreEvents> {
       signal: (topic: string, data: Uint8Array) => consumer.signal(topic, data),
       failed: (task: string, error: unknown) => this.report(task, error),
     };
-    this.driver = connect(neighbours);
+    this.driver = connect(listener);
     this.read = new Proxy(this.driver, {
       get:
         (driver, method: keyof Reads) =>

@@ -42,8 +42,8 @@ function define(on) {
 
   it("reports a failure of the work that the driver does by itself", async () => {
     const reports = [];
-    const neighbours = { changed() {}, signal() {}, failed: (task, cause) => reports.push(`${task}: ${cause}`) };
-    const driver = postgresDriver(addressOf(on.url), neighbours, { leaseMs: 400 });
+    const listener = { changed() {}, signal() {}, failed: (task, cause) => reports.push(`${task}: ${cause}`) };
+    const driver = postgresDriver(addressOf(on.url), listener, { leaseMs: 400 });
     on.atEnd(() => driver.close());
     await driver.counts();
     for (const [table, report] of [

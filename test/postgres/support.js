@@ -18,11 +18,11 @@ function describeOnPostgres(title, define, settings) {
       /** A driver, with what it has heard from others in `changes` and `signals`. */
       instance({ url = on.url, password, ...options } = {}) {
         const heard = { changes: [], signals: [] };
-        const neighbours = {
+        const listener = {
           changed: (queues = ["all"]) => heard.changes.push(...queues),
           signal: (topic, data) => heard.signals.push({ topic, data }),
         };
-        const driver = postgresDriver(addressOf(url, password), neighbours, options);
+        const driver = postgresDriver(addressOf(url, password), listener, options);
         on.atEnd(() => driver.close());
         return Object.assign(new Handle(driver), heard);
       },

@@ -3,7 +3,7 @@ import { Alarm, type Clock } from "../../model/clock.js";
 import { messageOf } from "../../model/failure.js";
 import { MIB } from "../../model/message.js";
 import { BUILT_IN_RETRY_RULES, type BrokerSettings, type RetryRule } from "../../settings/broker.js";
-import type { Driver, Neighbours } from "../../store/driver.js";
+import type { Driver, DriverListener } from "../../store/driver.js";
 import type { StoreClock } from "../../store/store-clock.js";
 import { Store } from "../../store/store.js";
 import { CALLER_TOPIC, callers } from "../receive/callers.js";
@@ -18,7 +18,7 @@ import { quarantine } from "../port/quarantine.js";
 import { Retention } from "./retention.js";
 
 export interface BrokerHost {
-  connect(neighbours: Neighbours): Driver;
+  connect(listener: DriverListener): Driver;
   clock: Clock;
   /** Whether the flows have this node, even if it is not running. Without it, only the attached ports count. */
   hasNode?(id: string): boolean;

@@ -2,7 +2,7 @@ import { messageOf } from "../../model/failure.js";
 import type { BrokerSettings } from "../../settings/broker.js";
 import { credentialOf } from "../../settings/credentials.js";
 import { SettingError } from "../../settings/fields.js";
-import type { Driver, Neighbours } from "../../store/driver.js";
+import type { Driver, DriverListener } from "../../store/driver.js";
 import { addressOf, type Address } from "../../store/postgres/address.js";
 import { postgresDriver } from "../../store/postgres/driver.js";
 import { sqliteDriver } from "../../store/sqlite/driver.js";
@@ -19,7 +19,7 @@ export interface Target {
   location: Location;
   /** For PostgreSQL: with the password. */
   address?: Address;
-  connect(neighbours: Neighbours): Driver;
+  connect(listener: DriverListener): Driver;
 }
 
 /** Chooses the driver for a broker node. @throws SettingError */
@@ -59,7 +59,7 @@ function postgresStore(node: Node, { connection }: BrokerSettings): Omit<Target,
     throw new SettingError("connection", messageOf(error));
   }
   take(node, storeNameOf(address), "connection", "schema, with ?schema= in the URL");
-  return { address, connect: (neighbours) => postgresDriver(address, neighbours) };
+  return { address, connect: (listener) => postgresDriver(address, listener) };
 }
 
 function sqliteStore(RED: NodeRed, node: Node, settings: BrokerSettings): Omit<Target, "location"> {

@@ -72,7 +72,7 @@ export const setUp: SetUp = (context, node, config) => {
       started: flowsStarted(context, node),
     });
     const broker = new Broker(settings, {
-      connect: (neighbours) => guard.protect(target.connect(neighbours)),
+      connect: (listener) => guard.protect(target.connect(listener)),
       clock: systemClock,
       hasNode: (id) => hasNode(context.RED, id),
       opened: () => guard.remember(),

@@ -1,4 +1,4 @@
-import type { Driver, Neighbours, Pruned, Retention } from "../driver.js";
+import type { Driver, DriverListener, Pruned, Retention } from "../driver.js";
 import type { Address } from "./address.js";
 import { causeOf, Link } from "./link.js";
 import { Membership } from "./membership.js";
@@ -18,11 +18,11 @@ interface PrunedRow {
   next_expiry: number | null;
 }
 
-export function postgresDriver(address: Address, neighbours: Neighbours, options: PostgresOptions = {}): Driver {
+export function postgresDriver(address: Address, listener: DriverListener, options: PostgresOptions = {}): Driver {
   const { leaseMs = 15_000 } = options;
   const [writing, engine, operator] = [new Link(address), new Link(address), new Link(address)];
   const skew = new Skew();
-  const membership = new Membership(address, neighbours, skew, leaseMs, engine);
+  const membership = new Membership(address, listener, skew, leaseMs, engine);
   const writer = new Writer(writing, membership);
   const reads = readsOver(engine, operator);
   let closing: Promise<void> | undefined;

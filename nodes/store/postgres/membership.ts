@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Neighbours } from "../driver.js";
+import type { DriverListener } from "../driver.js";
 import type { Address } from "./address.js";
 import { causeOf, Link, type Session } from "./link.js";
 import { News, type Change } from "./news.js";
@@ -26,14 +26,14 @@ export class Membership {
 
   constructor(
     private readonly address: Address,
-    private readonly neighbours: Neighbours,
+    private readonly listener: DriverListener,
     private readonly skew: Skew,
     private readonly leaseMs: number,
     /** The connection for statements that may wait for others. */
     private readonly upkeep: Link,
   ) {
     this.link = new Link(address, (session) => this.prepare(session));
-    this.news = new News(this.id, address, upkeep, neighbours);
+    this.news = new News(this.id, address, upkeep, listener);
   }
 
   /** Resolves once the store is ready and this instance is known to the others. */
@@ -63,7 +63,7 @@ export class Membership {
   /** Has every instance, this one too, look at all queues. */
   stirAll(): void {
     this.news.announceAll();
-    this.neighbours.changed();
+    this.listener.changed();
   }
 
   /** Gives up its claims at once. If the database is away, its lease runs out instead. */
@@ -110,7 +110,7 @@ export class Membership {
       if (!this.closed) this.report("renew its lease", error);
       stir = this.troubled = true;
     }
-    if (stir && !this.closed) this.neighbours.changed();
+    if (stir && !this.closed) this.listener.changed();
     this.beatSoon();
   }
 
@@ -124,6 +124,6 @@ export class Membership {
   }
 
   private report(task: string, error: unknown): void {
-    this.neighbours.failed?.(task, causeOf(error));
+    this.listener.failed?.(task, causeOf(error));
   }
 }

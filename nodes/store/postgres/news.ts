@@ -1,4 +1,4 @@
-import type { Neighbours } from "../driver.js";
+import type { DriverListener } from "../driver.js";
 import type { Address } from "./address.js";
 import { causeOf, type Link, type Session } from "./link.js";
 import { fromBase64, fromText } from "./values.js";
@@ -44,7 +44,7 @@ export class News {
     private readonly id: string,
     private readonly address: Address,
     private readonly link: Link,
-    private readonly neighbours: Neighbours,
+    private readonly listener: DriverListener,
   ) {}
 
   async listen(session: Session): Promise<void> {
@@ -84,7 +84,7 @@ export class News {
   }
 
   private report(task: string, error: unknown): void {
-    this.neighbours.failed?.(task, causeOf(error));
+    this.listener.failed?.(task, causeOf(error));
   }
 
   private sendSoon(): void {
@@ -119,7 +119,7 @@ export class News {
     }
     if (notice.from === this.id || this.closed) return;
     if (notice.signals) void this.collect();
-    this.neighbours.changed(Array.isArray(notice.queues) ? notice.queues : undefined);
+    this.listener.changed(Array.isArray(notice.queues) ? notice.queues : undefined);
   }
 
   private async fetchSignals(): Promise<void> {
@@ -132,6 +132,6 @@ export class News {
       "signals",
     );
     this.heard = rows.map(({ serial }) => serial);
-    if (!this.closed) for (const { topic, data } of rows) this.neighbours.signal(fromText(topic), fromBase64(data));
+    if (!this.closed) for (const { topic, data } of rows) this.listener.signal(fromText(topic), fromBase64(data));
   }
 }

@@ -1,5 +1,5 @@
 import type { Claimed, Demand, Reads, StoredMessage, StoredRecord } from "../driver.js";
-import { newMessageOf, type HistoryRow } from "../history.js";
+import { historyEntryOf, type HistoryRow } from "../history.js";
 import { CODE } from "../state-codes.js";
 import { countsOf, type Cell } from "../tally.js";
 import type { Link, Session } from "./link.js";
@@ -57,7 +57,7 @@ export function readsOver(engine: Link, operator: Link): Reads {
     body: async (id) => readBody(await operator.session(), toText(id)),
     async history(id) {
       const sql = `SELECT entry, count, first_at FROM history WHERE ${OF_MESSAGE} ORDER BY line`;
-      return (await operator.query<HistoryRow>(sql, [toText(id)])).map(newMessageOf);
+      return (await operator.query<HistoryRow>(sql, [toText(id)])).map(historyEntryOf);
     },
     list: async (query) => list(await operator.session(), query),
     async counts() {

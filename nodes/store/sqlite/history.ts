@@ -1,4 +1,4 @@
-import { newMessageOf, likenessOf, type HistoryRow } from "../history.js";
+import { historyEntryOf, likenessOf, type HistoryRow } from "../history.js";
 import { HISTORY_LIMIT, type HistoryEntry } from "../operations.js";
 import { statement, type Connection } from "./open.js";
 
@@ -29,7 +29,7 @@ export class History {
   }
 
   read(id: string): HistoryEntry[] {
-    return this.sql.read.all(id).map(newMessageOf);
+    return this.sql.read.all(id).map(historyEntryOf);
   }
 
   add(position: number, entry: HistoryEntry): void {
