@@ -1,13 +1,15 @@
 // A real Node-RED in a child process, with this package installed in a user folder of its own.
 const { fork } = require("node:child_process");
-const { once } = require("node:events");
+const { on, once } = require("node:events");
 const fs = require("node:fs");
 const path = require("node:path");
+const { atRest } = require("./rest.js");
 const { freePort, scratchFolder } = require("./scratch.js");
 const { until } = require("./wait.js");
 
 const root = path.join(__dirname, "../..");
 const running = new Set();
+let looks = 0;
 process.on("exit", () => running.forEach((child) => child.kill("SIGKILL")));
 
 /** Puts every node but the config nodes on one tab, unless the flow has tabs of its own. */
@@ -121,6 +123,24 @@ class NodeRed {
   /** Hands messages straight to a node's input. */
   send(id, ...messages) {
     this.child.send({ id, messages });
+  }
+
+  /** Waits until nothing more is going to happen. `rest.js` has the options. */
+  atRest(options) {
+    return atRest(this, options);
+  }
+
+  /** One look for `atRest`. It travels with `send` and the probes' messages, so it overtakes none of them. */
+  async look(dueWithin) {
+    const look = ++looks;
+    const answers = on(this.child, "message", { close: ["exit"] });
+    this.child.send({ look, dueWithin });
+    for await (const [answer] of answers) {
+      if (answer.look !== look) continue;
+      if (answer.error) throw answer.error;
+      return { stores: answer.stores, seen: Object.values(this.probes).flat().length, logged: this.log.length };
+    }
+    throw new Error(`Node-RED has ended:\n${this.log.slice(-3000)}`);
   }
 
   /** Waits until a probe has seen `count` messages, and gives all that it has seen. */
