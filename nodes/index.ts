@@ -1,12 +1,10 @@
 // The package's entry. It loads next to nothing, since most of a Node-RED's flows may never use these nodes, and a
 // fault in loading it would keep all of them stopped.
 import type { RequestHandler } from "express";
+import { NODE_KINDS } from "./model/kinds.js";
 import { publishPortNames } from "./palette/broker/store-records.js";
 import { addUser } from "./palette/broker/users.js";
 import type { SetUp } from "./palette/context.js";
-import { brokerCredentials } from "./settings/broker.js";
-import { decryptionCredentials } from "./settings/port.js";
-import { sendPortCredentials } from "./settings/send-port.js";
 import { withVariables } from "./settings/variables.js";
 import type { Node, NodeConfig, NodeRed } from "./wires/node-red.js";
 import { TcpPeers } from "./wires/tcp-peers.js";
@@ -30,14 +28,10 @@ export = function register(RED: NodeRed): void {
       if (typeof config.broker === "string") addUser(RED, this, config.broker);
     };
 
-  RED.nodes.registerType("esb-broker", nodeFrom("broker"), { credentials: brokerCredentials });
-  RED.nodes.registerType("esb-receive-port", nodeFrom("receive-port"), { credentials: decryptionCredentials });
-  RED.nodes.registerType("esb-transform", nodeFrom("transform"));
-  RED.nodes.registerType("esb-route-table", nodeFrom("route-table"));
-  RED.nodes.registerType("esb-send-port", nodeFrom("send-port"), { credentials: sendPortCredentials });
-  RED.nodes.registerType("esb-dead-letter", nodeFrom("dead-letter"));
-  RED.nodes.registerType("esb-acknowledge", nodeFrom("acknowledge"));
-  RED.nodes.registerType("esb-dialog", nodeFrom("dialog"));
+  for (const { name, type } of NODE_KINDS) {
+    const { credentials } = require(`./settings/${name}.js`) as { credentials?: Record<string, { type: string }> };
+    RED.nodes.registerType(type, nodeFrom(name), credentials && { credentials });
+  }
 
   publishPortNames(RED);
 

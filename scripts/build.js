@@ -27,8 +27,10 @@ function buildRuntime() {
 }
 
 function buildEditor() {
-  // The nodes come first: the sidebar finds its words through them.
-  const stdin = { contents: 'import "./editor/index.js"; import "./admin/sidebar/index.js";', resolveDir: nodes };
+  const { NODE_KINDS } = require(path.join(dist, "model/kinds.js"));
+  // The nodes come first, since the rest finds its texts through them.
+  const entries = [...NODE_KINDS.map(({ name }) => `palette/${name}/editor`), "editor/index", "admin/sidebar/index"];
+  const stdin = { contents: entries.map((entry) => `import "./${entry}.js";`).join("\n"), resolveDir: nodes };
   const { outputFiles } = esbuild.buildSync({ stdin, bundle: true, write: false, target: "es2022" });
   const styles = filesIn("nodes", ".css").map(read).join("\n");
   const templates = filesIn("nodes", ".html").map(read).join("\n");

@@ -1,6 +1,7 @@
 // What the admin API answers with. The sidebar reads these types too, so nothing here may need Node.
 import type { Failure, Reason, RouteMiss } from "../model/failure.js";
 import type { Interval } from "../model/interval.js";
+import type { PortKind } from "../model/kinds.js";
 import type { HistoryEntry, State } from "../store/operations.js";
 
 /** ISO 8601. */
@@ -8,7 +9,7 @@ export type Time = string;
 
 export interface PortSummary {
   name: string;
-  kind: string;
+  kind: PortKind;
   paused: boolean;
   orphaned: boolean;
   counts: Record<State, number>;

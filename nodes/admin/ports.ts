@@ -1,8 +1,9 @@
 import type { Broker } from "../engine/broker/broker.js";
-import type { PortKind, Queue } from "../engine/broker/catalogue.js";
+import type { Queue } from "../engine/broker/catalogue.js";
 import { countsByState } from "../engine/broker/monitor.js";
 import type { Port } from "../engine/port/port.js";
 import { INTERVAL_SECONDS } from "../model/interval.js";
+import { isCompanion, isPort, QUEUE_KINDS } from "../model/kinds.js";
 import { meter } from "../palette/broker/meter.js";
 import type { Count } from "../store/driver.js";
 import { STATES, type State } from "../store/operations.js";
@@ -12,14 +13,13 @@ import { dateOf, type Call, type Route } from "./route.js";
 
 const NO_MESSAGES = Object.fromEntries(STATES.map((state) => [state, 0])) as Record<State, number>;
 const WAITING: State[] = ["queued", "active", "retrying"];
-/** Queues with no node of their own. */
-const UNDRAWN: PortKind[] = ["result", "transmission", "timers"];
 
 /** Those that hold messages, and those of the deployed ports. */
 function shownQueues(broker: Broker, counts: Count[]): Queue[] {
   return broker.catalogue.queues.filter(
     (queue) =>
-      (!UNDRAWN.includes(queue.kind) && portOf(broker, queue.id)) || counts.some((count) => count.queue === queue.id),
+      (QUEUE_KINDS[queue.kind].owner === "node" && portOf(broker, queue.id)) ||
+      counts.some((count) => count.queue === queue.id),
   );
 }
 
@@ -35,7 +35,7 @@ async function listPorts({ broker }: Call): Promise<PortSummary[]> {
 }
 
 function idleDeadLetterOf(port: Port): string | undefined {
-  if (port.settings.routeFailures || !["receive", "send", "service"].includes(port.kind)) return undefined;
+  if (port.settings.routeFailures || !isPort(port)) return undefined;
   return port.broker.deadLetters.covering("dead-letter", port.name)[0]?.name;
 }
 
@@ -54,15 +54,14 @@ export async function overviewOf(broker: Broker): Promise<PortOverview[]> {
       problem: port?.problem,
       oldestWaitingAt: oldest && dateOf(broker, oldest.createdAt),
       oldestWaitingSeconds: oldest && broker.clock.ageOf(oldest.createdAt) / 1000,
-      delayed: queue.kind === "transmission" ? (delayed?.count ?? 0) : 0,
+      delayed: QUEUE_KINDS[queue.kind].waitsForRoute ? (delayed?.count ?? 0) : 0,
       idleDeadLetter: port && idleDeadLetterOf(port),
       recent: meter(broker).recent(queue.id),
     };
   };
-  // A timer that is not due is stored like a retry, but is no backlog.
   return Promise.all(
     shownQueues(broker, counts)
-      .filter(({ kind }) => kind !== "timers")
+      .filter(({ kind }) => !QUEUE_KINDS[kind].holdsTimers)
       .map(overview),
   );
 }
@@ -76,7 +75,7 @@ async function showOverview({ broker, mayWrite }: Call): Promise<Overview> {
 const setPaused =
   (paused: boolean) =>
   async ({ broker, parameters: [name = ""] }: Call): Promise<unknown> => {
-    const queues = queuesNamed(broker, name).filter(({ kind }) => kind !== "result");
+    const queues = queuesNamed(broker, name).filter((queue) => !isCompanion(queue));
     await broker.setPaused(
       queues.map(({ id }) => id),
       paused,

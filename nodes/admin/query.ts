@@ -1,7 +1,8 @@
 // Reads what a caller asks for, and turns it into a query of the store.
 import type { Request } from "express";
 import type { Broker } from "../engine/broker/broker.js";
-import { KIND_NAMES, type Queue } from "../engine/broker/catalogue.js";
+import type { Queue } from "../engine/broker/catalogue.js";
+import { KINDS_WITH_INPUT, QUEUE_KINDS } from "../model/kinds.js";
 import { termOf } from "../engine/message/meta.js";
 import type { Port } from "../engine/port/port.js";
 import { FAILURE_CODES, type Reason } from "../model/failure.js";
@@ -44,7 +45,7 @@ export const portOf = (broker: Broker, queueId: number): Port | undefined =>
 export function targetOf(broker: Broker, values: Values): Queue | undefined {
   const name = textOf(values, "to");
   if (name === undefined) return undefined;
-  const queue = broker.port(name, ["receive", "send"])?.queue;
+  const queue = broker.port(name, KINDS_WITH_INPUT)?.queue;
   if (!queue) throw new HttpError(404, `No receive or send port named "${name}" is deployed.`);
   return queue;
 }
@@ -85,7 +86,7 @@ export function queryOf(broker: Broker, values: Values): Omit<Query, "limit"> {
   const [port, kind, state, reasonText, trace, q] = FILTERS.map((name) => textOf(values, name));
   const reason =
     reasonText === undefined ? undefined : oneOf("reason", reasonText, Object.keys(FAILURE_CODES) as Reason[]);
-  if (kind !== undefined) oneOf("kind", kind, Object.keys(KIND_NAMES));
+  if (kind !== undefined) oneOf("kind", kind, Object.keys(QUEUE_KINDS));
   const named = port === undefined ? broker.catalogue.queues : queuesNamed(broker, port);
   const queues = named.filter((queue) => kind === undefined || queue.kind === kind).map(({ id }) => id);
   // A routing failure report would show every such failure twice, so it is listed only when it is asked for.

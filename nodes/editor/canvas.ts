@@ -1,10 +1,13 @@
 // Keeps the canvas right as nodes come and go: free names, and the problems that depend on other nodes.
+import { NODE_KINDS } from "../model/kinds.js";
 import { PORT_NAMES_TOPIC, type StoredPort } from "../model/stores.js";
 import { isEnvReference } from "../settings/fields.js";
 import { textOf } from "./dom.js";
 import { brokers, nameOf, neighbours, nodesOf, QUEUE_TYPES } from "./flow.js";
 import type { EditorNode } from "./red.js";
 import { t } from "./words.js";
+
+const REFERRING_TYPES = NODE_KINDS.filter((kind) => kind.refersToOthers).map(({ type }) => type);
 
 /** A new port with the name of a deleted one of these would take over its messages. */
 let storedPorts: StoredPort[] = [];
@@ -22,7 +25,7 @@ export function watchCanvas(): void {
       giveFreeNames(added.filter((node) => node.changed));
       added = [];
       due = false;
-      for (const node of [...brokers(), ...nodesOf([...QUEUE_TYPES, "esb-route-table"])]) RED.editor.validateNode(node);
+      for (const node of [...brokers(), ...nodesOf(REFERRING_TYPES)]) RED.editor.validateNode(node);
       RED.view.redraw();
     });
   }

@@ -1,12 +1,13 @@
 // What the flow in the editor has: its brokers, ports and names.
+import { typesWithQueue } from "../model/kinds.js";
 import { isRecord } from "../model/message.js";
 import { BUILT_IN_RETRY_RULES } from "../settings/broker.js";
 import { textOf } from "./dom.js";
 import type { EditorNode } from "./red.js";
 
-export const PORT_TYPES = ["esb-receive-port", "esb-send-port"];
+export const PORT_TYPES = typesWithQueue(({ direction }) => direction !== undefined);
 /** Each of these has a queue in its broker. */
-export const QUEUE_TYPES = [...PORT_TYPES, "esb-dead-letter"];
+export const QUEUE_TYPES = typesWithQueue(({ owner }) => owner === "node");
 
 export const nameOf = (node: EditorNode): string => textOf(node.name).trim();
 

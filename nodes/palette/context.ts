@@ -1,4 +1,5 @@
 import type { Origin } from "../engine/run/handover.js";
+import { nodeKindOf } from "../model/kinds.js";
 import type { Msg } from "../model/message.js";
 import type { Node, NodeConfig, NodeRed } from "../wires/node-red.js";
 import { unmark } from "../wires/reports.js";
@@ -35,7 +36,10 @@ export function arriveAtEnd(
     if (source.errors && !refuses?.(source)) for (const raised of source.errors) raised.handled = true;
     return source;
   }
-  if (node.type !== "esb-acknowledge" && performance.now() - (lastWarning.get(node) ?? -Infinity) > WARNING_GAP_MS) {
+  if (
+    nodeKindOf(node.type)?.inRun?.end !== "judges" &&
+    performance.now() - (lastWarning.get(node) ?? -Infinity) > WARNING_GAP_MS
+  ) {
     lastWarning.set(node, performance.now());
     node.warn("Ignored a message from a run that had already failed or been abandoned. Its original is still held.");
   }

@@ -48,7 +48,7 @@ export const brokerSchema = {
 };
 export type BrokerSettings = Settings<typeof brokerSchema>;
 
-export const brokerCredentials = {
+export const credentials = {
   password: { type: "password" },
   partyKeys: { type: "password" },
   secret: { type: "password" },

@@ -11,7 +11,7 @@ import {
   verbatim,
   type Settings,
 } from "./fields.js";
-import { portSchema } from "./port.js";
+import { decryptionCredentials, portSchema } from "./port.js";
 import { inEntries, requiredIf, type Rules } from "./rules.js";
 
 export const promotionSchema = {
@@ -81,3 +81,5 @@ export const receivePortRules: Rules<ReceivePortSettings> = {
       partyValue === "" && { key: "needsParty", values: { partySource } },
   ],
 };
+
+export const credentials = decryptionCredentials;

@@ -62,7 +62,7 @@ export const sendPortSchema = {
 };
 export type SendPortSettings = Settings<typeof sendPortSchema>;
 
-export const sendPortCredentials = {
+export const credentials = {
   ...decryptionCredentials,
   user: { type: "text" },
   password: { type: "password" },

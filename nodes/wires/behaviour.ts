@@ -1,6 +1,7 @@
 // The columns of the table of node types, and what a guard can do.
 import type { Reach } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
+import type { RunTraits } from "../model/kinds.js";
 import type { Msg } from "../model/message.js";
 import type { Graph } from "./graph.js";
 import type { Node, NodeConfig, NodeRed, Outputs, Status } from "./node-red.js";
@@ -8,17 +9,7 @@ import type { TcpPeers } from "./tcp-peers.js";
 import type { Branch, Stay, Visit } from "./trail.js";
 
 /** How a node treats a message. With none of these, it passes on each message that it gets, or raises an error. */
-export interface Behaviour {
-  /** One of ours at which a run's work is staged or judged. Only an end that `passes` sends the message on. */
-  end?: "stores" | "passes" | "rejects" | "judges";
-  /** One of ours that does all its work before its input handler returns. */
-  isInstant?: boolean;
-  /** What shows that it has finished with a message, where that is known beforehand. */
-  endsOn?: "done" | "send" | "guard";
-  /** It may send nothing, on purpose. */
-  mayDrop?: boolean;
-  /** It picks among its outputs, so what is wired to one says nothing about a message that takes another. */
-  chooses?: boolean;
+export interface Behaviour extends RunTraits {
   /** It may send fewer messages than it gets, and lose nothing. */
   givesFewer?: boolean;
   /** It puts several messages together into one. */
@@ -31,8 +22,6 @@ export interface Behaviour {
   isDestination?: boolean;
   /** It is not known to be a destination, but what it sends on may well stand for a delivery. */
   mayDeliver?: boolean;
-  /** It completes a message only once its destination has it, so a Complete node is evidence of delivery. */
-  confirms?: boolean;
   /** What it has to be connected to. */
   peer?: string;
   /** It writes its own result over the failure that an earlier node reported on the message. */
@@ -43,8 +32,6 @@ export interface Behaviour {
   maySendStrays?: boolean;
   /** It only copies values about, so a failure that it puts on a message is the flow's own label. */
   labels?: boolean;
-  /** Whether it decides by this property of a message. */
-  reads?(property: string, config: NodeConfig): boolean;
   /** Whether the message only tells the node to start afresh, and is not meant to be sent on. */
   isReset?(msg: Msg): boolean;
   /** What the parts that it puts into one message have in common. */

@@ -1,8 +1,11 @@
 import type { Reach } from "../engine/run/run.js";
+import { typesWithQueue } from "../model/kinds.js";
 import { describe } from "./describe.js";
 import { lackOfEvidence, neverCompletes, type Completions } from "./evidence.js";
 import type { Flow, Node, NodeConfig, NodeRed } from "./node-red.js";
 import { behaviourOf, isKnown } from "./node-types.js";
+
+const DELIVERING_TYPES = typesWithQueue(({ direction }) => direction === "outbound");
 
 function isInGroup(flow: Flow, node: Node, group: string | undefined): boolean {
   for (let id = node.g; id !== undefined; id = flow.groups?.[id]?.g) if (id === group) return true;
@@ -92,7 +95,7 @@ export class Graph {
     const port = reached.some(isPort);
 
     // Where a send port can reach no acknowledge node, to reach another port is its success.
-    const isSendPort = node.type === "esb-send-port";
+    const isSendPort = DELIVERING_TYPES.includes(node.type);
     const countsAsDelivery = (each: Node & { outcome?: string }): boolean =>
       acknowledge ? isAcknowledge(each) && each.outcome === "auto" : isSendPort && isEnd(each);
     const completions = this.completions(first, reached, countsAsDelivery);

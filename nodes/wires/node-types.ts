@@ -1,4 +1,5 @@
-// All that is known about types of node. docs/node-types.md has the same list for users.
+// All that is known about other people's types of node. docs/node-types.md has the same list for users.
+import { NODE_KINDS } from "../model/kinds.js";
 import { isRecord, type Msg } from "../model/message.js";
 import type { Behaviour } from "./behaviour.js";
 import { analyse, type Code } from "./function-code.js";
@@ -19,7 +20,6 @@ type Configured = Node & Record<string, unknown>;
 
 const PASSES_ON: Behaviour = {};
 const SENDS_SEVERAL: Behaviour = { endsOn: "done" };
-const OURS: Behaviour = { mayDrop: true, confirms: true, isInstant: true };
 const DESTINATION: Behaviour = { isDestination: true };
 const CONFIRMS: Behaviour = { isDestination: true, confirms: true };
 
@@ -91,17 +91,7 @@ const MODBUS: Behaviour = {
 };
 
 const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
-  "esb-receive-port": { ...OURS, end: "stores" },
-  "esb-send-port": { ...OURS, end: "stores" },
-  "esb-dead-letter": { ...OURS, end: "rejects" },
-  "esb-acknowledge": { ...OURS, end: "judges" },
-  "esb-dialog": { ...OURS, end: "passes", isInstant: false, endsOn: "done" },
-  "esb-route-table": {
-    ...OURS,
-    chooses: true,
-    reads: (property, config) => config.mode === "names" && config.property === property,
-  },
-  "esb-transform": { mayDrop: true },
+  ...Object.fromEntries(NODE_KINDS.map(({ type, inRun = PASSES_ON }) => [type, inRun])),
 
   // Node-RED's common nodes
   inject: PASSES_ON,

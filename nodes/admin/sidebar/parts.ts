@@ -1,5 +1,6 @@
 // The small pieces that the screens share.
 import { textOf } from "../../editor/dom.js";
+import { QUEUE_KINDS } from "../../model/kinds.js";
 import type { Failure } from "../../model/failure.js";
 import type { MessageSummary, PortOverview } from "../answers.js";
 import { h, type Attributes, type Child } from "./dom.js";
@@ -51,9 +52,7 @@ export const options = (pairs: [value: string, label: string][], chosen?: string
 
 /** The ports to which a message can be moved or resubmitted. */
 export const targetsAmong = (ports: PortOverview[]): [string, string][] =>
-  ports
-    .filter(({ kind, orphaned }) => !orphaned && (kind === "receive" || kind === "send"))
-    .map(({ name }) => [name, name]);
+  ports.filter(({ kind, orphaned }) => !orphaned && QUEUE_KINDS[kind].hasInput).map(({ name }) => [name, name]);
 
 /** A choice of port, and the button that moves messages there. */
 export function moveForm(ports: PortOverview[], label: string, move: (to: string) => unknown): HTMLElement {

@@ -1,4 +1,5 @@
 import { t, wordsOf } from "../../editor/words.js";
+import { isCompanion, QUEUE_KINDS } from "../../model/kinds.js";
 import type { PortOverview } from "../answers.js";
 import { resume } from "./actions.js";
 import { chart } from "./chart.js";
@@ -11,19 +12,9 @@ import { button, empty, icon, iconButton, link, moveForm, note } from "./parts.j
 import { red } from "./red.js";
 import type { Screen, Session } from "./session.js";
 
-const ICONS: Record<string, string> = {
-  receive: "sign-in",
-  send: "sign-out",
-  service: "comments-o",
-  transmission: "exchange",
-  "dead-letter": "exclamation-triangle",
-  result: "reply",
-};
-const KINDS = Object.keys(ICONS);
-
 const inOrder = (a: PortOverview, b: PortOverview): number =>
   Number(a.orphaned) - Number(b.orphaned) ||
-  KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) ||
+  QUEUE_KINDS[a.kind].rank - QUEUE_KINDS[b.kind].rank ||
   a.name.localeCompare(b.name);
 
 /** Inside a subflow, a node's id starts with that of the instance on the canvas. */
@@ -76,7 +67,7 @@ export class Ports implements Screen {
       h(
         "div.esb-line",
         {},
-        h("span.esb-kind", { title: wordFor("kind", kind) }, icon(ICONS[kind] ?? "inbox")),
+        h("span.esb-kind", { title: wordFor("kind", kind) }, icon(QUEUE_KINDS[kind].icon)),
         h(
           "strong.esb-grow",
           {},
@@ -99,7 +90,7 @@ export class Ports implements Screen {
 
   private pauseButton({ name, kind, paused, orphaned }: PortOverview): Child {
     const { session } = this;
-    if (!session.overview.mayWrite || orphaned || kind === "result") return undefined;
+    if (!session.overview.mayWrite || orphaned || isCompanion({ kind })) return undefined;
     const action = paused ? "start" : "pause";
     return iconButton(paused ? "play" : "pause", say(`ports.${action}`, { name }), () =>
       session.act(async () => void (await session.client.post(`ports/${encodeURIComponent(name)}/${action}`))),

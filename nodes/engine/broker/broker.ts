@@ -1,18 +1,19 @@
 import { EventEmitter } from "node:events";
 import { Alarm, type Clock } from "../../model/clock.js";
 import { messageOf } from "../../model/failure.js";
+import type { PortKind } from "../../model/kinds.js";
 import { MIB } from "../../model/message.js";
 import { BUILT_IN_RETRY_RULES, type BrokerSettings, type RetryRule } from "../../settings/broker.js";
 import type { Driver, DriverListener } from "../../store/driver.js";
 import type { StoreClock } from "../../store/store-clock.js";
 import { Store } from "../../store/store.js";
 import { CALLER_TOPIC, callers } from "../receive/callers.js";
-import { Catalogue, CATALOGUE_TOPIC, type PortKind, type Queue } from "./catalogue.js";
+import { Catalogue, CATALOGUE_TOPIC, type Queue } from "./catalogue.js";
 import { DeadLetters } from "../failure/dead-letters.js";
 import { Notices } from "../failure/notices.js";
 import { LEFT_BEHIND } from "../run/handover.js";
 import { Monitor } from "./monitor.js";
-import { assignQueues, clash, findClashes, NAMED_PORTS, ownQueueOf, withNamesOf, type Owner } from "./ownership.js";
+import { assignQueues, clash, findClashes, ownQueueOf, withNamesOf, type Owner } from "./ownership.js";
 import type { Port } from "../port/port.js";
 import { quarantine } from "../port/quarantine.js";
 import { Retention } from "./retention.js";
@@ -121,7 +122,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
     return this.rules.get(name);
   }
 
-  port(name: string, kinds: PortKind[] = NAMED_PORTS): Port | undefined {
+  port(name: string, kinds: PortKind[]): Port | undefined {
     for (const port of this.ports) if (port.name === name && kinds.includes(port.kind)) return port;
     return undefined;
   }

@@ -1,19 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { isCompanion, type PortKind } from "../../model/kinds.js";
 import type { Reads } from "../../store/driver.js";
 import type { Store } from "../../store/store.js";
-
-export type PortKind = "receive" | "send" | "service" | "dead-letter" | "result" | "transmission" | "timers";
-
-/** How a message to the user starts to name a port of each kind. */
-export const KIND_NAMES = {
-  receive: "Receive port",
-  send: "Send port",
-  service: "Service",
-  "dead-letter": "Dead-letter node",
-  result: "The result output of",
-  transmission: "Queue",
-  timers: "Queue",
-} satisfies Record<PortKind, string>;
 
 /** A queue outlives the port that made it. */
 export interface Queue {
@@ -66,7 +54,7 @@ export class Catalogue {
 
   /** What the port with this key is called now. */
   nameOf(key: string | undefined): string | undefined {
-    return this.queues.findLast((queue) => queue.key === key && queue.kind !== "result")?.name ?? key;
+    return this.queues.findLast((queue) => queue.key === key && !isCompanion(queue))?.name ?? key;
   }
 
   /** Reads the list, and writes it back if `change` makes it another. @throws if the store is away */

@@ -1,5 +1,6 @@
 // Which port has which queue, and which name. Nothing here reads or writes.
-import type { PortKind, Queue } from "./catalogue.js";
+import { isCompanion, isPort, QUEUE_KINDS, type PortKind } from "../../model/kinds.js";
+import type { Queue } from "./catalogue.js";
 
 /** A deployed port. */
 export interface Owner {
@@ -12,17 +13,12 @@ export interface Owner {
 
 type Named = Pick<Owner, "kind" | "name" | "nodeId">;
 
-/** Ports of these kinds share one set of names. */
-export const NAMED_PORTS: PortKind[] = ["receive", "send", "service"];
-/** These belong to whichever broker node has the store. */
-const BROKERS_OWN: PortKind[] = ["transmission", "timers"];
-
-/** A send port's result output goes by the port's name. */
-const namespaceOf = (kind: PortKind): string => (NAMED_PORTS.includes(kind) || kind === "result" ? "port" : kind);
+/** All ports share one set of names, and a companion queue goes by its port's name. */
+const namespaceOf = (named: Named): string => (isPort(named) || isCompanion(named) ? "port" : named.kind);
 
 /** The queues of one node may share a name, since their kinds tell them apart. */
 export const clash = (a: Named, b: Named): boolean =>
-  a.name === b.name && namespaceOf(a.kind) === namespaceOf(b.kind) && (a.nodeId !== b.nodeId || a.kind === b.kind);
+  a.name === b.name && namespaceOf(a) === namespaceOf(b) && (a.nodeId !== b.nodeId || a.kind === b.kind);
 
 export function ownQueueOf(queues: Queue[], { kind, name, nodeId, queueId }: Owner): Queue | undefined {
   if (queueId !== undefined) return queues.find(({ id }) => id === queueId);
@@ -43,7 +39,7 @@ export function findClashes<P extends Owner>(queues: Queue[], ports: P[]): Map<P
   };
   const keepers: P[] = [];
   const refused = new Map<P, P>();
-  for (const port of ports.filter(({ kind }) => kind !== "result").sort((a, b) => rankOf(a) - rankOf(b))) {
+  for (const port of ports.filter((each) => !isCompanion(each)).sort((a, b) => rankOf(a) - rankOf(b))) {
     const keeper = keepers.find((other) => clash(other, port));
     const ofItsNode = ports.filter(({ nodeId, queueId }) => nodeId === port.nodeId && queueId === undefined);
     if (keeper) for (const each of ofItsNode) refused.set(each, keeper);
@@ -86,7 +82,7 @@ export function assignQueues(existing: Queue[], ports: Owner[], hasNode: (id: st
   }
 
   const isOrphaned = ({ kind, nodeId }: Queue): boolean =>
-    BROKERS_OWN.includes(kind) ||
+    QUEUE_KINDS[kind].owner === "broker" ||
     !hasNode(nodeId) ||
     [...owners.values()].some((owner) => owner.kind === kind && owner.nodeId === nodeId);
   for (const port of newcomers) {

@@ -1,6 +1,6 @@
 import { readSettings } from "../../settings/fields.js";
 import { portSchema } from "../../settings/port.js";
-import type { PortKind } from "../broker/catalogue.js";
+import type { PortKind } from "../../model/kinds.js";
 import type { Job } from "../port/job.js";
 import { Port, type PortHost } from "../port/port.js";
 import type { Outlet } from "../run/run.js";

@@ -1,5 +1,6 @@
 import { faultOf, type Failure, type Fault } from "../../model/failure.js";
 import { MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../../model/heap.js";
+import { QUEUE_KINDS, type PortKind } from "../../model/kinds.js";
 import type { Msg } from "../../model/message.js";
 import { LinkedList } from "../../model/linked-list.js";
 import { PacedQueue } from "../../model/paced-queue.js";
@@ -10,7 +11,7 @@ import type { Operation, State } from "../../store/operations.js";
 import { Admission, MOST_HEAP_FOR_PORT } from "../memory/admission.js";
 import type { Broker } from "../broker/broker.js";
 import { Account, MOST_FOR_PORT } from "../memory/budget.js";
-import { KIND_NAMES, type PortKind, type Queue } from "../broker/catalogue.js";
+import type { Queue } from "../broker/catalogue.js";
 import { faultBeforeRunning } from "../failure/unfit.js";
 import { Job } from "./job.js";
 import { keyOf } from "../message/ids.js";
@@ -98,7 +99,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   }
 
   get label(): string {
-    return `${KIND_NAMES[this.kind]} "${this.name}"`;
+    return `${QUEUE_KINDS[this.kind].title} "${this.name}"`;
   }
 
   get outlet(): Outlet {

@@ -7,7 +7,7 @@ import { hasFormerStore, leaveStoreBox } from "../../editor/former-store.js";
 import type { EditorNode } from "../../editor/red.js";
 import { t } from "../../editor/words.js";
 import {
-  brokerCredentials,
+  credentials,
   brokerSchema,
   contractMessageSchema,
   contractSchema,
@@ -48,7 +48,7 @@ RED.nodes.registerType(
     name: "broker",
     schema: brokerSchema,
     rules: { ...storeRules, ...endpointRules },
-    credentials: brokerCredentials,
+    credentials,
     label: ({ store, path }) => (store === "sqlite" ? path : t("broker.store.options.postgres")),
     rows: {
       path: { when: { store: ["sqlite"] }, check: pathProblem },

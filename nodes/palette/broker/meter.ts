@@ -3,6 +3,7 @@ import { Counter, exponentialBuckets, Histogram, Registry } from "prom-client";
 import type { Broker } from "../../engine/broker/broker.js";
 import type { Port } from "../../engine/port/port.js";
 import { INTERVAL_SECONDS, type Interval } from "../../model/interval.js";
+import { QUEUE_KINDS } from "../../model/kinds.js";
 
 const INTERVALS = 30;
 const GATHER_MS = 1000;
@@ -58,7 +59,7 @@ class Meter {
       const before = this.counted.get(port) ?? { accepted: 0, delivered: 0, failed: 0 };
       const { totals, name, kind, queue } = port;
       for (const [total, counter] of this.counters) {
-        if (total === "accepted" && kind !== "receive" && kind !== "send") continue;
+        if (total === "accepted" && !QUEUE_KINDS[kind].hasInput) continue;
         counter.inc({ port: name, kind }, totals[total] - before[total]);
       }
       if (queue) this.record(queue.id, [totals.delivered - before.delivered, totals.failed - before.failed]);

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { readBacklog } from "../../engine/broker/backlog.js";
 import type { Broker } from "../../engine/broker/broker.js";
 import { messageOf } from "../../model/failure.js";
+import { isCompanion } from "../../model/kinds.js";
 import { FORMER_STORE_TOPIC, type FormerStore } from "../../model/stores.js";
 import type { Driver } from "../../store/driver.js";
 import type { Node, NodeRed } from "../../wires/node-red.js";
@@ -82,7 +83,7 @@ export class StoreGuard {
     if (isAnother && before.unfinished !== 0 && isSameLocation(RED, before.location, location)) {
       node.warn(`${labelOf(RED, location)} is not the store that was there, which may have had unfinished messages.`);
     }
-    const ports = queues.filter(({ kind }) => kind !== "result").map(({ name, nodeId }) => ({ name, nodeId }));
+    const ports = queues.filter((queue) => !isCompanion(queue)).map(({ name, nodeId }) => ({ name, nodeId }));
     const replaced = Object.fromEntries(this.replaced.splice(0).map((id) => [id, undefined]));
     await this.save({ ...replaced, [node.id]: { location, storeId, ports, confirmations } });
   }

@@ -8,8 +8,13 @@ import { brokerNames } from "../../editor/flow.js";
 import { pipelinePreview } from "../../editor/pipeline-preview.js";
 import { portRows } from "../../editor/port-rows.js";
 import { t } from "../../editor/words.js";
-import { decryptionCredentials } from "../../settings/port.js";
-import { namespaceSchema, promotionSchema, receivePortRules, receivePortSchema } from "../../settings/receive-port.js";
+import {
+  credentials,
+  namespaceSchema,
+  promotionSchema,
+  receivePortRules,
+  receivePortSchema,
+} from "../../settings/receive-port.js";
 
 const promotions = recordList(
   promotionSchema,
@@ -46,7 +51,7 @@ RED.nodes.registerType(
     name: "receive-port",
     schema: receivePortSchema,
     rules: receivePortRules,
-    credentials: decryptionCredentials,
+    credentials,
     canvas: {
       color: "#8fc1d4",
       hasInput: ({ source }) => source === "wire",

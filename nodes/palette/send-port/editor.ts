@@ -8,7 +8,7 @@ import type { EditorNode } from "../../editor/red.js";
 import { t } from "../../editor/words.js";
 import {
   headerSchema,
-  sendPortCredentials,
+  credentials,
   sendPortRules,
   sendPortSchema,
   windowSchema,
@@ -44,7 +44,7 @@ RED.nodes.registerType(
     name: "send-port",
     schema: sendPortSchema,
     rules: sendPortRules,
-    credentials: sendPortCredentials,
+    credentials,
     canvas: {
       color: "#8fc1d4",
       align: "right",
