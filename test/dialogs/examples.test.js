@@ -7,7 +7,7 @@ const { freePort } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
 const { allEnded, story } = require("./support.js");
 
-describe("The dialog and two-site examples, imported side by side", () => {
+describe("The dialog and two-site examples, imported side by side @full", () => {
   let browser, red;
 
   before(async function () {

@@ -7,7 +7,7 @@ const d = require("./support.js");
 
 const { act, begin, on, say, story, talk } = d;
 
-describe("Dialogs on instances that share a PostgreSQL store", () => {
+describe("Dialogs on instances that share a PostgreSQL store @full", () => {
   let postgres;
   before(async function () {
     postgres = await startPostgres(this);

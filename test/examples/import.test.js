@@ -58,7 +58,7 @@ async function ownSockets(mosquitto) {
 
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
-describe("All examples, imported together in the editor", () => {
+describe("All examples, imported together in the editor @full", () => {
   let browser, mosquitto, red, editor;
 
   before(async function () {

@@ -5,7 +5,7 @@ const { startMosquitto } = require("../support/mosquitto.js");
 const { NodeRed } = require("../support/node-red.js");
 const { until } = require("../support/wait.js");
 
-describe("The MQTT example, at a server with an access list", () => {
+describe("The MQTT example, at a server with an access list @full", () => {
   let server, client, red, received;
 
   beforeEach(async function () {

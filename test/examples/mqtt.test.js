@@ -9,7 +9,7 @@ const { until } = require("../support/wait.js");
 
 const topic = "plant/boiler/temperature";
 
-describe("The MQTT store and forward example", () => {
+describe("The MQTT store and forward example @full", () => {
   let server, client, red, received;
 
   beforeEach(async function () {

@@ -27,7 +27,7 @@ describe("An example of release 0.1.0", () => {
   const contentsOf = (folder) =>
     fs.readdirSync(red.path(folder)).map((name) => fs.readFileSync(red.path(folder, name), "utf8"));
 
-  it("publishes readings over MQTT 3.1.1 in order, keeps them through an outage, and gives both notices", async function () {
+  it("publishes readings over MQTT 3.1.1 in order, keeps them through an outage, and gives both notices @full", async function () {
     server = await startMosquitto(this);
     const received = new Set();
     const options = { host: "127.0.0.1", port: server.port, clientId: "test", clean: false, reconnectPeriod: 50 };

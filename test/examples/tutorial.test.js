@@ -8,7 +8,7 @@ const { until } = require("../support/wait.js");
 const tutorial = fs.readFileSync(path.join(__dirname, "../../docs/tutorial.md"), "utf8");
 const parcels = [...tutorial.matchAll(/```json\s+(.*)/g)].map(([, json]) => json);
 
-describe("The tutorial, followed in the editor", () => {
+describe("The tutorial, followed in the editor @full", () => {
   let browser, red, editor, page;
 
   before(async function () {

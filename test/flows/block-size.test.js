@@ -13,7 +13,7 @@ for (const [title, optionsFor] of Object.entries(VERSIONS)) {
     let red;
     after(() => red?.stop());
 
-    it("refuses new messages when it is nearly full, and takes them when it is not", async function () {
+    it("refuses new messages when it is nearly full, and takes them when it is not @full", async function () {
       needProgram(this, "cc", "build-essential");
       const disk = faultyDisk();
       const env = { ...disk.env, DISK_FAULTS_TRANSFER_SIZE: String(2 ** 21) };

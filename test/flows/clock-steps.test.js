@@ -16,7 +16,7 @@ const YEAR = 365 * DAY;
 const AT_REST_MS = 3500;
 
 for (const platform of ["SQLite", "PostgreSQL"]) {
-  describe(`A step of the wall clock (${platform})`, () => {
+  describe(`A step of the wall clock (${platform}) @full`, () => {
     let clock, postgres, red, destination, answer, flow;
 
     before(async function () {

@@ -73,7 +73,7 @@ describe("A folder source whose writer cannot be seen", () => {
   let red;
   afterEach(() => red?.stop());
 
-  it("suspends the whole file, naming the short message, although it is killed in between", async function () {
+  it("suspends the whole file, naming the short message, although it is killed in between @full", async function () {
     // As in a container, Node-RED sees no process but its own.
     const execPath = needProgram(this, "unshare", "util-linux");
     const apart = ["-r", "--pid", "--mount-proc", "--kill-child"];

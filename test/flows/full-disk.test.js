@@ -8,7 +8,7 @@ describe("A disk that is completely full at once", () => {
   let red;
   after(() => red?.stop());
 
-  it("raises a disk notice, although nothing can be written", async function () {
+  it("raises a disk notice, although nothing can be written @full", async function () {
     needProgram(this, "cc", "build-essential");
     const disk = faultyDisk();
     const flows = [

@@ -49,7 +49,7 @@ describeFlows("HTTP send ports", (red, serve) => {
     });
   }
 
-  describe("with a tls-config node", () => {
+  describe("with a tls-config node @full", () => {
     let far, own;
     before(function () {
       [far, own] = [makeCertificate(this), makeCertificate(this)];

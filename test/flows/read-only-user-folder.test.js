@@ -13,7 +13,7 @@ describe("File ports with a read-only user folder", () => {
   let red;
   afterEach(() => red?.stop());
 
-  it("deliver each file once, and take it out of the folder", async function () {
+  it("deliver each file once, and take it out of the folder @full", async function () {
     const execPath = needProgram(this, "unshare", "util-linux");
     const [inbox, outbox, data] = [scratchFolder(), scratchFolder(), scratchFolder()];
     if (spawnSync(execPath, ["-rm", "mount", "--bind", "-o", "ro", data, data]).status !== 0) {

@@ -13,7 +13,7 @@ const MIB = 1024 * 1024;
 const SIZE = 48 * MIB;
 const PADDING = "x".repeat(80_000);
 
-describe("A store on a small disk", function () {
+describe("A store on a small disk @full", function () {
   this.timeout(300_000);
   let red, filler, accepted;
 

@@ -9,7 +9,7 @@ const { NodeRed } = require("../support/node-red.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
 
-describe("A file port whose share is not mounted", () => {
+describe("A file port whose share is not mounted @full", () => {
   let red, share, point;
 
   beforeEach(async function () {

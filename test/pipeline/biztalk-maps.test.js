@@ -31,7 +31,7 @@ describe("maps in the style of BizTalk's mapper", () => {
     ["grouping-by-key", 'number="2" picks="3"><Line><Article>bolt</Article><Quantity>1234567</Quantity>'],
     ["nil-values", '<Date xsi:nil="true"></Date><Seal>none</Seal><Dock xsi:nil="true"></Dock>'],
   ]) {
-    it(`maps ${name} as xsltproc does`, async function () {
+    it(`maps ${name} as xsltproc does @full`, async function () {
       const xsltproc = needProgram(this, "xsltproc", "xsltproc");
       const [file, input] = [savedAsUtf16(`${name}.xsl`), savedAsUtf16(`${name}.input.xml`)];
       const { payload } = await map({ kind: "xslt", file }, fs.readFileSync(input));

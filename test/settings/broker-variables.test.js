@@ -36,7 +36,7 @@ describe("Environment variables in a broker's settings", () => {
     assert.equal(fs.existsSync(site.path("${DATA}")), false);
   });
 
-  it("are put into the connection, and an unset password is not tried", async function () {
+  it("are put into the connection, and an unset password is not tried @full", async function () {
     const postgres = await startPostgres(this);
     try {
       await postgres.query("CREATE USER bus SUPERUSER PASSWORD '${PASSWORD}'");

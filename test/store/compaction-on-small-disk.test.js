@@ -32,7 +32,7 @@ async function pruneOnLowDisk(folder) {
 if (require.main === module) void pruneOnLowDisk(process.argv[2]);
 else {
   describe("A SQLite store on a disk that is nearly full", () => {
-    it("prunes and wipes a message that is larger than the free space", function () {
+    it("prunes and wipes a message that is larger than the free space @full", function () {
       const unshare = needProgram(this, "unshare", "util-linux");
       const folder = scratchFolder();
       const mounted = ["-rm", "sh", "-c", `mount -t tmpfs -o size=${64 * MIB} tmpfs "$0" && exec "$@"`, folder];

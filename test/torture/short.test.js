@@ -4,7 +4,7 @@ const { findings } = require("./accounting.js");
 const { torture } = require("./torture.js");
 
 describe("A short torture run", () => {
-  it("accounts for every receipt through kills, deploys, a full disk and failing syncs", async function () {
+  it("accounts for every receipt through kills, deploys, a full disk and failing syncs @full", async function () {
     this.timeout(600_000);
     needProgram(this, "cc", "build-essential");
     const evidence = await torture({ seed: "short", kills: 12, deploys: 4, diskFaults: 1 });

@@ -13,7 +13,7 @@ const { STRACE_OPTIONS, receiptsIn } = require("./syscalls.js");
 const [SENDERS, EACH] = [24, 12];
 const uncovered = (trace) => receiptsIn(trace).filter(({ sync }) => !sync);
 
-describe("The system calls of a loaded Node-RED", () => {
+describe("The system calls of a loaded Node-RED @full", () => {
   const received = [];
   let red, trace;
 

@@ -162,7 +162,7 @@ describe("the file transport", () => {
     assert.deepEqual(await (await open({ fileName: "x" })).post("whole", { id: "m", repeated: true }), {});
   });
 
-  it("syncs each file before it has its name and the folder after, sharing folder syncs", function () {
+  it("syncs each file before it has its name and the folder after, sharing folder syncs @full", function () {
     const strace = needProgram(this, "strace", "strace");
     const trace = path.join(userDir, "trace");
     const code = "await Promise.all(Array.from({ length: 50 }, () => post('x')))";
@@ -222,7 +222,7 @@ describe("the file transport", () => {
     });
   });
 
-  it("leaves no torn line and no temporary file when a write fails halfway", function () {
+  it("leaves no torn line and no temporary file when a write fails halfway @full", function () {
     const prlimit = needProgram(this, "prlimit", "util-linux");
     const code = "await post('a'); console.log((await post('b'.repeat(5000))).fault.description)";
     for (const copyMode of ["append", "overwrite"]) {

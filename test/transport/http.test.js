@@ -242,7 +242,7 @@ describe("the HTTP transport", () => {
       assert.match(fault.description, /more than 5 times/);
     });
 
-    it("neither leaves TLS nor shows the client certificate to another origin", async function () {
+    it("neither leaves TLS nor shows the client certificate to another origin @full", async function () {
       const { key, cert } = makeCertificate(this);
       const tls = { key, cert, ca: cert, requestCert: true, rejectUnauthorized: false };
       const plain = await serve();
@@ -259,7 +259,7 @@ describe("the HTTP transport", () => {
   });
 
   describe("connections", () => {
-    it("verifies the server unless it is told not to", async function () {
+    it("verifies the server unless it is told not to @full", async function () {
       const { key, cert } = makeCertificate(this);
       const { url } = await serve(() => 200, { tls: { key, cert } });
       const faultWith = async (tls) => (await (await open(url, {}, { tls })).post("")).fault?.description;
@@ -291,7 +291,7 @@ describe("the HTTP transport", () => {
         assert.equal(fault, undefined);
     });
 
-    it("tunnels TLS through HTTPS_PROXY", async function () {
+    it("tunnels TLS through HTTPS_PROXY @full", async function () {
       const { key, cert } = makeCertificate(this);
       const [proxy, server] = [await serve(), await serve(() => 200, { tls: { key, cert } })];
       const tunnels = [];

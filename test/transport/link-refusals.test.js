@@ -91,7 +91,7 @@ describe("what the link between brokers refuses", () => {
     await assertOneLine(office, /did not prove the shared secret/);
   });
 
-  it("says nothing to a server that has a certificate but not the key", async function () {
+  it("says nothing to a server that has a certificate but not the key @full", async function () {
     const heard = [];
     const server = tls.createServer({ ...makeCertificate(this), ciphers }, (socket) => {
       socket.on("error", ignore).on("data", (bytes) => heard.push(bytes));
