@@ -134,6 +134,7 @@ describe("The dates of a store's times", () => {
           assert.ok(clock.timeOf(date) <= time && time < clock.timeOf(date + 1));
         });
       }),
+      { seed: Number(process.env.SEED ?? 4711) },
     );
   });
 });

@@ -19,7 +19,8 @@ describeStores("A large batch that fails at an ordered port set to continue", (s
     await rig.settle();
     assert.equal(rig.open[0].msg.payload.length, MEMBERS);
     rig.end(rig.open[0], { reason: "transport", description: "400", final: true });
-    await rig.settle();
+    // Long enough for a first retry, and too short for an attempt to time out.
+    await rig.advance(10_000);
     assert.equal(rig.open.filter(({ port }) => port === "out").length, 0);
   });
 });

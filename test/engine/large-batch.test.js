@@ -13,8 +13,9 @@ describeStores("A port with large batches", (store) => {
     const queues = [rig.port("out").queueId];
     await rig.broker.setPaused(queues, true);
     await Promise.all(upTo(300).map((payload) => rig.send("out", { payload })));
+    const begun = new Promise((resolve) => (rig.onBegin = resolve));
     await rig.broker.setPaused(queues, false);
-    await new Promise((resolve) => (rig.onBegin = resolve));
+    await begun;
     await rig.settle();
     const active = (await rig.messages()).filter(({ state }) => state === "active");
     assert.deepEqual([rig.open[0].msg.payload, active.length], [upTo(100), 100]);

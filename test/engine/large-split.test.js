@@ -84,7 +84,8 @@ describeStores("A large interchange", ({ newConnector }) => {
       );
     };
     await rig.send("in", { payload: [0, 12], attachment: Buffer.alloc(2 ** 20) });
-    await until(() => received.length === 12);
+    await until(() => received.length >= 12);
+    await rig.settle();
     assert.deepEqual(received, upTo(12));
     assert.ok(largest < 6 * 2 ** 20, `one transaction had ${largest} bytes`);
   });

@@ -2,6 +2,7 @@ const assert = require("node:assert/strict");
 const fc = require("fast-check");
 const { actOn, resume, terminate } = require("../../dist/engine/operator/operator.js");
 const { describeStores } = require("../support/stores.js");
+const { itHolds } = require("./property.js");
 const { Rig } = require("./rig.js");
 
 const RETRIES = { in: 1, ordered: 2, plain: 1, spare: 0, failures: 0 };
@@ -163,9 +164,10 @@ class Play {
 }
 
 describeStores("The engine, under random work, faults, deploys, crashes and operators", (store) => {
-  it("keeps every message in one state, each key in order, and every rule's attempts", async function () {
-    this.timeout(600_000);
-    const property = fc.asyncProperty(steps, async (all) => {
+  itHolds(
+    "keeps every message in one state, each key in order, and every rule's attempts",
+    { first: 7, all: 25 },
+    fc.asyncProperty(steps, async (all) => {
       const play = new Play(store.newConnector());
       await play.rig.start();
       try {
@@ -178,11 +180,6 @@ describeStores("The engine, under random work, faults, deploys, crashes and oper
       } finally {
         await play.rig.stop();
       }
-    });
-    await fc.assert(property, {
-      seed: Number(process.env.SEED ?? 4711),
-      numRuns: Number(process.env.RUNS ?? 25),
-      endOnFailure: true,
-    });
-  });
+    }),
+  );
 });
