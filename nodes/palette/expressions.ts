@@ -1,7 +1,7 @@
 import type { Msg } from "../model/message.js";
 import type { PipelineHost, TransformHost } from "../pipeline/index.js";
-import { checkedFunctions, FUNCTIONS_TO_CHECK, HeapWatch, type Environment } from "../pipeline/jsonata-memory.js";
-import { isOverdue, pause } from "../pipeline/pace.js";
+import { checkedFunctions, FUNCTIONS_TO_CHECK, HeapWatch, type Environment } from "../pipeline/jsonata/memory.js";
+import { sliceIsSpent, nextSlice } from "../pipeline/time-slice.js";
 import type { JsonataExpression, Node, NodeRed } from "../wires/node-red.js";
 import { userDirOf } from "./context.js";
 
@@ -24,8 +24,8 @@ async function makeOrdinary(result: unknown, watch: HeapWatch): Promise<void> {
   const found = new Set([result]);
   for (const value of found) {
     if (typeof value !== "object" || value === null) continue;
-    if (isOverdue()) watch.check();
-    while (isOverdue()) await pause();
+    if (sliceIsSpent()) watch.check();
+    while (sliceIsSpent()) await nextSlice();
     if (Object.getPrototypeOf(value) === null) Object.setPrototypeOf(value, Object.prototype);
     if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) continue;
     for (const child of Object.values(value)) if (typeof child === "object") found.add(child);
@@ -38,9 +38,9 @@ export function flowHost(RED: NodeRed, node: Node, signal?: AbortSignal): Pick<P
 
   function beforeStep(_step: unknown, _input: unknown, environment: Environment): Promise<void> | undefined {
     signal?.throwIfAborted();
-    if (!isOverdue()) return undefined;
+    if (!sliceIsSpent()) return undefined;
     HeapWatch.of(environment)?.check();
-    return pause();
+    return nextSlice();
   }
 
   function follow(msg: Msg, steps: unknown[]): unknown {

@@ -13,7 +13,7 @@ export const malformed = (description: string, detail?: string): FaultError =>
   failure("malformed", description, detail);
 
 /** The fault of a bad document. Any other error is not the document's doing, and is thrown on. */
-export function caught(error: unknown): Fault {
+export function faultOrRethrow(error: unknown): Fault {
   if (error instanceof FaultError) return error.fault;
   throw error;
 }
@@ -25,7 +25,7 @@ export function expressionFailure(error: unknown, reason: Reason, description: s
 }
 
 /** Says where in its interchange the bad document stands. */
-export const placed = (fault: Fault, place: string | undefined): Fault =>
+export const withPlace = (fault: Fault, place: string | undefined): Fault =>
   place === undefined ? fault : { ...fault, description: `${place}: ${fault.description}` };
 
 /** How deep elements, objects and lists may be nested. It is libxml2's own limit for ordinary documents. */

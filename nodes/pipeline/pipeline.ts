@@ -4,21 +4,21 @@ import type { Msg } from "../model/message.js";
 import type { Document, Part, Pipeline } from "../model/pipeline.js";
 import { SettingError } from "../settings/fields.js";
 import type { PipelineSettings } from "../settings/receive-port.js";
-import { caught, placed } from "./faults.js";
-import { readSource } from "./files.js";
-import type { ParsedDocument, Reader } from "./parsed-document.js";
+import { faultOrRethrow, withPlace } from "./faults.js";
+import { readSource } from "./source-file.js";
+import type { ParsedDocument, Reader } from "./reader.js";
 import type { PipelineHost } from "./host.js";
-import type { DecryptSpec } from "./jobs/decrypt.js";
-import type { Schemas } from "./json-schema.js";
-import { unlock } from "./key.js";
-import { isOverdue, pause } from "./pace.js";
+import type { DecryptSpec } from "./openpgp/decrypt-task.js";
+import type { Schemas } from "./formats/json/schema.js";
+import { unlock } from "./openpgp/key.js";
+import { sliceIsSpent, nextSlice } from "./time-slice.js";
 import { Promoter } from "./promote.js";
-import { Query } from "./query.js";
-import { csvReader } from "./readers/csv.js";
-import { jsonReader, untouchedReader } from "./readers/values.js";
-import { xmlReader } from "./readers/xml.js";
+import { Query } from "./jsonata/query.js";
+import { csvReader } from "./formats/csv/reader.js";
+import { jsonReader, untouchedReader } from "./formats/json/reader.js";
+import { xmlReader } from "./formats/xml/reader.js";
 import { bufferOf, looksLikeXml, rawOf, type Raw } from "./text.js";
-import { Runner } from "./threads/runner.js";
+import { TaskRunner } from "./threads/runner.js";
 
 async function readSchemas({ schemas, format }: PipelineSettings, userDir: string): Promise<Schemas | undefined> {
   if (schemas.length === 0) return undefined;
@@ -48,7 +48,8 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
   const key = host.decryptionKey?.trim() ? await unlock(host.decryptionKey, host.passphrase) : undefined;
   const secret = key && ({ unlockedKey: key.write(), maxBytes: host.maxBytes } satisfies DecryptSpec);
   // Always in a thread: a small message may unpack to a large one.
-  const decrypter = secret && new Runner<Raw, Uint8Array>("decrypt", secret, "decrypt");
+  const decrypter =
+    secret && new TaskRunner<Raw, Uint8Array>(require.resolve("./openpgp/decrypt-task.js"), secret, "decrypt");
   const reader = await openReader(settings, host);
 
   async function decrypt(msg: Msg): Promise<Msg> {
@@ -57,7 +58,7 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
     try {
       raw = rawOf(msg, "an OpenPGP message");
     } catch (error) {
-      throw new FaultError({ ...caught(error), reason: "decrypt" });
+      throw new FaultError({ ...faultOrRethrow(error), reason: "decrypt" });
     }
     return { ...msg, payload: bufferOf(await decrypter.one(raw, raw.length)) };
   }
@@ -73,10 +74,10 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
     try {
       if (!fault) return await promote(msg, found);
     } catch (error) {
-      fault = caught(error);
+      fault = faultOrRethrow(error);
     }
     const { payload, type, place } = found;
-    fault = placed(fault, place);
+    fault = withPlace(fault, place);
     if (!settings.recoverable) throw new FaultError(fault);
     return { payload, type, properties: {}, fault, place };
   }
@@ -91,7 +92,7 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
       for await (const chunk of reader.parts(await decrypt(msg))) {
         const parts: Part[] = [];
         for (const found of chunk) {
-          while (isOverdue()) await pause();
+          while (sliceIsSpent()) await nextSlice();
           parts.push(await promotePart(msg, found));
         }
         yield parts;
@@ -101,7 +102,7 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
       try {
         return await promote(msg, await reader.part(msg));
       } catch (error) {
-        throw new FaultError(placed(caught(error), place));
+        throw new FaultError(withPlace(faultOrRethrow(error), place));
       }
     },
     async close() {

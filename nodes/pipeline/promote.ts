@@ -3,11 +3,11 @@ import type { Msg, Properties } from "../model/message.js";
 import { SettingError } from "../settings/fields.js";
 import type { PipelineSettings } from "../settings/receive-port.js";
 import { expressionFailure, failure } from "./faults.js";
-import { blaming } from "./files.js";
-import type { ParsedDocument } from "./parsed-document.js";
+import { withSettingError } from "./source-file.js";
+import type { ParsedDocument } from "./reader.js";
 import type { PipelineHost } from "./host.js";
-import { Query } from "./query.js";
-import { VALUE_TYPES } from "./values.js";
+import { Query } from "./jsonata/query.js";
+import { PROPERTY_TYPES } from "./property-types.js";
 
 type Promotion = PipelineSettings["promote"][number];
 
@@ -18,7 +18,7 @@ const RESERVED = /^(Party|ReceivePortName|ErrorReport\..*|__proto__)$/;
 function add(properties: Properties, { name, type }: Promotion, value: unknown, documentType?: string): void {
   if (value === undefined || value === null || Object.hasOwn(properties, name)) return;
   if (type !== "string" && typeof value === "string" && value.trim() === "") return;
-  const { convert, wanted } = VALUE_TYPES[type];
+  const { convert, wanted } = PROPERTY_TYPES[type];
   const converted = convert(value);
   if (converted === undefined) {
     const detail = `The value is ${inspect(value, { depth: 1, maxArrayLength: 5, maxStringLength: 200 })}.`;
@@ -39,7 +39,8 @@ export class Promoter {
     this.queries = promote.map(({ name, kind, expression }, index) => {
       const setting = `promote[${index + 1}]`;
       if (RESERVED.test(name)) throw new SettingError(`${setting}.name`, `${name} is set by the bus itself`);
-      if (kind === "msg") blaming(`${setting}.expression`, "is not a msg path", () => host.property({}, expression));
+      if (kind === "msg")
+        withSettingError(`${setting}.expression`, "is not a msg path", () => host.property({}, expression));
       return kind === "jsonata" ? new Query(host, `${setting}.expression`, expression) : undefined;
     });
   }

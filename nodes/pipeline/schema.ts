@@ -1,10 +1,10 @@
 import path from "node:path";
 import type { Msg } from "../model/message.js";
-import { readSource, type SourceFile } from "./files.js";
-import { jsonReader } from "./readers/values.js";
-import { openXml } from "./readers/xml.js";
+import { readSource, type SourceFile } from "./source-file.js";
+import { jsonReader } from "./formats/json/reader.js";
+import { openXml } from "./formats/xml/reader.js";
 import { looksLikeXml } from "./text.js";
-import type { Reader } from "./parsed-document.js";
+import type { Reader } from "./reader.js";
 
 export interface Schema {
   /** @throws FaultError: `malformed`, `unknown-type` or `invalid` */

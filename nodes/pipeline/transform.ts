@@ -2,18 +2,18 @@ import path from "node:path";
 import { checkRoomForJson } from "../model/json-size.js";
 import type { Msg } from "../model/message.js";
 import type { TransformSettings } from "../settings/transform.js";
-import { caught, expressionFailure, failure } from "./faults.js";
-import { blaming, readSource, type SourceFile } from "./files.js";
+import { faultOrRethrow, expressionFailure, failure } from "./faults.js";
+import { withSettingError, readSource, type SourceFile } from "./source-file.js";
 import type { PipelineHost } from "./host.js";
-import type { Mapped, XsltInput } from "./jobs/xslt.js";
-import { openXml } from "./readers/xml.js";
+import type { Mapped, XsltInput } from "./transforms/xslt/task.js";
+import { openXml } from "./formats/xml/reader.js";
 import { schemaReader, xmlTypeOf } from "./schema.js";
 import { charsetOf, decode, looksLikeXml, rawOf } from "./text.js";
-import { Runner } from "./threads/runner.js";
-import { loadLibxml } from "./xml/parse.js";
-import { xmlOf } from "./xml/write.js";
-import { compileStylesheet } from "./xslt/compile.js";
-import { gatherStylesheet } from "./xslt/modules.js";
+import { TaskRunner } from "./threads/runner.js";
+import { loadLibxml } from "./formats/xml/parse.js";
+import { xmlOf } from "./formats/xml/write.js";
+import { compileStylesheet } from "./transforms/xslt/compile.js";
+import { gatherStylesheet } from "./transforms/xslt/modules.js";
 
 export interface TransformHost extends Pick<PipelineHost, "userDir" | "jsonata"> {
   /** Throws if the parameter is wrong; otherwise gives the way to its value for a message. */
@@ -34,7 +34,7 @@ async function sourceOf({ source, file }: TransformSettings, userDir: string): P
 
 async function openJsonata(settings: TransformSettings, host: TransformHost): Promise<Transform> {
   const { setting, bytes } = await sourceOf(settings, host.userDir);
-  const evaluate = blaming(setting, "is not valid JSONata", () =>
+  const evaluate = withSettingError(setting, "is not valid JSONata", () =>
     host.jsonata(decode(bytes, "utf-8", "Save it as UTF-8.")),
   );
   return {
@@ -46,7 +46,7 @@ async function openJsonata(settings: TransformSettings, host: TransformHost): Pr
         throw failure("transform", "The JSONata map gave nothing. It sees the whole msg, so paths start with payload.");
       }
       if (typeof payload !== "string" || !looksLikeXml(payload)) return { payload };
-      return { payload, type: await xmlTypeOf({ payload }).catch((error) => void caught(error)) };
+      return { payload, type: await xmlTypeOf({ payload }).catch((error) => void faultOrRethrow(error)) };
     },
     close() {},
   };
@@ -64,10 +64,10 @@ async function openXslt(settings: TransformSettings, host: TransformHost): Promi
   const source = await sourceOf(settings, host.userDir);
   const readers = settings.parameters.map((parameter, index) => ({
     name: parameter.name,
-    read: blaming(`parameters[${index + 1}].value`, `does not fit its type`, () => host.parameter(parameter)),
+    read: withSettingError(`parameters[${index + 1}].value`, `does not fit its type`, () => host.parameter(parameter)),
   }));
   const spec = await compileStylesheet(gatherStylesheet(await loadLibxml(), source), source.setting);
-  const runner = new Runner<XsltInput, Mapped>("xslt", spec, "transform");
+  const runner = new TaskRunner<XsltInput, Mapped>(require.resolve("./transforms/xslt/task.js"), spec, "transform");
   return {
     async apply(msg) {
       const raw = rawOf(msg, "XML");
@@ -123,7 +123,7 @@ export async function openTransform(settings: TransformSettings, host: Transform
       try {
         return forType && (await typeOf(msg)) !== forType ? undefined : await transform.apply(msg);
       } catch (error) {
-        const { reason, description, detail, type } = caught(error);
+        const { reason, description, detail, type } = faultOrRethrow(error);
         throw failure(kind === "validate" ? reason : "transform", description, detail, type);
       }
     },

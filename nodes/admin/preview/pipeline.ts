@@ -8,9 +8,9 @@ import { xmlTypeOf } from "../../pipeline/schema.js";
 import { looksLikeXml } from "../../pipeline/text.js";
 import { pipelineRules, pipelineSchema, type PipelineSettings } from "../../settings/receive-port.js";
 import type { NodeRed } from "../../wires/node-red.js";
-import { problemOf, settingsOf, textOf, undeployed, type Problem } from "./trial.js";
+import { problemOf, settingsOf, textOf, undeployed, type Problem } from "./shared.js";
 
-const MOST_DOCUMENTS = 20;
+const MAX_DOCUMENTS = 20;
 const LONGEST_TEXT = 2000;
 
 interface PipelinePreview {
@@ -55,7 +55,7 @@ export async function previewPipeline(
       signal,
       ({ payload, type, properties, fault }) => {
         if (fault && !settings.recoverable) preview.error ??= problemOf(new FaultError(fault));
-        if (preview.count++ < MOST_DOCUMENTS)
+        if (preview.count++ < MAX_DOCUMENTS)
           preview.documents.push({ type, properties, text: textOf(payload, LONGEST_TEXT), fault });
       },
     );

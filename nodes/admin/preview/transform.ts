@@ -1,12 +1,12 @@
 import { MIB, type Msg } from "../../model/message.js";
 import { transformHost } from "../../palette/expressions.js";
 import { openTransform } from "../../pipeline/index.js";
-import { jsonReader } from "../../pipeline/readers/values.js";
-import { openXml } from "../../pipeline/readers/xml.js";
+import { jsonReader } from "../../pipeline/formats/json/reader.js";
+import { openXml } from "../../pipeline/formats/xml/reader.js";
 import { looksLikeXml } from "../../pipeline/text.js";
 import { transformRules, transformSchema } from "../../settings/transform.js";
 import type { NodeRed } from "../../wires/node-red.js";
-import { problemOf, settingsOf, textOf, undeployed } from "./trial.js";
+import { problemOf, settingsOf, textOf, undeployed } from "./shared.js";
 
 const LONGEST_OUTPUT = MIB;
 

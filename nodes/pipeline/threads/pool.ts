@@ -1,14 +1,13 @@
 import { availableParallelism } from "node:os";
 import path from "node:path";
 import { Worker } from "node:worker_threads";
-import type { JobResult, Request } from "./job.js";
+import type { WorkerReply, WorkerRequest } from "./task.js";
 
-/** Also the number of large documents that are held as trees at one time. */
-const MOST_THREADS = Math.min(Math.max(availableParallelism(), 2), 4);
+/** A thread works on one document at a time, so this also limits how many large documents are in memory as trees. */
+const MAX_THREADS = Math.min(Math.max(availableParallelism(), 2), 4);
 const IDLE_MS = 60_000;
 const LONGEST_STEP_MINUTES = 10;
 
-export const OUT_OF_MEMORY = "it ran out of memory";
 const isOutOfMemory = (error: Error): boolean => "code" in error && error.code === "ERR_WORKER_OUT_OF_MEMORY";
 
 const threads = new Set<Thread>();
@@ -16,33 +15,33 @@ const idle: Thread[] = [];
 const waiting: ((thread: Thread) => void)[] = [];
 
 export class Thread {
-  /** The jobs that are open in it. */
-  readonly jobs = new Set<number>();
+  /** The ids of the tasks that are open in this thread. */
+  readonly tasks = new Set<number>();
   private readonly worker = new Worker(path.join(__dirname, "worker.js"));
-  private asked?: (answer: JobResult) => void;
+  private onReply?: (reply: WorkerReply) => void;
   private timer?: NodeJS.Timeout;
   private endedBy?: string;
 
   constructor() {
     threads.add(this);
-    this.worker.on("message", (answer: JobResult) => this.answer(answer));
-    this.worker.on("error", (error: Error) => this.end(isOutOfMemory(error) ? OUT_OF_MEMORY : error.message));
+    this.worker.on("message", (reply: WorkerReply) => this.receive(reply));
+    this.worker.on("error", (error: Error) => this.end(error.message, isOutOfMemory(error)));
     this.worker.on("exit", () => this.end("the worker thread stopped"));
   }
 
-  ask(request: Request): Promise<JobResult> {
+  ask(request: WorkerRequest): Promise<WorkerReply> {
     if (this.endedBy !== undefined) return Promise.resolve({ error: this.endedBy });
     this.endAfter(LONGEST_STEP_MINUTES * 60_000, `it took more than ${LONGEST_STEP_MINUTES} minutes`);
     this.worker.ref();
     this.worker.postMessage(request);
-    return new Promise((resolve) => (this.asked = resolve));
+    return new Promise((resolve) => (this.onReply = resolve));
   }
 
-  private answer(answer: JobResult): void {
+  private receive(reply: WorkerReply): void {
     clearTimeout(this.timer);
     this.worker.unref();
-    this.asked?.(answer);
-    this.asked = undefined;
+    this.onReply?.(reply);
+    this.onReply = undefined;
   }
 
   private endAfter(ms: number, why: string): void {
@@ -50,8 +49,8 @@ export class Thread {
     this.timer = setTimeout(() => this.end(why), ms).unref();
   }
 
-  forget(id: number): void {
-    if (this.jobs.delete(id)) this.worker.postMessage({ do: "forget", id } satisfies Request);
+  closeTask(id: number): void {
+    if (this.tasks.delete(id)) this.worker.postMessage({ do: "close", id } satisfies WorkerRequest);
   }
 
   release(): void {
@@ -62,10 +61,10 @@ export class Thread {
     this.endAfter(IDLE_MS, "idle");
   }
 
-  end(why: string): void {
+  end(why: string, outOfMemory = false): void {
     if (this.endedBy !== undefined) return;
     this.endedBy = why;
-    this.answer({ error: why });
+    this.receive({ error: why, outOfMemory });
     if (idle.includes(this)) idle.splice(idle.indexOf(this), 1);
     void this.worker.terminate().then(() => {
       threads.delete(this);
@@ -76,10 +75,10 @@ export class Thread {
 
 /** A thread for the caller alone, until it releases or ends it. */
 export async function acquire(): Promise<Thread> {
-  const thread = idle.pop() ?? (threads.size < MOST_THREADS ? new Thread() : undefined);
+  const thread = idle.pop() ?? (threads.size < MAX_THREADS ? new Thread() : undefined);
   return thread ?? new Promise((resolve) => waiting.push(resolve));
 }
 
-export function forgetEverywhere(id: number): void {
-  for (const thread of threads) thread.forget(id);
+export function closeTaskEverywhere(id: number): void {
+  for (const thread of threads) thread.closeTask(id);
 }

@@ -2,18 +2,23 @@
 import { parentPort } from "node:worker_threads";
 import { FaultError, messageOf } from "../../model/failure.js";
 import { SettingError } from "../../settings/fields.js";
-import { openJob, type JobResult, type Job, type Request } from "./job.js";
-import { piecesOf } from "./pieces.js";
+import { openTask, type WorkerReply, type Task, type WorkerRequest } from "./task.js";
+import { fragmentsOf } from "./fragments.js";
 
-const jobs = new Map<number, Promise<Job<unknown, unknown>>>();
-let current: AsyncGenerator<JobResult, JobResult>;
+const tasks = new Map<number, Promise<Task<unknown, unknown>>>();
+let current: AsyncGenerator<WorkerReply, WorkerReply>;
 
-async function* answers({ id, name, spec, input }: Request & { do: "start" }): AsyncGenerator<JobResult, JobResult> {
+async function* replies({
+  id,
+  file,
+  spec,
+  input,
+}: WorkerRequest & { do: "start" }): AsyncGenerator<WorkerReply, WorkerReply> {
   try {
-    const job = jobs.get(id) ?? openJob(name, spec);
-    jobs.set(id, job);
-    for await (const value of (await job).run(input)) {
-      for (const piece of piecesOf(value)) yield { piece };
+    const task = tasks.get(id) ?? openTask(file, spec);
+    tasks.set(id, task);
+    for await (const value of (await task).run(input)) {
+      for (const fragment of fragmentsOf(value)) yield { fragment };
     }
     return { done: true };
   } catch (error) {
@@ -23,14 +28,14 @@ async function* answers({ id, name, spec, input }: Request & { do: "start" }): A
   }
 }
 
-async function forget(id: number): Promise<void> {
-  const opening = jobs.get(id);
-  jobs.delete(id);
+async function close(id: number): Promise<void> {
+  const opening = tasks.get(id);
+  tasks.delete(id);
   (await opening?.catch(() => undefined))?.close?.();
 }
 
-parentPort?.on("message", async (request: Request) => {
-  if (request.do === "forget") return forget(request.id);
-  if (request.do === "start") current = answers(request);
+parentPort?.on("message", async (request: WorkerRequest) => {
+  if (request.do === "close") return close(request.id);
+  if (request.do === "start") current = replies(request);
   parentPort?.postMessage((await current.next()).value);
 });

@@ -1,0 +1,72 @@
+import { TextDecoder } from "node:util";
+import { FaultError } from "../../../model/failure.js";
+import { Footprint } from "../../../model/heap.js";
+import { isRecord, type Msg } from "../../../model/message.js";
+import { SettingError } from "../../../settings/fields.js";
+import type { PipelineSettings } from "../../../settings/receive-port.js";
+import { faultOrRethrow, malformed, withPlace } from "../../faults.js";
+import { withSettingError } from "../../source-file.js";
+import { costOfRow, type ParsedDocument, type Reader } from "../../reader.js";
+import type { CsvSpec, Row } from "./task.js";
+import type { Schemas } from "../json/schema.js";
+import { sliceIsSpent, nextSlice } from "../../time-slice.js";
+import { isRaw, rawOf, type Raw } from "../../text.js";
+import { TaskRunner } from "../../threads/runner.js";
+
+function specOf({ delimiter, encoding, skipLines }: PipelineSettings): CsvSpec {
+  if (/["\r\n]/.test(delimiter)) throw new SettingError("delimiter", "cannot hold a quote or a line break");
+  withSettingError("encoding", "must be one such as utf-8, utf-16le or windows-1252", () => new TextDecoder(encoding));
+  // A tab cannot be typed into a form.
+  return { delimiter: /^(\\t|tab)$/i.test(delimiter) ? "\t" : delimiter, encoding, skipLines };
+}
+
+export async function csvReader(settings: PipelineSettings, schemas?: Schemas): Promise<Reader> {
+  const spec = specOf(settings);
+  const set = schemas && new (await import("../json/schema.js")).JsonSchemaSet(schemas, true);
+  const checksTable = !settings.split && set?.describesList;
+  if (checksTable) spec.tableSchemas = schemas;
+  const runner = await new TaskRunner<Raw, Row[]>(require.resolve("./task.js"), spec, "malformed").openInline();
+
+  function examine({ value, line, problem }: Row): ParsedDocument {
+    const found = { payload: value, place: `Line ${line}` };
+    try {
+      if (problem) throw malformed(problem);
+      if (!checksTable) set?.check(value);
+      return found;
+    } catch (error) {
+      return { ...found, fault: faultOrRethrow(error) };
+    }
+  }
+
+  async function* parts(msg: Msg): AsyncGenerator<ParsedDocument[]> {
+    const raw = rawOf(msg, "CSV");
+    for await (const rows of runner.all(raw, raw.length)) {
+      while (sliceIsSpent()) await nextSlice();
+      yield rows.map(examine);
+    }
+  }
+
+  return {
+    parts,
+    async whole(msg) {
+      const table: unknown[] = [];
+      const footprint = new Footprint("malformed", "The CSV, as one table,");
+      for await (const rows of parts(msg)) {
+        for (const { payload, place, fault } of rows) {
+          if (fault) throw new FaultError(withPlace(fault, place));
+          footprint.add(costOfRow(payload as object));
+          table.push(payload);
+        }
+      }
+      return { payload: table };
+    },
+    async part({ payload }) {
+      if (!isRecord(payload) || isRaw(payload)) {
+        throw malformed("The row does not fit its header. Resubmit it as an object with a value for each column.");
+      }
+      set?.check(payload);
+      return { payload };
+    },
+    close: () => runner.close(),
+  };
+}

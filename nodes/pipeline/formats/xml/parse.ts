@@ -1,0 +1,130 @@
+import type * as Libxml from "libxml2-wasm" with { "resolution-mode": "import" };
+import { MACHINE_BYTES } from "../../../model/heap.js";
+import { failure, malformed, MAX_DEPTH, tooDeep } from "../../faults.js";
+import { bufferOf, decode, occurrences, type Raw } from "../../text.js";
+
+export type Libxml2 = typeof Libxml;
+export type XmlDocument = Libxml.XmlDocument;
+export type XmlElement = Libxml.XmlElement;
+export type XmlNode = Libxml.XmlNode;
+
+export const loadLibxml = (): Promise<Libxml2> => import("libxml2-wasm");
+
+const DECLARED_ENCODING = /^(\s*<\?xml\s[^>]*?encoding\s*=\s*["'])([^"'>]*)/;
+/** Without XML_PARSE_HUGE a text node may hold 10 MB; with it, libxml2 allows deeper nesting than we do. */
+const HUGE_FROM = 2_000_000;
+const PAST_DEEPEST = `boolean(${"/*".repeat(MAX_DEPTH + 1)})`;
+
+/** The encoding that the bytes declare, by appendix F of the XML specification. */
+function encodingOf(bytes: Buffer, charset: string | undefined): string {
+  if (bytes[0] === 0) return "utf-16be";
+  if (bytes[1] === 0) return "utf-16le";
+  const declared = DECLARED_ENCODING.exec(bytes.toString("latin1", 0, 200))?.[2] ?? charset ?? "utf-8";
+  // .NET declares UTF-16 in text that is then saved as UTF-8. Real UTF-16 could not have been read this far.
+  return /^(utf-?16|unicode)/i.test(declared) ? "utf-8" : declared;
+}
+
+/** The document as text with XML's own line ends, and a declaration that agrees with UTF-8. */
+export function xmlText(raw: Raw, charset?: string): string {
+  const encoding = typeof raw === "string" ? "utf-8" : encodingOf(bufferOf(raw), charset);
+  let text = decode(raw, encoding, "Its XML declaration must name the encoding that it is saved in.").trimStart();
+  if (text.includes("\r")) text = text.replace(/\r\n?/g, "\n");
+  const declared = DECLARED_ENCODING.exec(text.slice(0, 200))?.[2];
+  return declared === undefined || /^utf-8$/i.test(declared) ? text : text.replace(DECLARED_ENCODING, "$1UTF-8");
+}
+
+const CAUSES: [RegExp, string][] = [
+  [/amplification|entity (reference )?loop|entity nesting/i, "its entities expand too far"],
+  [/Premature end|Couldn't find end|not finished|not terminated/i, "it is cut off, or a tag is not closed"],
+  [/tag mismatch/i, "an end tag does not match its start tag"],
+  [/Start tag expected|Document is empty/i, "it does not start with an element"],
+  [/Extra content/i, "there is more after the root element"],
+  [/Namespace prefix/i, "a namespace prefix is not declared"],
+  [/Entity/i, "an & does not start a known entity"],
+  [/invalid (xml)?Char|Char 0x/i, "it holds a character that XML forbids"],
+];
+
+function notWellFormed(details: Libxml.ErrorDetail[]): Error {
+  const first = details.find(({ level }) => level > 1) ?? details[0];
+  const said = first?.message ?? "";
+  if (/Excessive depth/.test(said)) return tooDeep();
+  const cause = CAUSES.find(([pattern]) => pattern.test(said))?.[1];
+  return malformed(`The XML is not well formed at line ${first?.line ?? 1}${cause ? `: ${cause}` : ""}.`, said);
+}
+
+function parseBytes(lib: Libxml2, bytes: Buffer, option: Libxml.ParseOption, url?: string): XmlDocument {
+  try {
+    return lib.XmlDocument.fromBuffer(bytes, { encoding: "utf-8", option, url });
+  } catch (error) {
+    if (!(error instanceof lib.XmlParseError)) throw error;
+    // .NET allows a namespace name with a space or an accent in it, and so does libxml2 if it is told to be quiet.
+    const others = error.details.filter(({ message }) => !/^xmlns.* is not (a valid URI|absolute)/.test(message));
+    const wasQuiet = error.details.length === 0;
+    if (wasQuiet || others.length > 0) throw notWellFormed(others);
+    return parseBytes(lib, bytes, option | lib.ParseOption.XML_PARSE_NOERROR, url);
+  }
+}
+
+/** What libxml2 takes for an element, an attribute or the text between two tags, at least. */
+const NODE_BYTES = 64;
+/** The tree is outside the heap, in WebAssembly's memory. */
+const MAX_TREE_BYTES = Math.min(2 ** 31, MACHINE_BYTES / 2);
+
+function checkRoomForTree(text: string): void {
+  if (text.length * NODE_BYTES <= MAX_TREE_BYTES) return;
+  const nodes = occurrences(text, "<") - occurrences(text, "</") + 2 * occurrences(text, '="');
+  if (nodes * NODE_BYTES + text.length <= MAX_TREE_BYTES) return;
+  throw malformed("The XML has more elements than there is memory for. Send it in smaller parts.");
+}
+
+/** The caller disposes of the document. No file or address that it names is ever opened. */
+export function parseXml(lib: Libxml2, text: string, url?: string): XmlDocument {
+  if (text === "") throw malformed("The payload is empty, where XML was expected.");
+  checkRoomForTree(text);
+  const { XML_PARSE_NOENT, XML_PARSE_NO_XXE, XML_PARSE_NONET, XML_PARSE_BIG_LINES } = lib.ParseOption;
+  const forHuge = lib.ParseOption.XML_PARSE_HUGE | lib.ParseOption.XML_PARSE_COMPACT;
+  const huge = text.length > HUGE_FROM;
+  const option = XML_PARSE_NOENT | XML_PARSE_NO_XXE | XML_PARSE_NONET | XML_PARSE_BIG_LINES | (huge ? forHuge : 0);
+  const document = parseBytes(lib, Buffer.from(text), option, url);
+  // An entity that an unread DTD might declare is only a warning to libxml2, which drops it.
+  const dropped = document.warnings.filter(({ message }) => /^Entity '.*' not defined/.test(message));
+  if (dropped.length === 0 && !(huge && document.eval(PAST_DEEPEST))) return document;
+  document.dispose();
+  throw dropped.length > 0 ? notWellFormed(dropped) : tooDeep();
+}
+
+export function typeOf(element: XmlElement): string {
+  const { namespaceUri, name } = element;
+  return namespaceUri ? `${namespaceUri}#${name}` : name;
+}
+
+export function serialise(node: XmlElement | XmlDocument): string {
+  const chunks: Buffer[] = [];
+  const write = (bytes: Uint8Array): number => (chunks.push(Buffer.from(bytes)), bytes.length);
+  node.save({ write, close: () => true }, { format: false, encoding: "utf-8" });
+  return Buffer.concat(chunks).toString();
+}
+
+/**
+ * The text to pass on. A document that declares entities is given with them expanded and without its DOCTYPE, so that
+ * no later reader has to trust it. One that declares an external entity is refused, as its text would be missing.
+ */
+export function selfContained(document: XmlDocument, text: string): string {
+  if (!document.dtd || !text.includes("<!ENTITY")) return text;
+  if (/<!ENTITY\s+(%\s+)?\S+\s+(SYSTEM|PUBLIC)\s/.test(serialise(document))) {
+    const description = "The XML declares an external entity, and those are never loaded.";
+    throw failure("malformed", description, undefined, typeOf(document.root));
+  }
+  return serialise(document.root);
+}
+
+/** Parses `raw` for as long as `use` runs. */
+export function withXml<T>(lib: Libxml2, raw: Raw, use: (document: XmlDocument, text: string) => T): T {
+  const text = xmlText(raw);
+  const document = parseXml(lib, text);
+  try {
+    return use(document, selfContained(document, text));
+  } finally {
+    document.dispose();
+  }
+}

@@ -1,0 +1,84 @@
+import { COST, Footprint } from "../../../model/heap.js";
+import { SettingError } from "../../../settings/fields.js";
+import { failure } from "../../faults.js";
+import { serialise, typeOf, type Libxml2, type XmlDocument, type XmlElement } from "./parse.js";
+import { escapeAttribute } from "./write.js";
+import { XPath, type Namespaces } from "./xpath.js";
+
+/** libxml2 keeps an element's line in 16 bits. */
+const LAST_KNOWN_LINE = 0xffff;
+
+/** The path to the elements that hold the documents: all but the last step, or else the root. */
+function containerOf(source: string): string {
+  let masked = source.replace(/"[^"]*"|'[^']*'/g, (literal) => "_".repeat(literal.length));
+  for (let before = ""; before !== masked;) {
+    before = masked;
+    masked = masked.replace(/\[[^[\]]*\]/g, (predicate) => "_".repeat(predicate.length));
+  }
+  const end = /[|(]/.test(masked) ? -1 : masked.search(/\/+[^/]*$/);
+  return end > 0 ? source.slice(0, end) : "/*";
+}
+
+/** The element as a document of its own, declaring all that it inherits: a prefix may be used in a value. */
+function standalone(element: XmlElement): string {
+  const text = serialise(element);
+  const own = element.nsDeclarations;
+  let inherited = "";
+  for (const [prefix, uri] of Object.entries(element.namespaces)) {
+    if (uri && !Object.hasOwn(own, prefix)) inherited += ` xmlns${prefix && ":"}${prefix}="${escapeAttribute(uri)}"`;
+  }
+  const nameEnds = text.search(/[\s/>]/);
+  return text.slice(0, nameEnds) + inherited + text.slice(nameEnds);
+}
+
+export class XmlSplitter {
+  private readonly documents: XPath;
+  private readonly count: XPath;
+  private readonly containers: XPath;
+
+  constructor(
+    private readonly lib: Libxml2,
+    source: string,
+    namespaces: Namespaces,
+  ) {
+    this.documents = new XPath(lib, { setting: "split", source }, namespaces);
+    if (!this.documents.selectsNodes) throw new SettingError("split", "must select elements, not compute a value");
+    this.count = new XPath(lib, { setting: "split", source: `count(${source})` }, namespaces);
+    this.containers = new XPath(lib, { setting: "split", source: containerOf(source) }, namespaces);
+  }
+
+  /** Each part repeats the declarations that it inherits, so `most` limits their characters together. */
+  *cut(envelope: XmlDocument, most: number): Generator<{ text: string; type: string; place: string }> {
+    const refuse = (problem: string): Error =>
+      failure("malformed", `The split setting ${problem}.`, undefined, typeOf(envelope.root));
+    // The library makes an object for each of them at once.
+    new Footprint("malformed", "The list of the XML's documents").add(Number(this.count.in(envelope)) * COST.object);
+    const nodes = this.documents.in(envelope) as unknown[];
+    if (nodes.length === 0 && !this.isEmpty(envelope)) {
+      throw refuse("selects nothing in this document: check its path and namespaces");
+    }
+    let characters = 0;
+    for (const [index, node] of nodes.entries()) {
+      if (!(node instanceof this.lib.XmlElement)) throw refuse("selects something other than elements");
+      const line = node.line & LAST_KNOWN_LINE;
+      const place = `Document ${index + 1}${line < LAST_KNOWN_LINE ? ` (from line ${line})` : ""}`;
+      const text = standalone(node);
+      characters += text.length;
+      if (characters > most)
+        throw refuse(`gives more than ${Math.floor(most / 2 ** 30)} GiB of documents from this interchange`);
+      yield { text, type: typeOf(node), place };
+    }
+  }
+
+  private isEmpty(envelope: XmlDocument): boolean {
+    const containers = this.containers.in(envelope);
+    if (!Array.isArray(containers) || containers.length === 0) return false;
+    return containers.every((container) => !container.eval("boolean(* | text()[normalize-space()])"));
+  }
+
+  close(): void {
+    this.documents.close();
+    this.count.close();
+    this.containers.close();
+  }
+}

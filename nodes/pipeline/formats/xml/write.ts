@@ -1,0 +1,85 @@
+import { types } from "node:util";
+import { Footprint } from "../../../model/heap.js";
+import { isRecord, MIB } from "../../../model/message.js";
+import { failure, MAX_DEPTH } from "../../faults.js";
+import { sliceIsSpent, nextSlice } from "../../time-slice.js";
+import { bufferOf } from "../../text.js";
+
+const ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+const escape = (character: string): string => ESCAPES[character] ?? `&#${character.charCodeAt(0)};`;
+const escapeText = (text: string): string => text.replace(/[&<>\r]/g, escape);
+export const escapeAttribute = (text: string): string => text.replace(/[&<>"\t\n\r]/g, escape);
+
+const NAME = /^([\p{L}_][\p{L}\p{M}\p{N}_.\u00B7-]*:)?[\p{L}_][\p{L}\p{M}\p{N}_.\u00B7-]*$/u;
+
+const cannotWrite = (problem: string, detail?: string): Error =>
+  failure("transform", `The payload cannot be written as XML: ${problem}.`, detail);
+
+function checked(name: string, parent: string): string {
+  if (NAME.test(name)) return name;
+  throw cannotWrite(`a key in ${parent} is not an XML name`, `The key is "${name}".`);
+}
+
+const isSimple = (value: unknown): boolean =>
+  typeof value !== "object" || value === null || types.isDate(value) || types.isUint8Array(value);
+
+function textOf(value: unknown, name: string): string {
+  if (value === null || value === undefined) return "";
+  if (types.isDate(value) && !Number.isNaN(value.getTime())) return value.toISOString();
+  if (types.isUint8Array(value)) return bufferOf(value).toString("base64");
+  if (typeof value !== "object" && typeof value !== "function") return String(value);
+  throw cannotWrite(`${name} must be a single value`);
+}
+
+function* write(name: string, value: unknown, depth: number): Generator<string> {
+  if (depth > MAX_DEPTH) throw cannotWrite(`it is nested more than ${MAX_DEPTH} levels deep, or holds itself`);
+  if (value === undefined) return;
+  if (Array.isArray(value)) {
+    for (const item of value) {
+      if (Array.isArray(item)) throw cannotWrite(`${name} is a list of lists`);
+      yield* write(name, item, depth);
+    }
+    return;
+  }
+  if (isSimple(value)) {
+    const text = escapeText(textOf(value, name));
+    return yield text === "" ? `<${name}/>` : `<${name}>${text}</${name}>`;
+  }
+  if (types.isMap(value) || types.isSet(value)) throw cannotWrite(`${name} is a Map or a Set`);
+  if (types.isAnyArrayBuffer(value)) throw cannotWrite(`${name} is an ArrayBuffer; make it a Buffer`);
+  const entries = Object.entries(value as object);
+  let tag = `<${name}`;
+  for (const [key, child] of entries) {
+    if (!key.startsWith("@") || child === undefined || child === null) continue;
+    tag += ` ${checked(key.slice(1), name)}="${escapeAttribute(textOf(child, key))}"`;
+  }
+  yield `${tag}>`;
+  for (const [key, child] of entries) {
+    if (key === "#text") yield escapeText(textOf(child, `the #text of ${name}`));
+    else if (!key.startsWith("@")) yield* write(checked(key, name), child, depth + 1);
+  }
+  yield `</${name}>`;
+}
+
+/** The reverse of `objectOf`. It works in slices, because copying a large object to a thread would stall as long. */
+export async function xmlOf(payload: unknown): Promise<string> {
+  const [root, ...others] = isRecord(payload) && !isSimple(payload) ? Object.entries(payload) : [];
+  if (!root || others.length > 0 || (Array.isArray(root[1]) && root[1].length !== 1)) {
+    throw cannotWrite("it must be an object with one key, which names the root element");
+  }
+  const footprint = new Footprint("transform", "The payload, written as XML,");
+  let xml = "";
+  let sliceLength = 0;
+  let slice = ['<?xml version="1.0" encoding="UTF-8"?>\n'];
+  for (const text of write(checked(root[0], "the payload"), root[1], 1)) {
+    // The text is held in slices, as a whole, and by the thread that reads it back.
+    footprint.add(3 * text.length);
+    sliceLength += text.length;
+    if (slice.push(text) < 2000 && sliceLength < MIB) continue;
+    sliceLength = 0;
+    xml += slice.join("");
+    slice = [];
+    while (sliceIsSpent()) await nextSlice();
+  }
+  return xml + slice.join("");
+}
