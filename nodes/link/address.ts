@@ -1,10 +1,14 @@
 import { SettingError } from "../settings/fields.js";
-import type { Endpoint } from "./initiator.js";
 
 const DEFAULT_PORT = 4022;
 
-/** `name` is the address in its one spelling. @throws SettingError */
-export function parseEndpoint(address: string): Endpoint & { name: string } {
+export interface TcpAddress {
+  host: string;
+  port: number;
+}
+
+/** `name` is the address in canonical form, so that two spellings of it share one connection. @throws SettingError */
+export function parseEndpoint(address: string): TcpAddress & { name: string } {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (url?.protocol !== "tcp:" || url.hostname === "" || url.port === "0") {
     throw new SettingError("address", `must look like tcp://host:${DEFAULT_PORT}/, not "${address}"`);

@@ -2,6 +2,7 @@ import type { Http2Session } from "node:http2";
 import type { Socket } from "node:net";
 import { Duplex } from "node:stream";
 import type { TLSSocket } from "node:tls";
+import type { LinkOptions, Peer } from "../model/link.js";
 import { MIB } from "../model/message.js";
 import { codeOf } from "../transport/attempt.js";
 import { reasonOf } from "./secure.js";
@@ -19,7 +20,17 @@ export const SESSION_OPTIONS = {
   maxOutstandingPings: 1_000_000,
 };
 
-export interface Ending {
+/** What every connection of one broker shares. */
+export interface LinkContext {
+  options: LinkOptions;
+  key: Buffer;
+  /** The time between heartbeats. */
+  beatMs: number;
+  /** The connection is greeted, and `peer` can be used until it ends. */
+  opened(peer: Peer, connection: Connection): void;
+}
+
+export interface CloseReason {
   reason: string;
   /** The far side did wrong, as opposed to going away. */
   refused: boolean;
@@ -27,15 +38,15 @@ export interface Ending {
 
 /** The life of one TCP connection: its deadlines, and the one way in which it ends. */
 export class Connection {
-  readonly ended: Promise<Ending>;
-  ending: Ending | undefined;
+  readonly ended: Promise<CloseReason>;
+  closeReason: CloseReason | undefined;
   /** Why the connection is about to be refused. */
   refusal: string | undefined;
   /** Both sides have said who they are. */
   greeted = false;
-  private announce!: (ending: Ending) => void;
+  private resolveEnded!: (reason: CloseReason) => void;
   private session: Http2Session | undefined;
-  private readonly heart: NodeJS.Timeout;
+  private readonly heartbeat: NodeJS.Timeout;
   private beats = 0;
   private greetBy = GREETING_BEATS;
   private heard = { bytes: 0, atBeat: 0 };
@@ -44,22 +55,23 @@ export class Connection {
     private readonly tcp: Socket,
     beatMs: number,
   ) {
-    this.ended = new Promise((resolve) => (this.announce = resolve));
-    this.heart = setInterval(() => this.beat(), beatMs);
-    this.follow(tcp);
+    this.ended = new Promise((resolve) => (this.resolveEnded = resolve));
+    this.heartbeat = setInterval(() => this.beat(), beatMs);
+    this.endWith(tcp);
   }
 
   get secured(): boolean {
     return this.session !== undefined;
   }
 
-  follow(socket: Socket): void {
+  /** Ends the connection when this socket fails or closes. */
+  endWith(socket: Socket): void {
     socket.on("error", (error) => this.end(reasonOf(error)));
     socket.on("close", () => this.end("the connection was closed"));
   }
 
   /** Starts HTTP/2 on the secured socket. */
-  speak<Session extends Http2Session>(socket: TLSSocket, start: (stream: Duplex) => Session): Session {
+  startSession<Session extends Http2Session>(socket: TLSSocket, start: (stream: Duplex) => Session): Session {
     const session = start(alwaysReading(socket));
     this.session = session;
     session.on("error", (error) => this.refuse(`it broke the protocol (${codeOf(error)})`));
@@ -72,24 +84,24 @@ export class Connection {
     this.end(reason, true);
   }
 
-  /** Refuses, but leaves the far side until the next beat but one to read our last words. */
+  /** Refuses, but leaves the far side at least one heartbeat to read the response that says why. */
   refuseSoon(reason: string): void {
     this.refusal = reason;
     this.greetBy = this.beats + 2;
   }
 
   end(reason: string, refused = false): void {
-    if (this.ending) return;
-    this.ending = this.refusal ? { reason: this.refusal, refused: true } : { reason, refused };
-    clearInterval(this.heart);
+    if (this.closeReason) return;
+    this.closeReason = this.refusal ? { reason: this.refusal, refused: true } : { reason, refused };
+    clearInterval(this.heartbeat);
     this.tcp.destroy();
     // This may be running inside one of the session's own callbacks.
     setImmediate(() => this.session?.destroy());
-    this.announce(this.ending);
+    this.resolveEnded(this.closeReason);
   }
 
   /**
-   * Any byte is a sign of life, since on a slow link the answer to a ping waits behind data. Beats are counted rather
+   * Any byte is a sign of life, since on a slow link the answer to a ping waits behind data. Heartbeats are counted rather
    * than time, so that a pause of this process is not blamed on the link.
    */
   private beat(): void {

@@ -1,6 +1,7 @@
 import type { Peer } from "../model/link.js";
-import type { Connection } from "./connection.js";
-import { connect, type Endpoint, type Site } from "./initiator.js";
+import type { TcpAddress } from "./address.js";
+import type { Connection, LinkContext } from "./connection.js";
+import { connect } from "./initiator.js";
 
 const FIRST_WAIT_BEATS = 0.1;
 const LONGEST_WAIT_BEATS = 4;
@@ -16,8 +17,8 @@ export class Dialer {
   private closed = false;
 
   constructor(
-    private readonly endpoint: Endpoint & { name: string },
-    private readonly site: Site,
+    private readonly address: TcpAddress & { name: string },
+    private readonly context: LinkContext,
   ) {
     this.peer = new Promise((resolve) => (this.settleFirst = resolve));
     void this.attempt();
@@ -30,15 +31,15 @@ export class Dialer {
   }
 
   private async attempt(): Promise<void> {
-    const { host, port, name } = this.endpoint;
-    const { beatMs, options } = this.site;
+    const { host, port, name } = this.address;
+    const { beatMs, options } = this.context;
     let openedAt = Infinity;
-    this.connection = connect({ host, port }, this.site, (peer) => {
+    this.connection = connect({ host, port }, this.context, (peer) => {
       openedAt = performance.now();
-      this.become(Promise.resolve(peer));
+      this.setPeer(Promise.resolve(peer));
     });
     const down = `The link to ${name} is down: ${(await this.connection.ended).reason}.`;
-    this.become(Promise.reject(new Error(down)));
+    this.setPeer(Promise.reject(new Error(down)));
     if (this.closed) return;
     // A connection that ends as soon as it opens is a failure too, or two brokers could spin.
     if (performance.now() - openedAt > beatMs) this.failures = 0;
@@ -47,8 +48,8 @@ export class Dialer {
     options.log(down);
   }
 
-  private become(outcome: Promise<Peer>): void {
-    // Nobody may ask while the link is down, and that is no unhandled rejection.
+  private setPeer(outcome: Promise<Peer>): void {
+    // If nobody asks for the peer while the link is down, Node must not take this for an unhandled rejection.
     outcome.catch(() => undefined);
     this.settleFirst(outcome);
     this.peer = outcome;

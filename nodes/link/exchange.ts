@@ -9,7 +9,7 @@ const NOTHING = Buffer.alloc(0);
 
 type Identity = Pick<Peer, "instanceId" | "maxFrameBytes">;
 
-export interface Answer {
+export interface Response {
   outcome: "done" | "failed";
   bytes: Buffer;
 }
@@ -39,7 +39,7 @@ export function guard<Stream extends Http2Stream>(connection: Connection, stream
 /** The requests of one greeted connection, in both directions. `send` puts a numbered request on the wire. */
 export class Exchange {
   readonly peer: Peer;
-  private readonly waiting = new Map<number, (answer: Answer | Error) => void>();
+  private readonly waiting = new Map<number, (answer: Response | Error) => void>();
   private lastNumber = 0;
 
   constructor(
@@ -56,7 +56,7 @@ export class Exchange {
   }
 
   /** Reads a request from a stream, and gives `reply` the answer unless the connection has ended by then. */
-  serve(stream: Http2Stream, headers: IncomingHttpHeaders, reply: (answer: Answer) => void): void {
+  serve(stream: Http2Stream, headers: IncomingHttpHeaders, reply: (answer: Response) => void): void {
     this.read(stream, headers, async (request) => {
       const answer = await this.answer(request);
       this.write(() => reply(answer));
@@ -71,7 +71,7 @@ export class Exchange {
 
   /** Runs a write on an open connection; one that throws ends it. */
   write(action: () => void): void {
-    if (this.connection.ending) return;
+    if (this.connection.closeReason) return;
     try {
       action();
     } catch (error) {
@@ -83,7 +83,7 @@ export class Exchange {
     return new Promise((resolve, reject) => {
       const { instanceId, maxFrameBytes } = this.peer;
       signal?.throwIfAborted();
-      if (this.connection.ending) throw this.lost(this.connection.ending.reason);
+      if (this.connection.closeReason) throw this.lost(this.connection.closeReason.reason);
       if (bytes.length > maxFrameBytes) {
         throw new RangeError(
           `A request of ${bytes.length} bytes is over the limit of ${maxFrameBytes} at broker ${instanceId}.`,
@@ -93,7 +93,7 @@ export class Exchange {
       // The stream is left to finish: HTTP/2 takes a burst of resets for an attack and closes the connection.
       const abort = () =>
         settle(new Error(`The request to broker ${instanceId} was given up.`, { cause: signal?.reason }));
-      const settle = (answer: Answer | Error) => {
+      const settle = (answer: Response | Error) => {
         this.waiting.delete(number);
         signal?.removeEventListener("abort", abort);
         if (answer instanceof Error) reject(answer);
@@ -106,7 +106,7 @@ export class Exchange {
     });
   }
 
-  private async answer(request: Buffer): Promise<Answer> {
+  private async answer(request: Buffer): Promise<Response> {
     try {
       const bytes = await this.options.handle(request, this.peer);
       if (bytes.length <= this.peer.maxFrameBytes) return { outcome: "done", bytes };
@@ -130,7 +130,7 @@ export class Exchange {
     stream.on("end", () => {
       const bytes = Buffer.concat(chunks.splice(0));
       if (bytes.length !== declared) this.connection.end("a frame was cut off");
-      if (!this.connection.ending) use(bytes);
+      if (!this.connection.closeReason) use(bytes);
     });
   }
 
@@ -139,7 +139,7 @@ export class Exchange {
   }
 }
 
-export const headersOf = ({ outcome, bytes }: Answer): OutgoingHttpHeaders => ({
+export const headersOf = ({ outcome, bytes }: Response): OutgoingHttpHeaders => ({
   "esb-outcome": outcome,
   "content-length": bytes.length,
 });

@@ -1,15 +1,15 @@
 import type { LinkOptions, Links, Peer } from "../model/link.js";
 import { SettingError } from "../settings/fields.js";
 import { parseEndpoint } from "./address.js";
+import type { LinkContext } from "./connection.js";
 import { Dialer } from "./dialer.js";
-import type { Site } from "./initiator.js";
 import { listen } from "./listener.js";
 import { deriveKey } from "./secure.js";
 
 const QUIET_MS = 3_600_000;
 const MAX_LINES = 200;
 
-/** Says each thing once an hour, however often it is retried, and only so many things however many strangers call. */
+/** Logs each line at most once an hour, and only so many lines, so that neither retries nor strangers flood the log. */
 function withoutRepeats(log: (text: string) => void): (text: string) => void {
   const said = new Set<string>();
   let since = performance.now();
@@ -31,7 +31,7 @@ export async function openLinks(options: LinkOptions): Promise<Links> {
   const dialers = new Map<string, Dialer>();
   let closed = false;
 
-  const site: Site = {
+  const context: LinkContext = {
     options: { ...options, log: withoutRepeats((text) => options.log(text)) },
     key: await deriveKey(options.secret),
     beatMs: options.beatMs ?? 1000,
@@ -46,14 +46,14 @@ export async function openLinks(options: LinkOptions): Promise<Links> {
       options.connected(peer);
     },
   };
-  const listener = options.listen && (await listen(options.listen, site));
+  const listener = options.listen && (await listen(options.listen, context));
 
   return {
     async dial(address) {
       if (closed) throw new Error("The links of this broker are closed.");
-      const endpoint = parseEndpoint(address);
-      const dialer = dialers.get(endpoint.name) ?? new Dialer(endpoint, site);
-      dialers.set(endpoint.name, dialer);
+      const parsed = parseEndpoint(address);
+      const dialer = dialers.get(parsed.name) ?? new Dialer(parsed, context);
+      dialers.set(parsed.name, dialer);
       return dialer.peer;
     },
     hangUp(address) {

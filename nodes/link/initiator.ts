@@ -1,39 +1,26 @@
 import http2, { type ClientHttp2Session, type ClientHttp2Stream, type IncomingHttpHeaders } from "node:http2";
 import net from "node:net";
 import type { LinkOptions, Peer } from "../model/link.js";
-import { Connection, SESSION_OPTIONS } from "./connection.js";
+import type { TcpAddress } from "./address.js";
+import { Connection, SESSION_OPTIONS, type LinkContext } from "./connection.js";
 import { Exchange, greetingOf, guard, headersOf, readGreeting } from "./exchange.js";
 import { NO_PROOF, provedKey, secureClient } from "./secure.js";
 
-/** What every connection of one broker shares. */
-export interface Site {
-  options: LinkOptions;
-  key: Buffer;
-  beatMs: number;
-  /** The connection is greeted, and `peer` can be used until it ends. */
-  opened(peer: Peer, connection: Connection): void;
-}
-
-export interface Endpoint {
-  host: string;
-  port: number;
-}
-
 /** Opens one connection. `opened` is called if and when it is greeted. */
-export function connect(endpoint: Endpoint, site: Site, opened: (peer: Peer) => void): Connection {
-  const tcp = net.connect({ ...endpoint, noDelay: true });
-  const connection = new Connection(tcp, site.beatMs);
+export function connect(address: TcpAddress, context: LinkContext, opened: (peer: Peer) => void): Connection {
+  const tcp = net.connect({ ...address, noDelay: true });
+  const connection = new Connection(tcp, context.beatMs);
   tcp.once("connect", () => {
-    const socket = secureClient(tcp, site.key);
-    connection.follow(socket);
+    const socket = secureClient(tcp, context.key);
+    connection.endWith(socket);
     socket.once("secureConnect", () => {
       if (!provedKey(socket)) return connection.refuse(NO_PROOF);
-      const session = connection.speak(socket, (stream) =>
+      const session = connection.startSession(socket, (stream) =>
         http2.connect("https://broker", { ...SESSION_OPTIONS, createConnection: () => stream }),
       );
-      greet(session, connection, site.options, (peer) => {
+      greet(session, connection, context.options, (peer) => {
         opened(peer);
-        site.opened(peer, connection);
+        context.opened(peer, connection);
       });
     });
   });
@@ -61,7 +48,7 @@ function greet(
   hello.once("response", (headers) => {
     const identity = readGreeting(headers);
     if (typeof identity === "string") return connection.refuse(identity);
-    if (connection.ending) return;
+    if (connection.closeReason) return;
     exchange = new Exchange(connection, options, identity, send);
     opened(exchange.peer);
   });

@@ -3,25 +3,28 @@ import http2, { type IncomingHttpHeaders, type ServerHttp2Session, type ServerHt
 import type { Socket } from "node:net";
 import { SettingError } from "../settings/fields.js";
 import { codeOf } from "../transport/attempt.js";
-import { Connection, SESSION_OPTIONS } from "./connection.js";
+import type { TcpAddress } from "./address.js";
+import { Connection, SESSION_OPTIONS, type LinkContext } from "./connection.js";
 import { Exchange, greetingOf, guard, headersOf, readGreeting } from "./exchange.js";
-import type { Endpoint, Site } from "./initiator.js";
 import { NO_PROOF, secureServer } from "./secure.js";
 
-/** Past this, the oldest gives way, so that silent strangers can neither use up descriptors nor shut a broker out. */
+/**
+ * Of more connections than this that have yet to prove the secret, the oldest is closed. So idle strangers can neither
+ * use up file descriptors nor shut a broker out.
+ */
 const MAX_UNPROVED = 256;
 
 const endsOf = (socket: Socket) => `${socket.remoteAddress} ${socket.remotePort} ${socket.localAddress}`;
 
 /** @throws SettingError */
-export async function listen(endpoint: Endpoint, site: Site): Promise<{ close(): Promise<void> }> {
-  const server = secureServer(site.key);
+export async function listen(address: TcpAddress, context: LinkContext): Promise<{ close(): Promise<void> }> {
+  const server = secureServer(context.key);
   const connections = new Set<Connection>();
   const unproved = new Map<string, Connection>();
 
   server.on("connection", (tcp: Socket) => {
     const [ends, from] = [endsOf(tcp), tcp.remoteAddress ?? "an unknown address"];
-    const connection = new Connection(tcp, site.beatMs);
+    const connection = new Connection(tcp, context.beatMs);
     if (unproved.size >= MAX_UNPROVED)
       unproved.values().next().value?.refuse("too many were waiting to prove the secret");
     connections.add(connection);
@@ -29,32 +32,33 @@ export async function listen(endpoint: Endpoint, site: Site): Promise<{ close():
     void connection.ended.then(({ reason, refused }) => {
       connections.delete(connection);
       if (unproved.get(ends) === connection) unproved.delete(ends);
-      // One that leaves without a word is only a port check.
+      // A connection that closes without sending a byte is only a port check, and is not logged.
       const failedProof = !connection.secured && tcp.bytesRead > 0 && server.listening;
-      if (refused || failedProof) site.options.log(`Closed a connection from ${from}: ${refused ? reason : NO_PROOF}.`);
+      if (refused || failedProof)
+        context.options.log(`Closed a connection from ${from}: ${refused ? reason : NO_PROOF}.`);
     });
   });
   server.on("secureConnection", (socket) => {
     const connection = unproved.get(endsOf(socket));
     if (!connection) return void socket.destroy();
     unproved.delete(endsOf(socket));
-    connection.follow(socket);
+    connection.endWith(socket);
     accept(
-      connection.speak(socket, (stream) => http2.performServerHandshake(stream, SESSION_OPTIONS)),
+      connection.startSession(socket, (stream) => http2.performServerHandshake(stream, SESSION_OPTIONS)),
       connection,
-      site,
+      context,
     );
   });
 
   try {
-    await once(server.listen(endpoint), "listening");
+    await once(server.listen(address), "listening");
   } catch (error) {
     const code = codeOf(error);
     const why = code === "EADDRINUSE" ? "it is already in use" : code;
     const setting = code === "EADDRINUSE" || code === "EACCES" ? "port" : "host";
-    throw new SettingError(setting, `cannot listen on ${endpoint.host}:${endpoint.port}: ${why}`);
+    throw new SettingError(setting, `cannot listen on ${address.host}:${address.port}: ${why}`);
   }
-  server.on("error", (error) => site.options.log(`Cannot accept a connection (${codeOf(error)}).`));
+  server.on("error", (error) => context.options.log(`Cannot accept a connection (${codeOf(error)}).`));
 
   return {
     close() {
@@ -64,20 +68,20 @@ export async function listen(endpoint: Endpoint, site: Site): Promise<{ close():
   };
 }
 
-function accept(session: ServerHttp2Session, connection: Connection, site: Site): void {
+function accept(session: ServerHttp2Session, connection: Connection, context: LinkContext): void {
   let exchange: Exchange | undefined;
 
   function greet(hello: ServerHttp2Stream, headers: IncomingHttpHeaders): void {
     const identity = readGreeting(headers);
     if (typeof identity === "string") {
       // Our own version goes out first, so that the far side can say what is wrong too.
-      hello.respond({ ":status": 400, ...greetingOf(site.options) });
+      hello.respond({ ":status": 400, ...greetingOf(context.options) });
       return connection.refuseSoon(identity);
     }
-    hello.respond({ ":status": 200, ...greetingOf(site.options) });
+    hello.respond({ ":status": 200, ...greetingOf(context.options) });
     hello.once("close", () => connection.end("the connection was closed"));
-    exchange = new Exchange(connection, site.options, identity, (number, bytes) => push(hello, number, bytes));
-    site.opened(exchange.peer, connection);
+    exchange = new Exchange(connection, context.options, identity, (number, bytes) => push(hello, number, bytes));
+    context.opened(exchange.peer, connection);
   }
 
   function push(hello: ServerHttp2Stream, number: number, bytes: Buffer): void {
@@ -93,7 +97,7 @@ function accept(session: ServerHttp2Session, connection: Connection, site: Site)
 
   session.on("stream", (stream, headers) => {
     guard(connection, stream);
-    if (connection.ending || connection.refusal || stream.closed) return;
+    if (connection.closeReason || connection.refusal || stream.closed) return;
     const path = headers[":path"];
     if (!exchange && path === "/hello") {
       greet(stream, headers);
