@@ -6,6 +6,7 @@ import { problemWith } from "./problems.js";
 import type { EditorNode, NodeDefinition, PropertyDefinition } from "./red.js";
 import { inputsOf, outputsOf, settleShape, UNCOUNTED } from "./shape.js";
 import { applies, settingsOf, type NodeSpec } from "./spec.js";
+import { completeTemplate } from "./variant-rows.js";
 import { t } from "./words.js";
 
 /** What `RED.nodes.registerType` takes. */
@@ -17,6 +18,7 @@ export function define<S extends Schema>(spec: NodeSpec<S>): NodeDefinition {
     form = undefined;
   };
 
+  completeTemplate(spec);
   if (canvas) {
     RED.events.on("nodes:add", (node) => {
       if (node.type === `esb-${name}`) settleShape(spec, node);

@@ -1,3 +1,4 @@
+import { serviceNames } from "../adapters/service/editor.js";
 import { messageOf } from "../model/failure.js";
 import { text } from "../settings/fields.js";
 import { request } from "./api.js";
@@ -5,7 +6,6 @@ import type { Control } from "./controls/control.js";
 import { suggesting } from "./controls/inputs.js";
 import { recordOf } from "./controls/lists.js";
 import { add, button, facts, textOf } from "./dom.js";
-import { serviceNames } from "./flow.js";
 import type { Raw } from "./red.js";
 import { showError } from "./sample.js";
 import { t } from "./words.js";

@@ -51,8 +51,3 @@ export function brokerNames(node: EditorNode, list: "retryRules" | "contracts" |
 export function retryRuleNames(node: EditorNode): string[] {
   return [...new Set([...namesIn(BUILT_IN_RETRY_RULES), ...brokerNames(node, "retryRules")])];
 }
-
-export function serviceNames(): string[] {
-  const services = nodesOf(["esb-receive-port"]).filter((port) => port.source === "service");
-  return services.map(nameOf);
-}

@@ -109,6 +109,8 @@ interface EditableListOptions {
 
 declare global {
   const RED: Editor;
+  /** The bundler resolves each call when it builds the editor's script. */
+  function require(path: string): unknown;
 
   interface JQuery {
     typedInput(options: { types: InputType[]; default: string }): JQuery;

@@ -19,7 +19,16 @@ export interface Row<S> {
   required?: boolean;
   /** What is wrong with it in view of the rest of the flow. */
   check?(settings: S, node: EditorNode): string | undefined;
+  /** For a variant's row, which is not in the template: the folded section that it goes in, if any. */
+  section?: string;
+  /** For a variant's row: the control takes the dialog's whole width, below its label. */
+  wide?: boolean;
+  /** The setting that chooses this row's variant. `variantRows` sets it. */
+  chooser?: string;
 }
+
+/** By the name of each row's setting or credential. */
+export type Rows<S> = Record<string, Row<S>>;
 
 export interface Output {
   /** Wires stay with this when outputs move. */
@@ -32,7 +41,7 @@ export interface NodeSpec<S extends Schema> {
   name: string;
   schema: S;
   rules?: Rules<Settings<NoInfer<S>>>;
-  rows: Record<string, Row<Settings<NoInfer<S>>>>;
+  rows: Rows<Settings<NoInfer<S>>>;
   credentials?: Record<string, { type: string }>;
   /** Left out for the config node. */
   canvas?: {

@@ -2,6 +2,9 @@
 import { expanded, readSettings, verbatim, type Field, type SettingError } from "./fields.js";
 import { isEnvReference, substitute } from "./variables.js";
 
+/** A node's credentials, as they are declared to Node-RED. */
+export type Credentials = Readonly<Record<string, { readonly type: "text" | "password" }>>;
+
 /** JSON, in which each key may be a variable. The ports that use the keys refuse any other text. */
 const partyKeys: Field<string> = {
   initial: "",

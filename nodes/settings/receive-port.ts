@@ -1,3 +1,4 @@
+import { SOURCES } from "../adapters/table.js";
 import {
   choice,
   expanded,
@@ -12,7 +13,8 @@ import {
   type Settings,
 } from "./fields.js";
 import { decryptionCredentials, portSchema } from "./port.js";
-import { inEntries, requiredIf, type Rules } from "./rules.js";
+import { inEntries, mergeRules, type Rules } from "./rules.js";
+import { variantCredentials, variantNamed, variantRules, variantSchema } from "./variants.js";
 
 export const promotionSchema = {
   name: required(text()),
@@ -52,11 +54,7 @@ export const pipelineRules = {
 export const receivePortSchema = {
   ...portSchema("none", 64),
   ...pipelineSchema,
-  source: choice("wire", "folder", "service"),
-  folder: expanded(text()),
-  pattern: expanded(text("*")),
-  settle: number(2, { min: 0 }),
-  contracts: list(required(text()), ["DEFAULT"]),
+  ...variantSchema("source", SOURCES),
   receipt: choice("stored", "routed", "reply"),
   unrouted: choice("fail", "finish"),
   dedupeKey: msgPath(),
@@ -67,19 +65,23 @@ export const receivePortSchema = {
 };
 export type ReceivePortSettings = Settings<typeof receivePortSchema>;
 
-export const receivePortRules: Rules<ReceivePortSettings> = {
-  ...pipelineRules,
-  split: [
-    ({ receipt, split }) => receipt === "reply" && split !== "" && { key: "twoWaySplit" },
-    ...pipelineRules.split,
-  ],
-  folder: [({ source, folder }) => requiredIf(source === "folder" && folder === "")],
-  partySource: [({ partySource, source }) => partySource === "http" && source !== "wire" && { key: "needsInput" }],
-  partyValue: [
-    ({ partySource, partyValue }) =>
-      (partySource === "fixed" || partySource === "property") &&
-      partyValue === "" && { key: "needsParty", values: { partySource } },
-  ],
-};
+export const credentials = { ...decryptionCredentials, ...variantCredentials(SOURCES) };
 
-export const credentials = decryptionCredentials;
+type WithCredentials = ReceivePortSettings & Partial<Record<keyof typeof credentials, string>>;
+
+export const receivePortRules = mergeRules<WithCredentials>(
+  { split: [({ receipt, split }) => receipt === "reply" && split !== "" && { key: "twoWaySplit" }] },
+  pipelineRules,
+  variantRules("source", SOURCES),
+  {
+    partySource: [
+      ({ partySource, source }) =>
+        partySource === "http" && !variantNamed(SOURCES, source).hasRequests && { key: "needsInput" },
+    ],
+    partyValue: [
+      ({ partySource, partyValue }) =>
+        (partySource === "fixed" || partySource === "property") &&
+        partyValue === "" && { key: "needsParty", values: { partySource } },
+    ],
+  },
+);

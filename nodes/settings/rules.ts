@@ -21,6 +21,15 @@ export function inEntries<T>(entries: T[], rule: Rule<T>): Breach | undefined {
   return undefined;
 }
 
+/** Joins sets of rules. Rules that blame the same setting are kept, in the order given. */
+export function mergeRules<S>(...sets: Rules<S>[]): Rules<S> {
+  const all: { [Name in keyof S]?: readonly Rule<S>[] } = {};
+  for (const rules of sets) {
+    for (const setting in rules) all[setting] = [...(all[setting] ?? []), ...(rules[setting] ?? [])];
+  }
+  return all;
+}
+
 export function brokenRules<S>(rules: Rules<S>, settings: NoInfer<S>): SettingError[] {
   return Object.entries(rules as Record<string, Rule<S>[]>).flatMap(([setting, own]) =>
     own.flatMap((rule) => {

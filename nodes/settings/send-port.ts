@@ -1,20 +1,8 @@
-import {
-  checked,
-  choice,
-  expanded,
-  flag,
-  list,
-  number,
-  optional,
-  record,
-  required,
-  serviceName,
-  text,
-  type Settings,
-} from "./fields.js";
+import { TRANSPORTS } from "../adapters/table.js";
+import { checked, flag, list, number, optional, record, required, text, type Settings } from "./fields.js";
 import { decryptionCredentials, portSchema } from "./port.js";
-import { requiredIf, type Rules } from "./rules.js";
-import { hasVariable } from "./variables.js";
+import { mergeRules } from "./rules.js";
+import { variantCredentials, variantRules, variantSchema } from "./variants.js";
 
 const timeOfDay = checked(
   text(),
@@ -38,19 +26,9 @@ const serviceWindow = checked(optional(record(windowSchema)), (window) => {
   return (window.from === "" || window.to === "") && { key: "halfWindow" };
 });
 
-export const headerSchema = { name: required(expanded(text())), value: expanded(text()) };
-
 export const sendPortSchema = {
   ...portSchema("default", 8),
-  transport: choice("wire", "http", "file", "service"),
-  url: expanded(text()),
-  method: text("POST"),
-  headers: list(record(headerSchema)),
-  tls: text(),
-  folder: expanded(text()),
-  fileName: expanded(text("%MessageID%")),
-  copyMode: choice("create", "overwrite", "append"),
-  toService: serviceName(),
+  ...variantSchema("transport", TRANSPORTS),
   backup: text(),
   reply: flag(),
   parties: list(required(text())),
@@ -62,27 +40,10 @@ export const sendPortSchema = {
 };
 export type SendPortSettings = Settings<typeof sendPortSchema>;
 
-export const credentials = {
-  ...decryptionCredentials,
-  user: { type: "text" },
-  password: { type: "password" },
-  token: { type: "password" },
-} as const;
+export const credentials = { ...decryptionCredentials, ...variantCredentials(TRANSPORTS) };
 
-export const sendPortRules: Rules<SendPortSettings & { user?: string; password?: string; token?: string }> = {
-  url: [
-    ({ transport, url }) => {
-      if (transport !== "http" || /^https?:\/\/[^/]/i.test(url)) return undefined;
-      // The editor cannot know how such a URL will start. The runtime sees it with its variables put in.
-      if (hasVariable(url)) return undefined;
-      return requiredIf(url === "") || { key: url.includes("{{") ? "notHttpTemplate" : "notHttp" };
-    },
-  ],
-  token: [
-    ({ transport, token, user, password }) =>
-      transport === "http" && Boolean(token && (user || password)) && { key: "tokenWithUser" },
-  ],
-  folder: [({ transport, folder }) => requiredIf(transport === "file" && folder === "")],
-  toService: [({ transport, toService }) => requiredIf(transport === "service" && toService === "")],
+type WithCredentials = SendPortSettings & Partial<Record<keyof typeof credentials, string>>;
+
+export const sendPortRules = mergeRules<WithCredentials>(variantRules("transport", TRANSPORTS), {
   backup: [({ ordered, backup }) => ordered && backup !== "" && { key: "orderedBackup" }],
-};
+});

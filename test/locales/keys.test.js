@@ -1,10 +1,12 @@
 const assert = require("node:assert/strict");
 const { ENGLISH } = require("../../dist/settings/problems.js");
+const receivePort = require("../../dist/settings/receive-port.js");
+const sendPort = require("../../dist/settings/send-port.js");
 const { catalogueOf, filesIn, placeholdersIn } = require("./catalogues.js");
 
 const english = catalogueOf("en-US");
 const sources = Object.entries(filesIn("nodes", ".ts"));
-const speaking = sources.filter(([file]) => /^(editor|palette|admin.sidebar)/.test(file));
+const speaking = sources.filter(([file]) => /^(editor|palette|adapters|admin.sidebar)/.test(file));
 const templates = filesIn("nodes/palette", ".html");
 const code = sources.map(([, text]) => text).join("\n");
 const captures = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
@@ -54,6 +56,14 @@ const isAskedFor = (key) =>
       .every((part) => names.has(part)),
   );
 
+/** The rows and folds that adapters and formats add to the ports' templates. */
+const addedSections = captures(code, /\bsection: "(\w+)"/g);
+const addedRows = {
+  "receive-port": Object.keys({ ...receivePort.receivePortSchema, ...receivePort.credentials }),
+  "send-port": Object.keys({ ...sendPort.sendPortSchema, ...sendPort.credentials }),
+};
+addedRows.shared = Object.values(addedRows).flat();
+
 /** The words of a row or a fold need a dialog that has it. */
 function hasItsRow(key) {
   const [file, first, second] = key.split(".");
@@ -62,6 +72,9 @@ function hasItsRow(key) {
       ? Object.values(templates).join()
       : Object.values(templates).find((html) => html.includes(`data-node="${file}"`));
   if (template === undefined || ["label", "input", "outputs"].includes(first)) return true;
+  if (file in addedRows && (first === "sections" ? addedSections.includes(second) : addedRows[file].includes(first))) {
+    return true;
+  }
   return template.includes(first === "sections" ? `data-section="${second}"` : `data-setting="${first}"`);
 }
 

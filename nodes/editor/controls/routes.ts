@@ -1,7 +1,8 @@
+import { serviceNames } from "../../adapters/service/editor.js";
 import { conditionSchema, routeSchema, serviceRouteSchema } from "../../settings/route-table.js";
 import { choice, readSettings } from "../../settings/fields.js";
 import { add, textOf } from "../dom.js";
-import { namesIn, nodesOf, retryRuleNames, serviceNames } from "../flow.js";
+import { namesIn, nodesOf, retryRuleNames } from "../flow.js";
 import { asOptions } from "../port-rows.js";
 import type { EditorNode, Raw } from "../red.js";
 import { t } from "../words.js";

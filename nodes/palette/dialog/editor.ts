@@ -1,6 +1,7 @@
+import { serviceNames } from "../../adapters/service/editor.js";
 import { duration, numberInput, suggesting } from "../../editor/controls/inputs.js";
 import { define } from "../../editor/define.js";
-import { brokerNames, serviceNames } from "../../editor/flow.js";
+import { brokerNames } from "../../editor/flow.js";
 import { brokerRow } from "../../editor/port-rows.js";
 import { t } from "../../editor/words.js";
 import { dialogRules, dialogSchema } from "../../settings/dialog.js";

@@ -1,10 +1,11 @@
+import { SOURCES } from "../../adapters/table.js";
+import { sourceRows } from "../../editor/adapter-rows.js";
 import type { Control } from "../../editor/controls/control.js";
 import { duration, suggesting } from "../../editor/controls/inputs.js";
-import { listOf, recordList, textList } from "../../editor/controls/lists.js";
+import { recordList, textList } from "../../editor/controls/lists.js";
 import { msgPath, typedValue } from "../../editor/controls/typed.js";
 import { define } from "../../editor/define.js";
 import { textOf } from "../../editor/dom.js";
-import { brokerNames } from "../../editor/flow.js";
 import { pipelinePreview } from "../../editor/pipeline-preview.js";
 import { portRows } from "../../editor/port-rows.js";
 import { t } from "../../editor/words.js";
@@ -15,6 +16,7 @@ import {
   receivePortRules,
   receivePortSchema,
 } from "../../settings/receive-port.js";
+import { variantNamed } from "../../settings/variants.js";
 
 const promotions = recordList(
   promotionSchema,
@@ -42,7 +44,6 @@ const delimiterInput: Control = (slot) => {
   return { read: () => textOf(input.read()).replaceAll("\\t", "\t") };
 };
 
-const folder = { source: ["folder"] } as const;
 const csv = { format: ["csv"] } as const;
 
 RED.nodes.registerType(
@@ -54,23 +55,17 @@ RED.nodes.registerType(
     credentials,
     canvas: {
       color: "#8fc1d4",
-      hasInput: ({ source }) => source === "wire",
+      hasInput: ({ source }) => variantNamed(SOURCES, source).hasInput,
       outputs: ({ source }) =>
-        (source === "service" ? ["messages", "system"] : ["documents", "receipt"]).map((key) => ({
+        variantNamed(SOURCES, source).outputs.map((key) => ({
           key,
           label: t(`receive-port.outputs.${key}`),
         })),
     },
     rows: {
       ...portRows,
-      folder: { when: folder },
-      pattern: { when: folder },
-      settle: { when: folder, control: duration },
-      contracts: {
-        when: { source: ["service"] },
-        control: listOf(suggesting((node) => ["DEFAULT", ...brokerNames(node, "contracts")])),
-      },
-      receipt: { when: { source: ["wire", "folder"] } },
+      ...sourceRows,
+      receipt: { when: { source: (source) => variantNamed(SOURCES, source).outputs.includes("receipt") } },
       delimiter: { when: csv, control: delimiterInput },
       encoding: { when: csv, control: suggesting(() => ["utf-8", "utf-16le", "windows-1252", "iso-8859-15"]) },
       skipLines: { when: csv },

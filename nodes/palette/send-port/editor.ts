@@ -1,19 +1,21 @@
+import { TRANSPORTS } from "../../adapters/table.js";
+import { transportRows } from "../../editor/adapter-rows.js";
 import { duration, numberInput, picker, suggesting } from "../../editor/controls/inputs.js";
-import { recordList, recordOf, textList } from "../../editor/controls/lists.js";
+import { recordOf, textList } from "../../editor/controls/lists.js";
 import { define } from "../../editor/define.js";
 import { textOf } from "../../editor/dom.js";
-import { nameOf, neighbours, serviceNames } from "../../editor/flow.js";
+import { nameOf, neighbours } from "../../editor/flow.js";
 import { asOptions, isAmong, portRows } from "../../editor/port-rows.js";
 import type { EditorNode } from "../../editor/red.js";
 import { t } from "../../editor/words.js";
 import {
-  headerSchema,
   credentials,
   sendPortRules,
   sendPortSchema,
   windowSchema,
   type SendPortSettings,
 } from "../../settings/send-port.js";
+import { variantNamed } from "../../settings/variants.js";
 
 const otherPorts = (node: EditorNode) => neighbours(node, ["esb-send-port"]);
 
@@ -35,9 +37,6 @@ const serviceWindow = recordOf(windowSchema, {
   timeZone: suggesting(() => Intl.supportedValuesOf("timeZone")),
 });
 
-const http = { transport: ["http"] } as const;
-const file = { transport: ["file"] } as const;
-
 RED.nodes.registerType(
   "esb-send-port",
   define({
@@ -50,24 +49,14 @@ RED.nodes.registerType(
       align: "right",
       outputsVary: true,
       outputs: ({ transport }) =>
-        (transport === "wire" ? ["transport", "result"] : ["result"]).map((key) => ({
+        (variantNamed(TRANSPORTS, transport).hasOutput ? ["transport", "result"] : ["result"]).map((key) => ({
           key,
           label: t(`send-port.outputs.${key}`),
         })),
     },
     rows: {
       ...portRows,
-      url: { when: http },
-      method: { when: http, control: picker(() => asOptions(["POST", "PUT", "PATCH", "DELETE", "GET"])) },
-      headers: { when: http, control: recordList(headerSchema, { name: undefined, value: undefined }) },
-      tls: { when: http, config: "tls-config" },
-      user: { when: http },
-      password: { when: http },
-      token: { when: http },
-      folder: { when: file },
-      fileName: { when: file },
-      copyMode: { when: file },
-      toService: { when: { transport: ["service"] }, control: suggesting(serviceNames) },
+      ...transportRows,
       backup: {
         control: picker((node, words) => [["", t(`${words}.none`)], ...asOptions(otherPorts(node).map(nameOf))]),
         check: backupProblem,

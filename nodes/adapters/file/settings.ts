@@ -1,0 +1,19 @@
+// The `folder` source takes files out of a folder, and the `file` transport writes them into one.
+import { choice, expanded, number, text } from "../../settings/fields.js";
+import { requiredIf, type Rules } from "../../settings/rules.js";
+import { defineSource, defineTransport } from "../spec.js";
+
+const folder = expanded(text());
+const rules: Rules<{ folder: string }> = { folder: [({ folder }) => requiredIf(folder === "")] };
+
+export const source = defineSource({
+  name: "folder",
+  schema: { folder, pattern: expanded(text("*")), settle: number(2, { min: 0 }) },
+  rules,
+});
+
+export const transport = defineTransport({
+  name: "file",
+  schema: { folder, fileName: expanded(text("%MessageID%")), copyMode: choice("create", "overwrite", "append") },
+  rules,
+});

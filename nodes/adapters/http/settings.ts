@@ -1,0 +1,23 @@
+import { expanded, list, record, required, text } from "../../settings/fields.js";
+import { requiredIf } from "../../settings/rules.js";
+import { hasVariable } from "../../settings/variables.js";
+import { defineTransport } from "../spec.js";
+
+export const headerSchema = { name: required(expanded(text())), value: expanded(text()) };
+
+export const transport = defineTransport({
+  name: "http",
+  schema: { url: expanded(text()), method: text("POST"), headers: list(record(headerSchema)), tls: text() },
+  credentials: { user: { type: "text" }, password: { type: "password" }, token: { type: "password" } },
+  rules: {
+    url: [
+      ({ url }) => {
+        if (/^https?:\/\/[^/]/i.test(url)) return undefined;
+        // The editor cannot know how such a URL will start. The runtime sees it with its variables put in.
+        if (hasVariable(url)) return undefined;
+        return requiredIf(url === "") || { key: url.includes("{{") ? "notHttpTemplate" : "notHttp" };
+      },
+    ],
+    token: [({ token, user, password }) => Boolean(token && (user || password)) && { key: "tokenWithUser" }],
+  },
+});

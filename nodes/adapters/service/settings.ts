@@ -1,0 +1,16 @@
+// A receive port with this source is a service, which dialogs send to. The transport sends to such a service.
+import { list, required, serviceName, text } from "../../settings/fields.js";
+import { requiredIf } from "../../settings/rules.js";
+import { defineSource, defineTransport } from "../spec.js";
+
+export const source = defineSource({
+  name: "service",
+  schema: { contracts: list(required(text()), ["DEFAULT"]) },
+  outputs: ["messages", "system"],
+});
+
+export const transport = defineTransport({
+  name: "service",
+  schema: { toService: serviceName() },
+  rules: { toService: [({ toService }) => requiredIf(toService === "")] },
+});

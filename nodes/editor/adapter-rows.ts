@@ -1,0 +1,31 @@
+// The rows that the adapters add to the ports' dialogs.
+import type { OwnSettings } from "../adapters/spec.js";
+import { SOURCES, TRANSPORTS } from "../adapters/table.js";
+import type { Credentials } from "../settings/credentials.js";
+import type { Schema } from "../settings/fields.js";
+import type { Row, Rows } from "./spec.js";
+import { variantRows } from "./variant-rows.js";
+
+interface Declared {
+  schema: Schema;
+  credentials: Credentials;
+}
+
+/** One row for each setting and credential of a source or transport, in the order in which the dialog shows them. */
+export type RowsFor<Spec extends Declared> = Record<keyof OwnSettings<Spec>, Row<OwnSettings<Spec>>>;
+
+/** What an adapter's editor.ts exports. An adapter with nothing to set has no such file. */
+type AdapterEditor = Partial<Record<"sourceRows" | "transportRows", Rows<unknown>>>;
+
+function rowsOf(chooser: "source" | "transport", choices: readonly (Declared & { name: string; adapter: string })[]) {
+  const variants = choices.map(({ name, adapter, schema, credentials }) => {
+    if (Object.keys({ ...schema, ...credentials }).length === 0) return { name };
+    // The bundler includes every file that this pattern can match.
+    const editor = require(`../adapters/${adapter}/editor.ts`) as AdapterEditor;
+    return { name, rows: editor[`${chooser}Rows`] };
+  });
+  return variantRows(chooser, variants);
+}
+
+export const sourceRows = rowsOf("source", SOURCES);
+export const transportRows = rowsOf("transport", TRANSPORTS);
