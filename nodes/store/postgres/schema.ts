@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pendingMigrations } from "../migrations.js";
 import type { Session } from "./link.js";
@@ -6,7 +7,7 @@ import type { Session } from "./link.js";
 const LOCK_CLASS = 0x45534231;
 const OLDEST_SERVER = 13;
 
-interface Found {
+interface Database {
   server: number;
   encoding: string;
   present: boolean;
@@ -16,12 +17,12 @@ interface Found {
 /** Makes or upgrades the store, inside the caller's transaction. Instances that start together take turns. */
 export async function migrate(session: Session, schema: string): Promise<void> {
   await session.query("SELECT pg_advisory_xact_lock($1, hashtext($2))", [LOCK_CLASS, schema]);
-  const [{ server, encoding, present, tables }] = (await session.query<Found>(
+  const [{ server, encoding, present, tables }] = (await session.query<Database>(
     `SELECT current_setting('server_version_num')::int / 10000 AS server, current_setting('server_encoding') AS encoding,
        EXISTS (SELECT FROM pg_namespace WHERE nspname = $1) AS present,
        ARRAY(SELECT tablename::text FROM pg_tables WHERE schemaname = $1) AS tables`,
     [schema],
-  )) as [Found];
+  )) as [Database];
   if (server < OLDEST_SERVER) throw new Error(`the server is version ${server}; ${OLDEST_SERVER} or later is needed`);
   if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
     throw new Error(`the database's encoding is ${encoding}, which cannot hold every text. Use a UTF8 database`);
@@ -39,4 +40,24 @@ export async function migrate(session: Session, schema: string): Promise<void> {
   for (const { version, sql } of migrations) {
     await session.script(`${sql}; UPDATE esb_format SET version = ${version}`);
   }
+  const functions = readFileSync(join(__dirname, "functions.sql"), "utf8");
+  // A migration may have dropped a function. Otherwise only a later revision is applied, so that an older instance
+  // never puts its own functions back, and a user who may not replace them can open a store that is up to date.
+  if (migrations.length > 0 || (await storedRevision(session)) < revisionOf(functions)) await session.script(functions);
+}
+
+function revisionOf(functions: string): number {
+  const revision = /functions_revision\(\).*SELECT (\d+)/.exec(functions)?.[1];
+  if (revision === undefined) throw new Error("the package's functions.sql names no revision");
+  return Number(revision);
+}
+
+/** It is 0 for a store whose functions all came from its migrations. */
+async function storedRevision(session: Session): Promise<number> {
+  const found = await session.query(
+    "SELECT FROM pg_proc WHERE proname = 'functions_revision' AND pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())",
+  );
+  const [row] =
+    found.length > 0 ? await session.query<{ revision: number }>("SELECT functions_revision() AS revision") : [];
+  return row?.revision ?? 0;
 }
