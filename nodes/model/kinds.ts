@@ -7,8 +7,8 @@ export interface RunTraits {
   end?: "stores" | "passes" | "rejects" | "judges";
   /** It does all its work before its input handler returns. */
   isInstant?: boolean;
-  /** What shows that it has finished with a message, where that is known beforehand. */
-  endsOn?: "done" | "send" | "guard";
+  /** What shows that it has finished with a message, where that is known beforehand. A shim is our code for that node. */
+  endsOn?: "done" | "send" | "shim";
   /** It may send nothing, on purpose. */
   mayDrop?: boolean;
   /** It picks among its outputs, so what is wired to one says nothing about a message that takes another. */

@@ -2,9 +2,9 @@ import type { Origin } from "../engine/run/handover.js";
 import { nodeKindOf } from "../model/kinds.js";
 import type { Msg } from "../model/message.js";
 import type { Node, NodeConfig, NodeRed } from "../wires/node-red.js";
-import { unmark } from "../wires/reports.js";
+import { unmark } from "../wires/reported-failures.js";
 import type { Tracker } from "../wires/tracker.js";
-import type { Branch } from "../wires/trail.js";
+import type { Branch } from "../wires/tracked-run.js";
 
 /** What every node of the package is set up with. */
 export interface Context {

@@ -1,17 +1,16 @@
-// The columns of the table of node types, and what a guard can do.
+// The columns of the table of node types, and the shims that some of its rows have.
 import type { Reach } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
 import type { RunTraits } from "../model/kinds.js";
 import type { Msg } from "../model/message.js";
-import type { Graph } from "./graph.js";
 import type { Node, NodeConfig, NodeRed, Outputs, Status } from "./node-red.js";
 import type { TcpPeers } from "./tcp-peers.js";
-import type { Branch, Stay, Visit } from "./trail.js";
+import type { Branch, RunAtNode, Visit } from "./tracked-run.js";
 
 /** How a node treats a message. With none of these, it passes on each message that it gets, or raises an error. */
 export interface Behaviour extends RunTraits {
   /** It may send fewer messages than it gets, and lose nothing. */
-  givesFewer?: boolean;
+  sendsFewer?: boolean;
   /** It puts several messages together into one. */
   combines?: boolean;
   /** It says that it is done while it still has something to send. */
@@ -22,14 +21,14 @@ export interface Behaviour extends RunTraits {
   isDestination?: boolean;
   /** It is not known to be a destination, but what it sends on may well stand for a delivery. */
   mayDeliver?: boolean;
-  /** What it has to be connected to. */
+  /** What it has to be connected to, in the words of a failure's description. */
   peer?: string;
   /** It writes its own result over the failure that an earlier node reported on the message. */
   overwritesFailure?: boolean;
   /** What it does to a message is the flow's own decision, such as to clear a failure. */
   edits?: boolean;
   /** It may answer with a new object, which belongs to no run. That is assumed of any type that is not in the table. */
-  maySendStrays?: boolean;
+  mayReplyUntracked?: boolean;
   /** It only copies values about, so a failure that it puts on a message is the flow's own label. */
   labels?: boolean;
   /** Whether the message only tells the node to start afresh, and is not meant to be sent on. */
@@ -38,23 +37,23 @@ export interface Behaviour extends RunTraits {
   sequenceOf?(msg: Msg): unknown;
   /** The `msg` paths from which it takes its address. */
   addressPaths?(config: NodeConfig): string[];
-  /** What a port that leads to it should say. */
+  /** The warnings that a port shows if its wires lead to this node. */
   warnings?: Reach["warnings"];
   /** What to do when it has not finished with a message, has lost one, or cannot confirm a delivery. */
   advice?: { holding?: string; losing?: string; confirming?: string };
-  guard?(watched: Watched): Guard;
+  shim?(context: ShimContext): Shim;
 }
 
 /** Makes up for what one node does not tell Node-RED. Each member is called at the event that it is named for. */
-export interface Guard {
-  /** The message waits a moment for this, and then fails. */
+export interface Shim {
+  /** While this is false a message waits before the node, and after a moment it fails. */
   isConnected?(visit: Visit): boolean;
-  /** Messages that have the same line go in one at a time. */
-  lineOf?(msg: Msg): string | undefined;
+  /** Messages that have the same key go into the node one at a time. */
+  serialKeyOf?(msg: Msg): string | undefined;
   /** A run's message is about to go in. A fault keeps it out. */
   admit?(visit: Visit): Fault | undefined;
-  /** A message of no run goes in. */
-  outsider?(msg: Msg): void;
+  /** A message that belongs to no run goes in. */
+  untrackedInput?(msg: Msg): void;
   /** Called for outputs with no wire as well. False keeps the messages back. */
   sent?(outputs: Outputs): boolean | void;
   warned?(text: string): void;
@@ -62,18 +61,28 @@ export interface Guard {
   statusChanged?(status: Status): void;
 }
 
-/** What a guard is given. */
-export interface Watched {
+/** What the deployed wires lead to. A deploy makes a new one. */
+export interface Wiring {
+  /** Whether a message that the node sends could come to an end of its run. Undefined if a deploy has cut the way. */
+  leadsToEnd(node: Node): boolean | undefined;
+  /** The node's outputs from which no message can come to an end. */
+  sideOutputs(node: Node): number[];
+  /** The node as it stands in the flow file. */
+  configOf(node: Node): NodeConfig;
+}
+
+/** What a shim knows of its node, and can do to the runs that visit it. */
+export interface ShimContext {
   readonly node: Node;
   readonly util: NodeRed["util"];
-  readonly graph: Graph;
+  readonly graph: Wiring;
   readonly tcpPeers: TcpPeers;
-  /** Those of all open runs, the oldest run first. */
+  /** The open visits to this node, the oldest run's first. */
   visits(): Visit[];
-  /** The open visit of this very object. */
+  /** The open visit of this very message object. */
   visitOf(msg: Msg): Visit | undefined;
   /** The run of a message that the node sends. */
-  placeOf(msg: Msg): { branch: Branch; stay: Stay } | undefined;
+  runOf(msg: Msg): { branch: Branch; atNode: RunAtNode } | undefined;
   /** Whether the run has nothing but this node to show for a delivery. */
   isReliedOn(visit: Visit): boolean;
   /** A failure of this node. `happened` follows the node's name in the description. */

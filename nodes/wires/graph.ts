@@ -1,5 +1,6 @@
 import type { Reach } from "../engine/run/run.js";
 import { typesWithQueue } from "../model/kinds.js";
+import type { Wiring } from "./behaviour.js";
 import { describe } from "./describe.js";
 import { lackOfEvidence, neverCompletes, type Completions } from "./evidence.js";
 import type { Flow, Node, NodeConfig, NodeRed } from "./node-red.js";
@@ -33,7 +34,7 @@ const endsBranch = (node: Node): boolean => isEnd(node) && behaviourOf(node).end
 const completersOf = (node: Node): Node[] => node._flow?.completeNodeMap?.[node.id] ?? [];
 
 /** What the wires of the deployed flows lead to. A deploy makes a new one. */
-export class Graph {
+export class Graph implements Wiring {
   private configs?: Map<string, NodeConfig>;
   private readonly leading = new Map<Node, boolean>();
 
@@ -43,7 +44,7 @@ export class Graph {
     private readonly deploys: { inProgress: boolean },
   ) {}
 
-  /** As Node-RED itself resolves a wire. */
+  /** The node that a wire leads to, found as Node-RED itself finds it. */
   target(from: Node, id: string): Node | undefined {
     return from._flow?.getNode(id) ?? undefined;
   }
@@ -54,7 +55,6 @@ export class Graph {
     return own !== undefined && (own.d === true || this.allConfigs().get(own.z ?? "")?.disabled === true);
   }
 
-  /** Whether a message that the node sends could come to an end of its run. Undefined if a deploy has cut the way. */
   leadsToEnd(node: Node): boolean | undefined {
     let leads = this.leading.get(node);
     if (leads === undefined) {
@@ -68,7 +68,6 @@ export class Graph {
     return leads;
   }
 
-  /** The outputs from which no message can come to an end. */
   sideOutputs(node: Node): number[] {
     const matters = (next: Node): boolean => isEnd(next) || this.isReturn(next) || this.leadsToEnd(next) !== false;
     const isSide = (ids: string[]): boolean =>
@@ -81,7 +80,6 @@ export class Graph {
     return completersOf(node).some((completer) => this.leadsToEnd(completer) !== false);
   }
 
-  /** As it stands in the flow file. */
   configOf(node: Node): NodeConfig {
     return this.allConfigs().get(node._alias ?? node.id) ?? { id: node.id, type: node.type };
   }
@@ -135,7 +133,7 @@ export class Graph {
     };
   }
 
-  /** Those that tell nothing of a delivery, unless another node does. Then they are a side branch, such as a display. */
+  /** The destinations that cannot confirm a delivery. Beside one that can, they count as a side branch, such as a display. */
   private blindDestinations(reached: Node[]): Node[] {
     const tells = (node: Node): boolean => {
       const behaviour = behaviourOf(node);

@@ -3,15 +3,15 @@ import { NODE_KINDS } from "../model/kinds.js";
 import { isRecord, type Msg } from "../model/message.js";
 import type { Behaviour } from "./behaviour.js";
 import { analyse, type Code } from "./function-code.js";
-import { guardExec } from "./guards/exec.js";
-import { guardFile } from "./guards/file.js";
-import { guardFilter } from "./guards/filter.js";
-import { guardFunction } from "./guards/function.js";
-import { guardHttpRequest, httpAddressPaths } from "./guards/http-request.js";
-import { guardMqttOut, isFixedAtQos0, mqttWarnings } from "./guards/mqtt.js";
-import { guardTcpOut, guardUdpOut, guardWebSocketOut } from "./guards/sockets.js";
-import { guardSwitch, switchReads } from "./guards/switch.js";
-import { guardTcpRequest } from "./guards/tcp-request.js";
+import { shimExec } from "./shims/exec.js";
+import { shimFile } from "./shims/file.js";
+import { shimFilter } from "./shims/filter.js";
+import { shimFunction } from "./shims/function.js";
+import { shimHttpRequest, httpAddressPaths } from "./shims/http-request.js";
+import { shimMqttOut, isFixedAtQos0, mqttWarnings } from "./shims/mqtt.js";
+import { shimTcpOut, shimUdpOut, shimWebSocketOut } from "./shims/sockets.js";
+import { shimSwitch, switchReads } from "./shims/switch.js";
+import { shimTcpRequest } from "./shims/tcp-request.js";
 import { describe } from "./describe.js";
 import type { Node, NodeConfig } from "./node-red.js";
 
@@ -28,7 +28,7 @@ const ONE_MESSAGE =
 const COMBINES: Behaviour = {
   endsOn: "done",
   combines: true,
-  givesFewer: true,
+  sendsFewer: true,
   advice: {
     holding: `It waits for more parts, so check that all of them reach it. ${ONE_MESSAGE}`,
     losing: ONE_MESSAGE,
@@ -71,7 +71,7 @@ function functionNode(node: Configured): Behaviour {
       losing: "Call node.done() after its last node.send().",
       confirming: "Have it await its work, or call node.done() when that has succeeded.",
     },
-    guard: (watched) => guardFunction(watched, code()),
+    shim: (context) => shimFunction(context, code()),
   };
 }
 
@@ -85,9 +85,9 @@ const influxWriter = ({ influxdbConfig }: Configured): Behaviour => ({
 /** Without "Keep Msg Properties", its answer is a new object that belongs to no run. */
 const MODBUS: Behaviour = {
   isDestination: true,
-  maySendStrays: true,
+  mayReplyUntracked: true,
   advice: { holding: 'It says nothing when it fails: check its connection, and turn on "Show Errors".' },
-  guard: ({ node }) => ({ admit: () => void Object.assign(node, { keepMsgProperties: true }) }),
+  shim: ({ node }) => ({ admit: () => void Object.assign(node, { keepMsgProperties: true }) }),
 };
 
 const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
@@ -107,11 +107,11 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   // Its function nodes
   function: functionNode,
   switch: (node) => ({
-    endsOn: "guard",
+    endsOn: "shim",
     mayDrop: true,
     chooses: true,
     reads: (property) => switchReads(node, property),
-    guard: guardSwitch,
+    shim: shimSwitch,
   }),
   change: { edits: true, labels: true },
   range: PASSES_ON,
@@ -124,8 +124,8 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
       "reset" in msg || (Boolean(reset) && typeof msg.payload !== "object" && String(msg.payload) === reset),
     advice: { losing: "Its timer cannot be followed: use a delay node, or put the trigger before the port." },
   }),
-  exec: { ...CONFIRMS, endsOn: "done", guard: guardExec },
-  rbe: { mayDrop: true, guard: guardFilter },
+  exec: { ...CONFIRMS, endsOn: "done", shim: shimExec },
+  rbe: { mayDrop: true, shim: shimFilter },
 
   // Its network nodes
   "mqtt out": (node) => {
@@ -141,7 +141,7 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
         losing: check,
         confirming: "It is fixed at QoS 0: set its QoS to 1, or leave it blank.",
       },
-      guard: guardMqttOut,
+      shim: shimMqttOut,
     };
   },
   "http request": {
@@ -150,27 +150,27 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
     sendsOnSuccess: true,
     overwritesFailure: true,
     addressPaths: httpAddressPaths,
-    guard: guardHttpRequest,
+    shim: shimHttpRequest,
   },
   "http response": (node) => {
     const text = `${describe(node)} gets stored messages, which have no caller to answer. Wire it to a receive port's receipt output.`;
     return { warnings: [{ kind: "response", text }] };
   },
-  "websocket out": { ...DESTINATION, addressPaths: () => ["_session"], guard: guardWebSocketOut },
-  "tcp out": { ...DESTINATION, addressPaths: () => ["_session"], guard: guardTcpOut },
+  "websocket out": { ...DESTINATION, addressPaths: () => ["_session"], shim: shimWebSocketOut },
+  "tcp out": { ...DESTINATION, addressPaths: () => ["_session"], shim: shimTcpOut },
   "tcp request": ({ out, splitc }) => ({
     isDestination: true,
     // It completes a message once that is written, and sends the answer later. A wait of -1 stands for "no answer".
-    endsOn: out === "time" && Number(splitc) < 0 ? "done" : "guard",
+    endsOn: out === "time" && Number(splitc) < 0 ? "done" : "shim",
     isReset: (msg) => out === "sit" && Boolean(msg.reset) && !("payload" in msg),
     addressPaths: whereBlank({ server: "host", port: "port" }),
     advice: {
       holding: "Check that the server answers, and that the node is set to find the end of the answer.",
       confirming: "Have it wait for an answer, and wire its output to the acknowledge node.",
     },
-    guard: guardTcpRequest,
+    shim: shimTcpRequest,
   }),
-  "udp out": { ...DESTINATION, addressPaths: whereBlank({ addr: "ip", port: "port" }), guard: guardUdpOut },
+  "udp out": { ...DESTINATION, addressPaths: whereBlank({ addr: "ip", port: "port" }), shim: shimUdpOut },
 
   // Its sequence nodes
   split: ({ stream }) =>
@@ -192,14 +192,14 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   batch: COMBINES,
 
   // Its parsers
-  csv: { endsOn: "done", givesFewer: true },
+  csv: { endsOn: "done", sendsFewer: true },
   html: SENDS_SEVERAL,
   json: PASSES_ON,
   xml: PASSES_ON,
   yaml: PASSES_ON,
 
   // Its storage nodes
-  file: { ...CONFIRMS, endsOn: "done", sendsOnSuccess: true, addressPaths: filePaths, guard: guardFile },
+  file: { ...CONFIRMS, endsOn: "done", sendsOnSuccess: true, addressPaths: filePaths, shim: shimFile },
   "file in": { endsOn: "done", addressPaths: filePaths },
 
   // node-red-node-email, node-red-node-mysql, node-red-node-sqlite and node-red-contrib-mssql-plus
@@ -232,11 +232,11 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   "ftp in": {
     ...DESTINATION,
     addressPaths: whereBlank({ filename: "filename", localFilename: "localFilename" }),
-    guard: () => ({ lineOf: () => "" }),
+    shim: () => ({ serialKeyOf: () => "" }),
   },
 };
 
-const UNKNOWN: Behaviour = { mayDeliver: true, maySendStrays: true };
+const UNKNOWN: Behaviour = { mayDeliver: true, mayReplyUntracked: true };
 /** Those of both dashboards, and of their add-ons. Like `debug`, they only show a message. */
 const WIDGET_TYPE = /^ui[-_]/;
 const behaviours = new WeakMap<Node, Behaviour>();

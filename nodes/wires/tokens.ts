@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import { RUN_TOKEN } from "../engine/message/body.js";
 import { OUTSIDE, type Origin } from "../engine/run/handover.js";
 import type { Msg } from "../model/message.js";
-import type { Branch, Key, Trail } from "./trail.js";
+import type { Branch, TokenEntry, TrackedRun } from "./tracked-run.js";
 
-/** How many keys of ended runs are remembered, at least. A message from a run before those is stored as new. */
+/** How many tokens of ended runs are remembered, at least. A message from a run before those is stored as new. */
 const REMEMBERED = 50_000;
 
 /** What is remembered of an ended run: where a late message comes from, or that it must be ignored. */
@@ -17,7 +17,7 @@ const keyOf = (msg: Msg): string => (typeof msg[RUN_TOKEN] === "string" ? msg[RU
  * a new object, which keeps only `_msgid`, and a split, which changes only that.
  */
 export class Tokens {
-  private readonly open = new Map<string, Key>();
+  private readonly open = new Map<string, TokenEntry>();
   private ended = new Map<string, Ended>();
   private endedBefore = new Map<string, Ended>();
   private prefix = "";
@@ -41,7 +41,7 @@ export class Tokens {
     return this.open.get(keyOf(msg))?.branch;
   }
 
-  /** Gives a message back whichever of the two marks it has lost. */
+  /** Gives a message back whichever it has lost of its token and a known `_msgid`. */
   refresh(msg: Msg, branch: Branch): void {
     const token = (msg[RUN_TOKEN] ??= msg._msgid);
     if (msg._msgid !== token && msg._msgid && !this.open.has(msg._msgid)) this.remember(msg._msgid, branch);
@@ -52,9 +52,9 @@ export class Tokens {
     return this.open.get(key)?.branch ?? this.ended.get(key) ?? this.endedBefore.get(key) ?? OUTSIDE;
   }
 
-  /** `mayReturn`: one of its messages may still be somewhere. */
-  retire(trail: Trail, succeeded: boolean, mayReturn: boolean): void {
-    for (const key of trail.keys) {
+  /** Forgets a run that has ended. With `mayReturn` a node may still hold one of its messages, so its outcome is remembered. */
+  retire(tracked: TrackedRun, succeeded: boolean, mayReturn: boolean): void {
+    for (const key of tracked.tokens) {
       if (mayReturn && key.branch) {
         const { parent, lineage, route } = key.branch;
         this.markEnded(key.text, succeeded ? { parent, lineage, route } : "ignored");
@@ -64,7 +64,7 @@ export class Tokens {
     }
   }
 
-  /** Marks a message that starts outside any run, but hands something down. */
+  /** Marks a message that is in no run, but has a route or a party to hand down to the port that it comes to. */
   startFrom(msg: Msg, source: Origin): void {
     this.markEnded((msg._msgid = msg[RUN_TOKEN] = this.newId()), source);
   }
@@ -72,7 +72,7 @@ export class Tokens {
   private remember(text: string, branch: Branch): void {
     const key = { text, branch };
     this.open.set(text, key);
-    branch.trail.keys.push(key);
+    branch.tracked.tokens.push(key);
   }
 
   private markEnded(key: string, ended: Ended): void {

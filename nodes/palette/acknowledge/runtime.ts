@@ -5,7 +5,7 @@ import { acknowledgeSchema, type AcknowledgeSettings } from "../../settings/ackn
 import { readSettings } from "../../settings/fields.js";
 import { mediaTypeOf } from "../../transport/body.js";
 import { describe } from "../../wires/describe.js";
-import { detailOf, headerOf, judgeStatus, statusOf, takeReports } from "../../wires/reports.js";
+import { detailOf, headerOf, judgeStatus, statusOf, takeReports } from "../../wires/reported-failures.js";
 import { arriveAtEnd, showProblem, type SetUp } from "../context.js";
 
 function judge(
@@ -52,8 +52,8 @@ export const setUp: SetUp = (context, node, config) => {
       return done(
         new FaultError({ reason: "flow-error", description: `${label} has a wrong setting. ${problem.message}` }),
       );
-    const trail = context.tracker.tokens.find(msg)?.trail;
-    const reported = trail && takeReports(msg, trail);
+    const tracked = context.tracker.tokens.find(msg)?.tracked;
+    const reported = tracked && takeReports(msg, tracked);
     const source = arriveAtEnd(context, node, msg);
     if (source?.run) {
       const fault = judge(settings.outcome, label, msg, source.errors?.at(-1)?.fault, reported);

@@ -7,13 +7,13 @@ export interface Waiter {
   go(): void;
 }
 
-/** Lets those that wait go in order. */
-export class Gate {
+/** A first-in, first-out queue whose head leaves once it is ready. */
+export class WaitQueue {
   private readonly waiting = new LinkedList<Waiter>();
   private timer?: NodeJS.Timeout;
 
-  /** When none has been ready for `patience` milliseconds, all go anyway. */
-  constructor(private readonly patience?: number) {}
+  /** When none has been ready for `timeoutMs`, all go anyway. */
+  constructor(private readonly timeoutMs?: number) {}
 
   get isEmpty(): boolean {
     return this.waiting.size === 0;
@@ -21,7 +21,7 @@ export class Gate {
 
   add(waiter: Waiter): void {
     this.waiting.add(waiter);
-    if (this.patience !== undefined) this.timer ??= setTimeout(() => this.advance(true), this.patience);
+    if (this.timeoutMs !== undefined) this.timer ??= setTimeout(() => this.advance(true), this.timeoutMs);
     this.advance();
   }
 

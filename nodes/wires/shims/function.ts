@@ -1,9 +1,8 @@
 // A function node completes a message when its code returns or calls `node.done()`, even if it has more to send.
-import type { Guard, Watched } from "../behaviour.js";
+import type { Shim, ShimContext, Wiring } from "../behaviour.js";
 import { analyse, type Code } from "../function-code.js";
-import type { Graph } from "../graph.js";
 import type { Node } from "../node-red.js";
-import type { Visit } from "../trail.js";
+import type { Visit } from "../tracked-run.js";
 
 /** The node lists the timers that its code starts, and takes each out as it fires or is cleared. */
 interface FunctionNode extends Node {
@@ -15,14 +14,14 @@ interface FunctionNode extends Node {
 const UNFOLLOWABLE =
   "sends from a callback or promise that it does not wait for, so the end of its work cannot be known. Await that work (with for…of or Promise.all in place of forEach), or call node.done() once, after the last node.send().";
 
-export function guardFunction(watched: Watched, code: Code): Guard {
-  const node: FunctionNode = watched.node;
+export function shimFunction(context: ShimContext, code: Code): Shim {
+  const node: FunctionNode = context.node;
   if (!code.isUnfollowable && !code.sendsFromTimer) return {};
 
-  // Only what can come to an end matters, and a deploy may change the wires while the node runs on.
-  let wired: { graph: Graph; code: Code | undefined } | undefined;
+  // Only sends that can come to a port or an acknowledge node matter, and a deploy may change the wires while the node runs on.
+  let wired: { graph: Wiring; code: Code | undefined } | undefined;
   function codeThatMatters(): Code | undefined {
-    const { graph } = watched;
+    const { graph } = context;
     const leadsToEnd = graph.leadsToEnd(node);
     if (leadsToEnd === undefined) return code;
     if (wired?.graph !== graph)
@@ -41,14 +40,14 @@ export function guardFunction(watched: Watched, code: Code): Guard {
 
   function started(timer: unknown): void {
     // After an `await` there is no telling whose code runs, so every run that it could be waits.
-    const owners = running ?? watched.visits().filter((visit) => !ofTimers.has(visit));
-    const oneForEachRun = new Map(owners.map((owner) => [owner.stay, owner]));
-    const visits = [...oneForEachRun.values()].map((owner): Visit => ({ ...owner, endsOn: "guard", onLeave: [] }));
+    const owners = running ?? context.visits().filter((visit) => !ofTimers.has(visit));
+    const oneForEachRun = new Map(owners.map((owner) => [owner.atNode, owner]));
+    const visits = [...oneForEachRun.values()].map((owner): Visit => ({ ...owner, endsOn: "shim", onLeave: [] }));
     if (visits.length === 0 || !codeThatMatters()?.sendsFromTimer) return;
     visitsOf.set(timer, visits);
     for (const visit of visits) {
       ofTimers.add(visit);
-      visit.branch.trail.enter(visit);
+      visit.branch.tracked.enter(visit);
     }
   }
 
@@ -57,7 +56,7 @@ export function guardFunction(watched: Watched, code: Code): Guard {
     visitsOf.delete(timer);
     if (!running) runFor(visits);
     // Its callback is yet to run, and may raise an error.
-    queueMicrotask(() => visits.forEach((visit) => visit.branch.trail.leave(visit)));
+    queueMicrotask(() => visits.forEach((visit) => visit.branch.tracked.leave(visit)));
   }
 
   for (const timers of [node.outstandingTimers ?? [], node.outstandingIntervals ?? []]) {
@@ -72,7 +71,7 @@ export function guardFunction(watched: Watched, code: Code): Guard {
   }
   return {
     admit: (visit) =>
-      codeThatMatters()?.isUnfollowable ? watched.fault(visit.branch, UNFOLLOWABLE, { final: true }) : runFor([visit]),
-    outsider: () => runFor([]),
+      codeThatMatters()?.isUnfollowable ? context.fault(visit.branch, UNFOLLOWABLE, { final: true }) : runFor([visit]),
+    untrackedInput: () => runFor([]),
   };
 }

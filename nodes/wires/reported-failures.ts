@@ -6,37 +6,14 @@ import { onRouteOf } from "../engine/run/handover.js";
 import { messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
 import { faultOfStatus } from "../model/transport.js";
-import type { Behaviour } from "./behaviour.js";
+import type { Behaviour, Wiring } from "./behaviour.js";
 import { describe } from "./describe.js";
-import type { Graph } from "./graph.js";
-import type { Branch, Stay, Trail, Visit } from "./trail.js";
+import type { Branch, ReportedFailure, RunAtNode, TrackedRun, Visit } from "./tracked-run.js";
 
 export const LONGEST_DETAIL = 500;
 
 /** On each copy of a message: the numbers, within its run, of the reports that this copy still carries. */
 const MARK = "_esbFailures";
-
-export interface Report {
-  number: number;
-  property: "statusCode" | "error" | "rc";
-  value: unknown;
-  fault: Fault;
-  /** The flow has put it there knowingly, so only an acknowledge node takes it for a failure. */
-  isLabel: boolean;
-  /** Some copy of its message has been taken over. */
-  isTaken: boolean;
-  /** Some copy has reached a port without that. */
-  hasEscaped: boolean;
-  /** Some copy has reached an acknowledge node. */
-  isJudged: boolean;
-}
-
-/** What the messages that are in a node had on them, for a new message that it makes of them. */
-export interface Carried {
-  statusCode: unknown;
-  reports: Report[];
-  visit: Visit;
-}
 
 const isRefusal = (statusCode: unknown): boolean => !/^2\d\d$/.test(String(statusCode ?? 200));
 
@@ -44,7 +21,7 @@ const isRefusal = (statusCode: unknown): boolean => !/^2\d\d$/.test(String(statu
 const looksLikeRefusal = (statusCode: unknown): boolean =>
   typeof statusCode !== "object" && /^([345]\d\d|E[A-Z_]+)$/.test(String(statusCode));
 
-const SHOWS_FAILURE: Record<Report["property"], (value: unknown) => boolean> = {
+const SHOWS_FAILURE: Record<ReportedFailure["property"], (value: unknown) => boolean> = {
   statusCode: isRefusal,
   error: Boolean,
   rc: (rc) => isRecord(rc) && rc.code !== 0,
@@ -74,12 +51,12 @@ export function judgeStatus(msg: Msg): Fault | undefined {
 
 export const detailOf = (error: unknown): string => messageOf(error).slice(0, LONGEST_DETAIL);
 
-function reportsOn(msg: Msg, { reports }: Trail): Report[] {
+function reportsOn(msg: Msg, { reports }: TrackedRun): ReportedFailure[] {
   const numbers = msg[MARK];
   return reports && Array.isArray(numbers) ? numbers.flatMap((number: number) => reports[number] ?? []) : [];
 }
 
-function mark(msg: Msg, reports: Report[]): void {
+function mark(msg: Msg, reports: ReportedFailure[]): void {
   if (reports.length > 0) msg[MARK] = [...new Set(reports)].map(({ number }) => number);
   else unmark(msg);
 }
@@ -89,55 +66,61 @@ export function unmark(msg: Msg): void {
   if (msg[MARK] !== undefined) delete msg[MARK];
 }
 
-/** Notes a failure that the node of `stay` has put on the messages that it is sending. */
+/** Notes a failure that the node of `atNode` has put on the messages that it is sending. */
 export function report(
   branch: Branch,
-  stay: Stay,
+  atNode: RunAtNode,
   sent: Msg[],
-  property: Report["property"],
+  property: ReportedFailure["property"],
   fault: Fault,
   isLabel = false,
 ): void {
-  const { trail } = branch;
+  const { tracked } = branch;
   const takeOver = `To handle that in the flow, read msg.${property} in a switch or function node, or clear it.`;
-  const made: Report = {
-    number: trail.reports?.length ?? 0,
+  const made: ReportedFailure = {
+    number: tracked.reports?.length ?? 0,
     property,
     value: sent[0]?.[property],
     fault: onRouteOf(branch, { ...fault, description: `${fault.description} ${takeOver}` }),
     isLabel,
     // A failure that is also raised as an error is for a Catch node to take.
-    isTaken: isLabel || stay.hasRaised === true,
+    isTaken: isLabel || atNode.hasRaised === true,
     hasEscaped: false,
     isJudged: false,
   };
-  (trail.reports ??= []).push(made);
-  for (const msg of sent) mark(msg, [...reportsOn(msg, trail), made]);
+  (tracked.reports ??= []).push(made);
+  for (const msg of sent) mark(msg, [...reportsOn(msg, tracked), made]);
 }
 
-export function reportStatus(branch: Branch, stay: Stay, msg: Msg, isLabel = false): void {
+export function reportStatus(branch: Branch, atNode: RunAtNode, msg: Msg, isLabel = false): void {
   const fault = judgeStatus(msg);
   if (!fault) return;
-  const description = `${describe(stay.node)}: ${fault.description}`;
-  report(branch, stay, [msg], "statusCode", { ...fault, description }, isLabel);
+  const description = `${describe(atNode.node)}: ${fault.description}`;
+  report(branch, atNode, [msg], "statusCode", { ...fault, description }, isLabel);
 }
 
 /** For a message of a run as it reaches a node. Gives the fault for which it must not go in. */
-export function arrive(msg: Msg, trail: Trail, stay: Stay, behaviour: Behaviour, graph: Graph): Fault | undefined {
-  if (msg.error) ((stay.known ??= {}).error ??= new Set()).add(msg.error);
+export function arrive(
+  msg: Msg,
+  tracked: TrackedRun,
+  atNode: RunAtNode,
+  behaviour: Behaviour,
+  graph: Wiring,
+): Fault | undefined {
+  if (msg.error) ((atNode.known ??= {}).error ??= new Set()).add(msg.error);
   if (msg.statusCode !== undefined && isRefusal(msg.statusCode))
-    ((stay.known ??= {}).statusCode ??= new Set()).add(msg.statusCode);
+    ((atNode.known ??= {}).statusCode ??= new Set()).add(msg.statusCode);
   if (msg[MARK] === undefined) return undefined;
 
-  const reads = (property: string): boolean => behaviour.reads?.(property, graph.configOf(stay.node)) === true;
-  const isRead = ({ property, value }: Report): boolean => {
+  const reads = (property: string): boolean => behaviour.reads?.(property, graph.configOf(atNode.node)) === true;
+  const isRead = ({ property, value }: ReportedFailure): boolean => {
     // On the third output of `exec`, the code is the payload.
     const isPayload =
       property === "rc" && isRecord(value) && [value, value.code].some((rc) => isDeepStrictEqual(rc, msg.payload));
     return reads(property) || (isPayload && reads("payload"));
   };
-  const standing: Report[] = [];
-  for (const each of reportsOn(msg, trail)) {
+  const standing: ReportedFailure[] = [];
+  for (const each of reportsOn(msg, tracked)) {
     if (behaviour.end === "rejects" || isRead(each)) each.isTaken = true;
     else standing.push(each);
   }
@@ -148,31 +131,31 @@ export function arrive(msg: Msg, trail: Trail, stay: Stay, behaviour: Behaviour,
 }
 
 /** For an acknowledge node, whose outcome decides. Gives the first failure that the message still carries. */
-export function takeReports(msg: Msg, trail: Trail): Fault | undefined {
-  const reports = reportsOn(msg, trail);
+export function takeReports(msg: Msg, tracked: TrackedRun): Fault | undefined {
+  const reports = reportsOn(msg, tracked);
   for (const each of reports) each.isJudged = true;
   return reports[0]?.fault;
 }
 
 /** For a message as it goes into a node that may make a new one of it. */
 export function noteCarried(visit: Visit, { sequenceOf }: Behaviour): void {
-  const { stay, msg, branch } = visit;
-  const reports = reportsOn(msg, branch.trail);
+  const { atNode, msg, branch } = visit;
+  const reports = reportsOn(msg, branch.tracked);
   // An attempt's status is for the acknowledge node to judge, even when the flow has read it.
-  const statusCode = branch.trail.run.isAttempt && isRefusal(msg.statusCode) ? msg.statusCode : undefined;
+  const statusCode = branch.tracked.run.isAttempt && isRefusal(msg.statusCode) ? msg.statusCode : undefined;
   let key: unknown = msg._msgid;
-  if (sequenceOf) (stay.sequences ??= new Map()).set(msg._msgid, (key = sequenceOf(msg)));
+  if (sequenceOf) (atNode.sequences ??= new Map()).set(msg._msgid, (key = sequenceOf(msg)));
   // What is noted stands while its message is in the node. After that, what comes is the next round of a loop.
-  const earlier = stay.carried?.get(key);
-  if (earlier && stay.visits?.has(earlier.visit)) {
+  const earlier = atNode.carried?.get(key);
+  if (earlier && atNode.visits?.has(earlier.visit)) {
     earlier.statusCode ??= statusCode;
     earlier.reports.push(...reports);
-  } else if (statusCode === undefined && reports.length === 0) stay.carried?.delete(key);
-  else (stay.carried ??= new Map()).set(key, { statusCode, reports, visit });
+  } else if (statusCode === undefined && reports.length === 0) atNode.carried?.delete(key);
+  else (atNode.carried ??= new Map()).set(key, { statusCode, reports, visit });
 }
 
 /** A new message has lost the failures of the one that it was made from, and a join keeps only the last part's. */
-function passOn(msg: Msg, { carried, sequences }: Stay): void {
+function passOn(msg: Msg, { carried, sequences }: RunAtNode): void {
   const noted = carried?.get(sequences ? sequences.get(msg._msgid) : msg._msgid);
   if (!noted || (!sequences && msg[RUN_TOKEN] !== undefined && msg.esb !== undefined)) return;
   const put = (property: string, value: unknown): void => {
@@ -184,14 +167,14 @@ function passOn(msg: Msg, { carried, sequences }: Stay): void {
 }
 
 /** For a message of a run as a node sends or completes it: finds what the node has reported on it, or cleared. */
-export function depart(msg: Msg, branch: Branch, stay: Stay, behaviour: Behaviour, output = 0): void {
-  const { trail } = branch;
-  if (stay.carried) passOn(msg, stay);
+export function depart(msg: Msg, branch: Branch, atNode: RunAtNode, behaviour: Behaviour, output = 0): void {
+  const { tracked } = branch;
+  if (atNode.carried) passOn(msg, atNode);
   if (msg[MARK] === undefined && !msg.error && (msg.statusCode ?? 200) === 200) return;
 
-  let reports = reportsOn(msg, trail);
+  let reports = reportsOn(msg, tracked);
   if (behaviour.edits) {
-    const shows = ({ property }: Report): boolean => SHOWS_FAILURE[property](msg[property]);
+    const shows = ({ property }: ReportedFailure): boolean => SHOWS_FAILURE[property](msg[property]);
     for (const each of reports) each.isTaken ||= !shows(each);
     mark(msg, (reports = reports.filter(shows)));
   }
@@ -199,18 +182,18 @@ export function depart(msg: Msg, branch: Branch, stay: Stay, behaviour: Behaviou
   if (!behaviour.edits && !behaviour.isDestination && !behaviour.mayDeliver) return;
   // A function that sends the message to an output of its own has done what a switch would.
   const isLabel = behaviour.labels === true || (behaviour.edits === true && output > 0);
-  const isNew = (property: Report["property"]): boolean => {
+  const isNew = (property: ReportedFailure["property"]): boolean => {
     const value = msg[property];
     if (!SHOWS_FAILURE[property](value) || reports.some((each) => each.property === property)) return false;
-    const known = stay.known?.[property];
+    const known = atNode.known?.[property];
     if (!known) return true;
     // A flow that rewrites a failure which it already knows of, as after a Catch node, reports no other.
     return !behaviour.edits && !known.has(value) && ![...known].some((each) => isDeepStrictEqual(each, value));
   };
-  if (isNew("statusCode") && looksLikeRefusal(msg.statusCode)) reportStatus(branch, stay, msg, isLabel);
+  if (isNew("statusCode") && looksLikeRefusal(msg.statusCode)) reportStatus(branch, atNode, msg, isLabel);
   if (isNew("error")) {
-    const reason = trail.run.isAttempt && behaviour.isDestination ? "transport" : "flow-error";
-    const description = `${describe(stay.node)} reported a failure in msg.error.`;
-    report(branch, stay, [msg], "error", { reason, description, detail: detailOf(msg.error) }, isLabel);
+    const reason = tracked.run.isAttempt && behaviour.isDestination ? "transport" : "flow-error";
+    const description = `${describe(atNode.node)} reported a failure in msg.error.`;
+    report(branch, atNode, [msg], "error", { reason, description, detail: detailOf(msg.error) }, isLabel);
   }
 }

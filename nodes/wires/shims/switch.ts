@@ -1,9 +1,9 @@
 // `switch` never calls `done`. It queues its messages, and for each in turn it sends (perhaps nothing), raises an error,
 // or only warns that its expression failed.
 import { isRecord } from "../../model/message.js";
-import type { Guard, Watched } from "../behaviour.js";
+import type { Shim, ShimContext } from "../behaviour.js";
 import type { Node } from "../node-red.js";
-import type { Visit } from "../trail.js";
+import type { Visit } from "../tracked-run.js";
 
 interface Switch extends Node {
   property?: unknown;
@@ -32,14 +32,14 @@ export function switchReads({ property: subject, propertyType, rules = [] }: Swi
   return reads(subject, propertyType) || rules.some(({ v, vt, v2, v2t }) => reads(v, vt) || reads(v2, v2t));
 }
 
-export function guardSwitch(watched: Watched): Guard {
-  /** In step with the node's own queue, so a message of no run has a place as well. */
+export function shimSwitch(context: ShimContext): Shim {
+  /** In step with the node's own queue, so a message that belongs to no run has a place as well. */
   const queue: (Visit | undefined)[] = [];
   let turns = 0;
   const next = (): void => {
     turns++;
     const visit = queue.shift();
-    visit?.branch.trail.leave(visit);
+    visit?.branch.tracked.leave(visit);
   };
   // The timer is late rather than the node silent if the node takes a turn right after it.
   const silence = setTimeout(() => {
@@ -56,11 +56,11 @@ export function guardSwitch(watched: Watched): Guard {
   };
   return {
     admit: add,
-    outsider: () => add(),
+    untrackedInput: () => add(),
     sent: next,
     raised: next,
     warned(detail) {
-      if (queue[0]) watched.fail(queue[0], "could not evaluate its expression.", { detail });
+      if (queue[0]) context.fail(queue[0], "could not evaluate its expression.", { detail });
       next();
     },
   };

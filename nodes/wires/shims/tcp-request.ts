@@ -1,8 +1,8 @@
 // `tcp request` completes a message once it is written, and puts each answer on the last message that it got.
 import { isRecord, type Msg } from "../../model/message.js";
-import type { Guard, Watched } from "../behaviour.js";
+import type { Shim, ShimContext } from "../behaviour.js";
 import type { Node } from "../node-red.js";
-import type { Visit } from "../trail.js";
+import type { Visit } from "../tracked-run.js";
 
 interface TcpRequest extends Node {
   server?: string;
@@ -24,32 +24,32 @@ function hangUp(node: TcpRequest, address: string): void {
   }
 }
 
-export function guardTcpRequest(watched: Watched): Guard {
-  const node: TcpRequest = watched.node;
+export function shimTcpRequest(context: ShimContext): Shim {
+  const node: TcpRequest = context.node;
   const wait = node.out === "time" ? Number(node.splitc) : 0;
-  const awaitsAnswer = (): boolean => wait >= 0 && watched.graph.leadsToEnd(node) !== false;
+  const awaitsAnswer = (): boolean => wait >= 0 && context.graph.leadsToEnd(node) !== false;
   const addressOf = (msg: Msg): unknown[] => [node.server || msg.host, node.port || msg.port];
-  const lineOf = (msg: Msg): string => addressOf(msg).join(":");
+  const serialKeyOf = (msg: Msg): string => addressOf(msg).join(":");
   const asking = new Map<string, Visit>();
 
   return {
-    lineOf: (msg) => (awaitsAnswer() ? lineOf(msg) : undefined),
+    serialKeyOf: (msg) => (awaitsAnswer() ? serialKeyOf(msg) : undefined),
     admit(visit) {
       if (!addressOf(visit.msg).every(Boolean) && !visit.msg.reset)
-        return watched.fault(visit.branch, "has no host or no port to send to.", { final: true });
+        return context.fault(visit.branch, "has no host or no port to send to.", { final: true });
       if (!awaitsAnswer()) visit.endsOn = "done";
-      else if (visit.endsOn === "guard") {
-        const line = lineOf(visit.msg);
+      else if (visit.endsOn === "shim") {
+        const key = serialKeyOf(visit.msg);
         // The last request was never answered, and its answer must not be taken for this one's.
-        if (asking.has(line)) hangUp(node, line);
-        asking.set(line, visit);
-        visit.onLeave.push(() => asking.get(line) === visit && asking.delete(line));
+        if (asking.has(key)) hangUp(node, key);
+        asking.set(key, visit);
+        visit.onLeave.push(() => asking.get(key) === visit && asking.delete(key));
       }
       return undefined;
     },
     sent(answer) {
-      const visit = isRecord(answer) ? asking.get(lineOf(answer)) : undefined;
-      visit?.branch.trail.leave(visit);
+      const visit = isRecord(answer) ? asking.get(serialKeyOf(answer)) : undefined;
+      visit?.branch.tracked.leave(visit);
     },
     statusChanged({ fill, shape }) {
       // This status does not say which server hung up, so it is of use only where the node has just one.
@@ -57,8 +57,8 @@ export function guardTcpRequest(watched: Watched): Guard {
       if (fill !== "grey" || shape !== "ring" || !visit || !node.server || !node.port) return;
       // A node that collects for a fixed time still sends what it has got.
       setTimeout(() => {
-        if (visit.stay.visits?.has(visit))
-          watched.fail(visit, "got no answer before the server closed the connection.");
+        if (visit.atNode.visits?.has(visit))
+          context.fail(visit, "got no answer before the server closed the connection.");
       }, wait + 1).unref();
     },
   };

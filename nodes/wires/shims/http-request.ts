@@ -1,19 +1,19 @@
 // `http request` sends any answer, and by default any failure to connect, to its output.
 import type { Msg } from "../../model/message.js";
-import type { Guard, Watched } from "../behaviour.js";
+import type { Shim, ShimContext } from "../behaviour.js";
 import type { NodeConfig } from "../node-red.js";
-import { reportStatus } from "../reports.js";
+import { reportStatus } from "../reported-failures.js";
 
 export function httpAddressPaths({ url, method }: NodeConfig): string[] {
   const tags = url ? [...String(url).matchAll(/\{\{+[&#^]?\s*([\w.$-]+)\s*\}\}/g)].map(([, path]) => path!) : ["url"];
   return [...tags, ...(method === "use" ? ["method"] : []), "headers"];
 }
 
-export function guardHttpRequest(watched: Watched): Guard {
+export function shimHttpRequest(context: ShimContext): Shim {
   return {
     sent(outputs) {
-      const place = watched.placeOf(outputs as Msg);
-      if (place) reportStatus(place.branch, place.stay, outputs as Msg);
+      const place = context.runOf(outputs as Msg);
+      if (place) reportStatus(place.branch, place.atNode, outputs as Msg);
     },
   };
 }

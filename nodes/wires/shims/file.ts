@@ -1,6 +1,6 @@
 // `file` passes on a message that it could not write, and keeps the broken stream for all later ones.
 import type { WriteStream } from "node:fs";
-import type { Guard, Watched } from "../behaviour.js";
+import type { Shim, ShimContext } from "../behaviour.js";
 import type { Msg } from "../../model/message.js";
 import type { Node } from "../node-red.js";
 
@@ -9,11 +9,11 @@ interface FileOut extends Node {
   wstreamIno?: number;
 }
 
-export function guardFile(watched: Watched): Guard {
-  const node: FileOut = watched.node;
+export function shimFile(context: ShimContext): Shim {
+  const node: FileOut = context.node;
   return {
     // When a write fails, the node moves on in its own queue twice, which skips a message.
-    lineOf: () => "",
+    serialKeyOf: () => "",
     admit() {
       if (node.wstream?.errored) node.wstream = node.wstreamIno = undefined;
       return undefined;
@@ -21,8 +21,8 @@ export function guardFile(watched: Watched): Guard {
     sent(outputs) {
       const { wstream } = node;
       const msg = outputs as Msg;
-      if (!wstream?.errored || !watched.placeOf(msg)) return true;
-      if (watched.visitOf(msg)) {
+      if (!wstream?.errored || !context.runOf(msg)) return true;
+      if (context.visitOf(msg)) {
         // The node's own listener would raise the error on the message that opened the stream, perhaps long ago.
         wstream.removeAllListeners("error").on("error", () => {});
         node.error(wstream.errored, msg);

@@ -1,6 +1,6 @@
 // `mqtt out` drops a message without a word when it is not connected, has no payload or has no topic.
 import type { Reach } from "../../engine/run/run.js";
-import type { Guard, Watched } from "../behaviour.js";
+import type { Shim, ShimContext } from "../behaviour.js";
 import { describe } from "../describe.js";
 import type { Node } from "../node-red.js";
 
@@ -23,8 +23,8 @@ export function mqttWarnings(node: MqttOut): Reach["warnings"] {
 }
 
 /** Makes `done` mean that the server has the message. */
-export function guardMqttOut(watched: Watched): Guard {
-  const node: MqttOut = watched.node;
+export function shimMqttOut(context: ShimContext): Shim {
+  const node: MqttOut = context.node;
   const isConnected = (): boolean => node.brokerConn?.connected === true;
   return {
     isConnected: ({ msg }) => Boolean(msg.action) || isConnected(),
@@ -35,10 +35,10 @@ export function guardMqttOut(watched: Watched): Guard {
       const hasTopic = typeof topic === "string" ? /^[^+#]+$/.test(topic) : false;
       const lacks = "payload" in msg ? !hasTopic && !msg.topicAlias && !msg.responseTopic && "valid topic" : "payload";
       if (!lacks) return undefined;
-      return watched.fault(branch, `cannot publish a message with no ${lacks}.`, { reason: "transport", final: true });
+      return context.fault(branch, `cannot publish a message with no ${lacks}.`, { reason: "transport", final: true });
     },
     statusChanged() {
-      if (!isConnected()) for (const visit of watched.visits()) if (!visit.msg.action) watched.disconnected(visit);
+      if (!isConnected()) for (const visit of context.visits()) if (!visit.msg.action) context.disconnected(visit);
     },
   };
 }

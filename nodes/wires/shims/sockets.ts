@@ -2,9 +2,9 @@
 // live display, that is as the flow wants it, so they are checked only where the run relies on them.
 import type { Fault } from "../../model/failure.js";
 import { isRecord, type Msg } from "../../model/message.js";
-import type { Guard, Watched } from "../behaviour.js";
+import type { Shim, ShimContext } from "../behaviour.js";
 import type { Node } from "../node-red.js";
-import type { Visit } from "../trail.js";
+import type { Visit } from "../tracked-run.js";
 
 interface TcpOut extends Node {
   beserver?: string;
@@ -26,57 +26,57 @@ const isOpen = (socket: WebSocket | undefined): boolean => socket?.readyState ==
 const sessionOf = ({ _session: session }: Msg, type: string): unknown =>
   isRecord(session) && session.type === type ? session.id : undefined;
 
-function nothingToSend(watched: Watched, visit: Visit): Fault | undefined {
-  if (!watched.isReliedOn(visit)) return undefined;
-  return watched.fault(visit.branch, "cannot send a message with no payload.", { final: true });
+function nothingToSend(context: ShimContext, visit: Visit): Fault | undefined {
+  if (!context.isReliedOn(visit)) return undefined;
+  return context.fault(visit.branch, "cannot send a message with no payload.", { final: true });
 }
 
-export function guardTcpOut(watched: Watched): Guard {
-  const node: TcpOut = watched.node;
+export function shimTcpOut(context: ShimContext): Shim {
+  const node: TcpOut = context.node;
   const replies = node.beserver === "reply";
   const listens = !replies && Boolean(node.beserver) && node.beserver !== "client";
   // After a message that ends the connection, the node goes on for a moment as if it were still open.
   let isEnding = false;
   const hasPeer = (msg: Msg): boolean => {
-    if (replies) return msg.reset === true || watched.tcpPeers.hasSession(sessionOf(msg, "tcp"));
-    return !isEnding && (listens ? watched.tcpPeers.hasClient(node.id) : node.connected === true);
+    if (replies) return msg.reset === true || context.tcpPeers.hasSession(sessionOf(msg, "tcp"));
+    return !isEnding && (listens ? context.tcpPeers.hasClient(node.id) : node.connected === true);
   };
   const noteWrite = (msg: Msg): void => {
     if (node.doend === true && !replies && msg.payload != null && hasPeer(msg)) isEnding = true;
   };
   return {
-    isConnected: (visit) => hasPeer(visit.msg) || !watched.isReliedOn(visit),
+    isConnected: (visit) => hasPeer(visit.msg) || !context.isReliedOn(visit),
     admit(visit) {
       noteWrite(visit.msg);
-      return visit.msg.payload == null && !replies ? nothingToSend(watched, visit) : undefined;
+      return visit.msg.payload == null && !replies ? nothingToSend(context, visit) : undefined;
     },
-    outsider: noteWrite,
+    untrackedInput: noteWrite,
     statusChanged({ fill }) {
       if (listens || fill === "green") isEnding = false;
     },
   };
 }
 
-export function guardWebSocketOut(watched: Watched): Guard {
-  const { serverConfig: config }: WebSocketOut = watched.node;
+export function shimWebSocketOut(context: ShimContext): Shim {
+  const { serverConfig: config }: WebSocketOut = context.node;
   const hasPeer = (msg: Msg): boolean => {
     const session = sessionOf(msg, "websocket");
     if (session !== undefined) return isOpen(config?._clients[String(session)]);
     return config?.isServer ? Object.values(config._clients).some(isOpen) : isOpen(config?.server);
   };
   return {
-    isConnected: (visit) => hasPeer(visit.msg) || !watched.isReliedOn(visit),
+    isConnected: (visit) => hasPeer(visit.msg) || !context.isReliedOn(visit),
     admit(visit) {
       const isEmpty = !config?.wholemsg && (!("payload" in visit.msg) || visit.msg.payload === "");
-      return isEmpty ? nothingToSend(watched, visit) : undefined;
+      return isEmpty ? nothingToSend(context, visit) : undefined;
     },
   };
 }
 
-export function guardUdpOut(watched: Watched): Guard {
+export function shimUdpOut(context: ShimContext): Shim {
   return {
     // It drops what comes in the first moments after its start, before it has a socket and an input handler.
-    isConnected: (visit) => watched.node._expectedDoneCount > 0 || !watched.isReliedOn(visit),
-    admit: (visit) => ("payload" in visit.msg ? undefined : nothingToSend(watched, visit)),
+    isConnected: (visit) => context.node._expectedDoneCount > 0 || !context.isReliedOn(visit),
+    admit: (visit) => ("payload" in visit.msg ? undefined : nothingToSend(context, visit)),
   };
 }
