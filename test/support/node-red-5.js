@@ -1,21 +1,18 @@
-// Node-RED 5 on Node 24, with the packed package. Each is installed once for all tests.
+// Node-RED 5 on Node 24, with the packed package. Each is installed once for a run.
 const fs = require("node:fs");
 const path = require("node:path");
 const { needSetting } = require("./needs.js");
-const { INSTALL_MS, tarball, userFolderWith } = require("./packed.js");
-const { scratchFolder } = require("./scratch.js");
+const { INSTALL_MS, install, tarball } = require("./packed.js");
+const { scratchFolder, sharedFolder } = require("./scratch.js");
 
 const PACKAGE = "node_modules/@durable-esb/node-red-esb";
 
-let installing;
-
 /** Options for `NodeRed.start`, with a user folder of their own, given the path of a Node 24 binary. */
 async function nodeRed5(node) {
-  installing ??= Promise.all([
-    userFolderWith("node-red@5", node),
-    tarball().then((file) => userFolderWith(file, node)),
+  const [nodeRed, ours] = await Promise.all([
+    sharedFolder("node-red-5", (folder) => install(folder, "node-red@5", node), INSTALL_MS),
+    sharedFolder("package-on-node-24", async (folder) => install(folder, await tarball(), node), INSTALL_MS),
   ]);
-  const [nodeRed, ours] = await installing;
   const userDir = scratchFolder();
   fs.mkdirSync(path.dirname(path.join(userDir, PACKAGE)), { recursive: true });
   fs.symlinkSync(path.join(ours, PACKAGE), path.join(userDir, PACKAGE));

@@ -138,7 +138,7 @@ class NodeRed {
     for await (const [answer] of answers) {
       if (answer.look !== look) continue;
       if (answer.error) throw answer.error;
-      return { stores: answer.stores, seen: Object.values(this.probes).flat().length, logged: this.log.length };
+      return { brokers: answer.brokers, seen: Object.values(this.probes).flat().length, logged: this.log.length };
     }
     throw new Error(`Node-RED has ended:\n${this.log.slice(-3000)}`);
   }

@@ -5,7 +5,7 @@ const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { promisify } = require("node:util");
 const { needProgram } = require("./needs.js");
-const { scratchFolder } = require("./scratch.js");
+const { scratchFolder, sharedFolder } = require("./scratch.js");
 
 const root = path.join(__dirname, "../..");
 
@@ -22,15 +22,11 @@ function npm(node, cwd, ...args) {
   });
 }
 
-let packing;
-
 /** The tarball that would be published, made from the build that is there. */
-function tarball() {
-  const folder = scratchFolder();
-  packing ??= npm(process.execPath, root, "pack", "--ignore-scripts", "--pack-destination", folder).then(() =>
-    path.join(folder, fs.readdirSync(folder)[0]),
-  );
-  return packing;
+async function tarball() {
+  const pack = (into) => npm(process.execPath, root, "pack", "--ignore-scripts", "--pack-destination", into);
+  const folder = await sharedFolder("tarball", pack, INSTALL_MS);
+  return path.join(folder, fs.readdirSync(folder)[0]);
 }
 
 /** What is committed in this checkout. The mocha hook `test` is skipped in a copy that is not one. */
@@ -40,12 +36,17 @@ function gitUrl(test) {
   return `git+${pathToFileURL(root).href.replace(/\/$/, "")}`;
 }
 
-/** A new user folder, into which `spec` has been installed with the flags of Node-RED's palette manager. */
-async function userFolderWith(spec, node = process.execPath) {
-  const folder = scratchFolder();
+/** Installs `spec` into an empty user folder, with the flags of Node-RED's palette manager. */
+async function install(folder, spec, node) {
   fs.writeFileSync(path.join(folder, "package.json"), JSON.stringify({ name: "node-red-project", private: true }));
   await npm(node, folder, "install", "--no-audit", "--no-fund", "--save", "--omit=dev", "--engine-strict", spec);
+}
+
+/** A new user folder, into which `spec` has been installed. */
+async function userFolderWith(spec, node = process.execPath) {
+  const folder = scratchFolder();
+  await install(folder, spec, node);
   return folder;
 }
 
-module.exports = { INSTALL_MS, tarball, gitUrl, userFolderWith };
+module.exports = { INSTALL_MS, tarball, gitUrl, install, userFolderWith };

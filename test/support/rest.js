@@ -8,7 +8,9 @@ const PAUSE_MS = 15;
 const TIMEOUT_MS = 30_000;
 
 /** What a broker's store holds once all that it has been given is written. It runs in the broker's own process. */
-async function lookAtStore(store, dueWithin) {
+async function lookAtBroker({ store, ports }, dueWithin) {
+  // After a deploy, messages wait outside the store's view until their port has its queue and has loaded its libraries.
+  const starting = [...ports].some((port) => port.problem === undefined && !(port.queue && port.prepared));
   // Writes are committed in order, so when this empty one is answered, those before it have been applied.
   await store.commit({ operations: [] });
   const counts = await store.read.counts();
@@ -17,6 +19,7 @@ async function lookAtStore(store, dueWithin) {
   const now = store.clock.now();
   const retries = queues.length > 0 ? await store.read.list({ queues, states: ["retrying"], limit: 1000 }) : [];
   return {
+    starting,
     active: inState("active").reduce((sum, { count }) => sum + count, 0),
     // A retry that is overdue is held back, as by a paused port. If it were not, the next look would differ.
     dueSoon: retries.filter(({ due }) => due > now && due <= now + dueWithin).length,
@@ -36,14 +39,14 @@ async function lookAtStore(store, dueWithin) {
  */
 async function atRest(systems, { active = 0, dueWithin = 1000, watch } = {}) {
   const lookAt = async (system) =>
-    system.broker ? { stores: [await lookAtStore(system.broker.store, dueWithin)] } : system.look(dueWithin);
+    system.broker ? { brokers: [await lookAtBroker(system.broker, dueWithin)] } : system.look(dueWithin);
+  const isBusy = (broker) => broker.starting || broker.active > active || broker.dueSoon > 0;
   const deadline = Date.now() + TIMEOUT_MS;
   let last;
   for (let same = 0; ; await sleep(PAUSE_MS)) {
     const looks = await Promise.all([systems].flat().map(lookAt));
     const now = { looks, watched: structuredClone(await watch?.()) };
-    const isBusy = looks.some(({ stores }) => stores.some((store) => store.active > active || store.dueSoon > 0));
-    if (isBusy) same = 0;
+    if (looks.some(({ brokers }) => brokers.some(isBusy))) same = 0;
     else same = isDeepStrictEqual(now, last) ? same + 1 : 1;
     if (same === SAME_LOOKS) return;
     if (Date.now() > deadline) throw new Error(`The system does not come to rest: ${JSON.stringify(now)}`);
@@ -51,4 +54,4 @@ async function atRest(systems, { active = 0, dueWithin = 1000, watch } = {}) {
   }
 }
 
-module.exports = { atRest, lookAtStore };
+module.exports = { atRest, lookAtBroker };

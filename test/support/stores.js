@@ -2,7 +2,7 @@ const path = require("node:path");
 const { addressOf } = require("../../dist/store/postgres/address.js");
 const { postgresDriver } = require("../../dist/store/postgres/driver.js");
 const { sqliteDriver } = require("../../dist/store/sqlite/driver.js");
-const { startPostgres } = require("./postgres.js");
+const { newDatabase } = require("./postgres.js");
 const { scratchFolder } = require("./scratch.js");
 
 /** One suite for each kind of store. `newConnector` gives what a broker needs to use an empty one. */
@@ -18,7 +18,7 @@ function describeStores(title, define) {
   describe(`${title} (PostgreSQL)`, () => {
     let postgres;
     before(async function () {
-      postgres = await startPostgres(this);
+      postgres = await newDatabase(this);
     });
     after(() => postgres?.stop());
     define({

@@ -2,14 +2,14 @@ const { defaults } = require("./flows.js");
 const { startHttpServer } = require("./http-server.js");
 const { needNodeRed5 } = require("./node-red-5.js");
 const { NodeRed } = require("./node-red.js");
-const { startPostgres } = require("./postgres.js");
+const { newDatabase } = require("./postgres.js");
 
 /** Each gives the options of a Node-RED, and what to do when the suite ends. */
 const PLATFORMS = {
   SQLite: async () => ({}),
   "Node-RED 5": async (test) => ({ options: await needNodeRed5(test) }),
   async PostgreSQL(test) {
-    const postgres = await startPostgres(test);
+    const postgres = await newDatabase(test);
     const before = defaults.store;
     defaults.store = () => ({ store: "postgres", connection: postgres.newStoreUrl() });
     return { end: () => postgres.stop().finally(() => (defaults.store = before)) };

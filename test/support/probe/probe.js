@@ -1,18 +1,18 @@
 // Loaded into the Node-RED under test: lets the test send messages, and shows it messages, statuses and starts.
-const { lookAtStore } = require("../rest.js");
+const { lookAtBroker } = require("../rest.js");
 
-/** The stores of the brokers that are running. */
-function storesOf(RED) {
+/** The brokers that are running. */
+function brokersOf(RED) {
   const { brokerOf } = require("../../../dist/palette/broker/runtime.js");
-  const stores = [];
+  const brokers = [];
   RED.nodes.eachNode(({ id, type }) => {
     try {
-      if (type === "esb-broker") stores.push(brokerOf(RED, id).broker.store);
+      if (type === "esb-broker") brokers.push(brokerOf(RED, id).broker);
     } catch {
-      // A broker that is disabled, or has a wrong setting, has no store.
+      // A broker that is disabled, or has a wrong setting, is not running.
     }
   });
-  return stores;
+  return brokers;
 }
 
 module.exports = function (RED) {
@@ -25,8 +25,8 @@ module.exports = function (RED) {
   process.on("message", ({ id, messages = [] }) => messages.forEach((msg) => RED.nodes.getNode(id).receive(msg)));
   process.on("message", ({ look, dueWithin }) => {
     if (!look) return;
-    Promise.all(storesOf(RED).map((store) => lookAtStore(store, dueWithin))).then(
-      (stores) => tell({ look, stores }),
+    Promise.all(brokersOf(RED).map((broker) => lookAtBroker(broker, dueWithin))).then(
+      (brokers) => tell({ look, brokers }),
       (error) => tell({ look, error }),
     );
   });
