@@ -3,7 +3,7 @@ import type { Express, NextFunction, Request, RequestHandler, Response } from "e
 import type { Broker } from "../engine/broker/broker.js";
 import { messageOf } from "../model/failure.js";
 import { brokerOf } from "../palette/broker/runtime.js";
-import { bytesOf } from "../transport/body.js";
+import { bytesOf } from "../model/payload.js";
 import type { NodeRed } from "../wires/node-red.js";
 import { admit, isFromAnotherSite } from "./access.js";
 import { actionRoutes } from "./actions.js";

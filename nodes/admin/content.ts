@@ -7,7 +7,7 @@ import { jsonReader } from "../pipeline/formats/json/reader.js";
 import { bufferOf, charsetOf, decode, looksLikeXml } from "../pipeline/text.js";
 import { xmlText } from "../pipeline/formats/xml/parse.js";
 import type { StoredMessage } from "../store/driver.js";
-import { bytesOf } from "../transport/body.js";
+import { bytesOf } from "../model/payload.js";
 import type { Content } from "./answers.js";
 import { encodeLike } from "./encoding.js";
 import { portOf } from "./query.js";

@@ -7,7 +7,7 @@ import type { Msg } from "../model/message.js";
 import { decode } from "../store/codec.js";
 import type { Query, StoredMessage } from "../store/driver.js";
 import { REPORT_QUEUE } from "../store/operations.js";
-import { bytesOf } from "../transport/body.js";
+import { bytesOf } from "../model/payload.js";
 import type { Content, MessageDetails, MessageHistory, MessagePage, MessageSummary } from "./answers.js";
 import { contentOf, portEncodingOf } from "./content.js";
 import { isId } from "./id.js";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual, types } from "node:util";
 import { isRecord } from "../model/message.js";
-import { bytesOf } from "../transport/body.js";
+import { bytesOf } from "../model/payload.js";
 
 const asJson = (value: unknown): unknown => (JSON.parse(String(bytesOf([value]))) as unknown[])[0];
 

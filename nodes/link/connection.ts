@@ -4,7 +4,7 @@ import { Duplex } from "node:stream";
 import type { TLSSocket } from "node:tls";
 import type { LinkOptions, Peer } from "../model/link.js";
 import { MIB } from "../model/message.js";
-import { codeOf } from "../transport/attempt.js";
+import { codeOf } from "../model/failure.js";
 import { reasonOf } from "./secure.js";
 
 const GREETING_BEATS = 10;

@@ -1,7 +1,7 @@
 import type { Http2Stream, IncomingHttpHeaders, OutgoingHttpHeaders } from "node:http2";
 import { unescape } from "node:querystring";
 import type { LinkOptions, Peer } from "../model/link.js";
-import { codeOf } from "../transport/attempt.js";
+import { codeOf } from "../model/failure.js";
 import type { Connection } from "./connection.js";
 
 const VERSION = "1";

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import http2, { type IncomingHttpHeaders, type ServerHttp2Session, type ServerHttp2Stream } from "node:http2";
 import type { Socket } from "node:net";
 import { SettingError } from "../settings/fields.js";
-import { codeOf } from "../transport/attempt.js";
+import { codeOf } from "../model/failure.js";
 import type { TcpAddress } from "./address.js";
 import { Connection, SESSION_OPTIONS, type LinkContext } from "./connection.js";
 import { Exchange, greetingOf, guard, headersOf, readGreeting } from "./exchange.js";

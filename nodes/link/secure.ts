@@ -1,7 +1,7 @@
 import { scrypt } from "node:crypto";
 import type { Socket } from "node:net";
 import tls from "node:tls";
-import { codeOf } from "../transport/attempt.js";
+import { codeOf } from "../model/failure.js";
 
 const IDENTITY = "node-red-esb";
 // OpenSSL ties an external key to SHA-256. TLS 1.3 always adds a fresh key exchange to it, for forward secrecy.

@@ -76,6 +76,12 @@ export function messageOf(error: unknown): string {
   return String(hasMessage ? error.message : error);
 }
 
+/** The system's or a library's code for an error, such as ECONNREFUSED. It never holds content. */
+export function codeOf(error: unknown): string {
+  const hasCode = typeof error === "object" && error !== null && "code" in error;
+  return hasCode ? String(error.code) : "unknown error";
+}
+
 /** The fault that an error carries; for any other error, `otherwise` with the error's text as its detail. */
 export function faultOf(error: unknown, otherwise: Fault): Fault {
   return error instanceof FaultError ? error.fault : { ...otherwise, detail: messageOf(error) };

@@ -3,7 +3,7 @@ const { randomUUID } = require("node:crypto");
 const { decode, encode } = require("../../dist/store/codec.js");
 const { payloads } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
-const { useBrokers } = require("../transport/brokers.js");
+const { useBrokers } = require("../link/brokers.js");
 const d = require("./support.js");
 
 describe("What a broker makes of another's requests", () => {

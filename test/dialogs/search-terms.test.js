@@ -5,7 +5,7 @@ const { decode, encode } = require("../../dist/store/codec.js");
 const f = require("../support/flows.js");
 const { describeFlows, payloads } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
-const { useBrokers } = require("../transport/brokers.js");
+const { useBrokers } = require("../link/brokers.js");
 const d = require("./support.js");
 
 /** A message on the dialog `ref` that has the handle of another side as a property. */

@@ -2,7 +2,7 @@ const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const f = require("../support/flows.js");
 const { describeFlows } = require("../support/suite.js");
-const { makeCertificate } = require("../transport/certificate.js");
+const { makeCertificate } = require("../support/certificate.js");
 
 describeFlows("HTTP send ports", (red, serve) => {
   const port = (url, settings) => f.sendPort("out", { transport: "http", url, retryRule: "none", ...settings });

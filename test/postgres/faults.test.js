@@ -7,7 +7,7 @@ const { Session } = require("../../dist/store/postgres/link.js");
 const { NOW, demand, idsOf, insert, settle } = require("../store/operations.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
-const { makeCertificate } = require("../transport/certificate.js");
+const { makeCertificate } = require("../support/certificate.js");
 const { describeOnPostgres } = require("./support.js");
 
 const CARELESS_SERVER = { synchronous_commit: "off", default_transaction_isolation: "serializable" };

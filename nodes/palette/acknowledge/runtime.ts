@@ -3,7 +3,7 @@ import { FaultError, type Fault } from "../../model/failure.js";
 import type { Msg, Reply } from "../../model/message.js";
 import { acknowledgeSchema, type AcknowledgeSettings } from "../../settings/acknowledge.js";
 import { readSettings } from "../../settings/fields.js";
-import { mediaTypeOf } from "../../transport/body.js";
+import { mediaTypeOf } from "../../model/payload.js";
 import { describe } from "../../wires/describe.js";
 import { detailOf, headerOf, judgeStatus, statusOf, takeReports } from "../../wires/reported-failures.js";
 import { arriveAtEnd, showProblem, type SetUp } from "../context.js";

@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { openInFolder, syncFolder } from "./disk.js";
-import { grouped } from "./turns.js";
+import { openInFolder, syncFolder } from "../disk.js";
+import { grouped } from "../queues.js";
 
 const LINE_BREAK = Buffer.from("\n");
 

@@ -1,4 +1,4 @@
-import type { IncomingFile } from "../../model/file.js";
+import type { IncomingFile } from "../../../model/file.js";
 
 export interface OfferedFile extends IncomingFile {
   /** The message that was made of this file before its writer had finished. */

@@ -1,10 +1,10 @@
 import type { BigIntStats } from "node:fs";
 import path from "node:path";
-import { BUDGET_BYTES } from "../../model/heap.js";
-import { MIB } from "../../model/message.js";
-import { Semaphore } from "../../model/semaphore.js";
-import { codeOf } from "../attempt.js";
-import { syncFolder } from "../file/disk.js";
+import { BUDGET_BYTES } from "../../../model/heap.js";
+import { MIB } from "../../../model/message.js";
+import { Semaphore } from "../../../model/semaphore.js";
+import { codeOf } from "../../../model/failure.js";
+import { syncFolder } from "../disk.js";
 import type { FolderHost } from "./host.js";
 import { contentDigest, isUnchanged, keyOf, lstat, readSettled, type FolderEntry, type StoredFile } from "./listing.js";
 import type { TakenFiles } from "./taken.js";

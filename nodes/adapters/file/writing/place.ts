@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { codeOf } from "../attempt.js";
-import { digestOf, discard, openInFolder, temporaryPath, unlessMissing } from "./disk.js";
+import { codeOf } from "../../../model/failure.js";
+import { digestOf, discard, openInFolder, temporaryPath, unlessMissing } from "../disk.js";
 
 const NO_HARD_LINKS = new Set(["EACCES", "EINVAL", "EISDIR", "EMLINK", "ENOSYS", "ENOTSUP", "EPERM", "EXDEV"]);
 

@@ -7,7 +7,7 @@ const { Duplex } = require("node:stream");
 const tls = require("node:tls");
 const { until } = require("../support/wait");
 const { useBrokers, addressOf, SECRET } = require("./brokers");
-const { makeCertificate } = require("./certificate");
+const { makeCertificate } = require("../support/certificate.js");
 
 const GREETING = { "esb-version": "1", "esb-instance": "other", "esb-max-frame": "1000" };
 const ciphers = "TLS_AES_128_GCM_SHA256";

@@ -4,7 +4,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { mock } = require("node:test");
 const { setTimeout: sleep } = require("node:timers/promises");
-const { openFileTransport } = require("../../dist/transport/file");
+const { openFileTransport } = require("../../dist/adapters/file/transport.js");
 const { needProgram } = require("../support/needs");
 const { scratchFolder } = require("../support/scratch");
 const { until } = require("../support/wait");
@@ -26,7 +26,7 @@ describe("the file transport", () => {
   /** Node's arguments for a process that runs `code` with `post`. */
   const program = (settings, code) => [
     "-e",
-    `require(${JSON.stringify(require.resolve("../../dist/transport/file"))})
+    `require(${JSON.stringify(require.resolve("../../dist/adapters/file/transport.js"))})
       .openFileTransport(${JSON.stringify(settingsWith(settings))}, ${JSON.stringify({ userDir })})
       .then(require(${JSON.stringify(require.resolve("./delivery"))}).withPost)
       .then(async ({ post }) => { ${code} })`,

@@ -1,4 +1,4 @@
-import { SettingError } from "../../settings/fields.js";
+import { SettingError } from "../../../settings/fields.js";
 
 // Dot files include the file transport's temporary ones. Node.js cannot see Windows' hidden attribute, so the files
 // that Windows and Office hide are known by name.

@@ -1,7 +1,7 @@
 import type { Delivery } from "../../model/transport.js";
 import { SettingError } from "../../settings/fields.js";
 import type { SendPortSettings } from "../../settings/send-port.js";
-import { mediaTypeOf } from "../body.js";
+import { mediaTypeOf } from "../../model/payload.js";
 import { fixedText, percentEncode, PLACEHOLDER, propertyText } from "../template.js";
 
 type Headers = Record<string, string>;

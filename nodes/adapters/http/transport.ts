@@ -1,15 +1,15 @@
 import { createSecureContext, type ConnectionOptions } from "node:tls";
 import type { Dispatcher } from "undici";
-import { messageOf } from "../model/failure.js";
-import { faultOfStatus, type Delivery, type DeliveryOutcome, type Transport } from "../model/transport.js";
-import { SettingError } from "../settings/fields.js";
-import type { SendPortSettings } from "../settings/send-port.js";
-import { attempt, codeOf } from "./attempt.js";
-import { bytesOf } from "./body.js";
-import { parseAddress } from "./http/address.js";
-import { headerWriter, HTTP_TOKEN, withoutCredentials, type Credentials } from "./http/headers.js";
-import { headerOf, readReply } from "./http/reply.js";
-import { unsendable } from "./template.js";
+import { codeOf, messageOf } from "../../model/failure.js";
+import { faultOfStatus, type Delivery, type DeliveryOutcome, type Transport } from "../../model/transport.js";
+import { SettingError } from "../../settings/fields.js";
+import type { SendPortSettings } from "../../settings/send-port.js";
+import { attempt } from "../attempt.js";
+import { bytesOf } from "../../model/payload.js";
+import { parseAddress } from "./address.js";
+import { headerWriter, HTTP_TOKEN, withoutCredentials, type Credentials } from "./headers.js";
+import { headerOf, readReply } from "./reply.js";
+import { unsendable } from "../template.js";
 
 export interface HttpHost extends Credentials {
   tls?: ConnectionOptions;

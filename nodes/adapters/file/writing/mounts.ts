@@ -1,8 +1,8 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { FaultError } from "../../model/failure.js";
-import { digestOf, localState, openInFolder, syncFolder, unlessMissing } from "./disk.js";
-import { grouped } from "./turns.js";
+import { FaultError } from "../../../model/failure.js";
+import { digestOf, localState, openInFolder, syncFolder, unlessMissing } from "../disk.js";
+import { grouped } from "../queues.js";
 
 const isWithin = (file: string, folder: string): boolean =>
   path.join(file, path.sep).startsWith(path.join(folder, path.sep));

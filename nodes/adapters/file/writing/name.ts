@@ -1,6 +1,6 @@
-import type { Delivery } from "../../model/transport.js";
-import { SettingError } from "../../settings/fields.js";
-import { fixedText, percentEncode, PLACEHOLDER, propertyText, unsendable } from "../template.js";
+import type { Delivery } from "../../../model/transport.js";
+import { SettingError } from "../../../settings/fields.js";
+import { fixedText, percentEncode, PLACEHOLDER, propertyText, unsendable } from "../../template.js";
 
 const MAX_NAME_BYTES = 255;
 const ILLEGAL = /[<>:"/\\|?*\p{Cc}]/gu;

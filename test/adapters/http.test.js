@@ -2,11 +2,11 @@ const assert = require("node:assert/strict");
 const net = require("node:net");
 const { pipeline } = require("node:stream");
 const vm = require("node:vm");
-const { openHttpTransport } = require("../../dist/transport/http");
+const { openHttpTransport } = require("../../dist/adapters/http/transport.js");
 const { startHttpServer } = require("../support/http-server");
 const { freePort } = require("../support/scratch");
 const { until } = require("../support/wait");
-const { makeCertificate } = require("./certificate");
+const { makeCertificate } = require("../support/certificate.js");
 const { delivery, withPost } = require("./delivery");
 
 const PROXY_VARIABLES = ["http_proxy", "https_proxy", "no_proxy"].flatMap((name) => [name, name.toUpperCase()]);

@@ -3,7 +3,7 @@ import { constants, lstat as lstatWithCallback, type BigIntStats } from "node:fs
 import fs from "node:fs/promises";
 import path from "node:path";
 import { promisify } from "node:util";
-import { codeOf } from "../attempt.js";
+import { codeOf } from "../../../model/failure.js";
 
 /** A file as the engine holds it. */
 export interface StoredFile {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { types } from "node:util";
-import { FaultError, messageOf } from "../model/failure.js";
-import { checkRoomForJson } from "../model/json-size.js";
+import { FaultError, messageOf } from "./failure.js";
+import { checkRoomForJson } from "./json-size.js";
 
 /** A payload as it leaves: text and bytes as they are, anything else as JSON. */
 export function bytesOf(payload: unknown): Buffer {

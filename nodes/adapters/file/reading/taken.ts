@@ -1,8 +1,8 @@
 import type { BigIntStats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { codeOf } from "../attempt.js";
-import { digestOf, discard, localState, syncFolder } from "../file/disk.js";
+import { codeOf } from "../../../model/failure.js";
+import { digestOf, discard, localState, syncFolder } from "../disk.js";
 import type { FolderHost } from "./host.js";
 import { contentDigest, list, lstat, oldestFirst, readSettled, type FolderEntry, type StoredFile } from "./listing.js";
 import { settlesAt } from "./settling.js";

@@ -1,5 +1,5 @@
 const assert = require("node:assert/strict");
-const { fileNamer } = require("../../dist/transport/file/name.js");
+const { fileNamer } = require("../../dist/adapters/file/writing/name.js");
 
 describe("File names", () => {
   it("differ for a value with a slash and one that already spells its escape", () => {

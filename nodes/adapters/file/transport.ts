@@ -1,18 +1,18 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { FaultError } from "../model/failure.js";
-import type { Delivery, DeliveryOutcome, Transport } from "../model/transport.js";
-import { SettingError } from "../settings/fields.js";
-import type { SendPortSettings } from "../settings/send-port.js";
-import { attempt } from "./attempt.js";
-import { bytesOf } from "./body.js";
-import { appendLine } from "./file/append.js";
-import { sweep, syncFolder } from "./file/disk.js";
-import { WriteJournal } from "./file/journal.js";
-import { whileMounted } from "./file/mounts.js";
-import { fileNamer } from "./file/name.js";
-import { holds, placeNew, statIfThere, viaTemporary } from "./file/place.js";
-import { inTurn } from "./file/turns.js";
+import { FaultError } from "../../model/failure.js";
+import type { Delivery, DeliveryOutcome, Transport } from "../../model/transport.js";
+import { SettingError } from "../../settings/fields.js";
+import type { SendPortSettings } from "../../settings/send-port.js";
+import { attempt } from "../attempt.js";
+import { bytesOf } from "../../model/payload.js";
+import { appendLine } from "./writing/append.js";
+import { sweep, syncFolder } from "./disk.js";
+import { WriteJournal } from "./writing/journal.js";
+import { whileMounted } from "./writing/mounts.js";
+import { fileNamer } from "./writing/name.js";
+import { holds, placeNew, statIfThere, viaTemporary } from "./writing/place.js";
+import { inTurn } from "./queues.js";
 
 const DAY_MS = 86_400_000;
 

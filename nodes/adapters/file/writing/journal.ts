@@ -1,7 +1,7 @@
 import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
-import { digestOf, localState, openInFolder } from "./disk.js";
-import { grouped } from "./turns.js";
+import { digestOf, localState, openInFolder } from "../disk.js";
+import { grouped } from "../queues.js";
 
 /** About 30,000 entries. An entry matters only until its message's success is in the store. */
 const ROTATE_AT_BYTES = 1024 * 1024;

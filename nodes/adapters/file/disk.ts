@@ -1,8 +1,8 @@
 import { createHash, randomBytes } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { codeOf } from "../attempt.js";
-import { grouped } from "./turns.js";
+import { codeOf } from "../../model/failure.js";
+import { grouped } from "./queues.js";
 
 /** No write takes this long. Should one do so, losing its temporary file only costs it an attempt. */
 const ABANDONED_AFTER_MS = 10 * 60_000;

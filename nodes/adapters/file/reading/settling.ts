@@ -1,6 +1,6 @@
 // When a file has been unchanged for long enough. The waits run on the monotonic clock.
 import fs from "node:fs/promises";
-import { discard, temporaryPath } from "../file/disk.js";
+import { discard, temporaryPath } from "../disk.js";
 import type { FolderEntry } from "./listing.js";
 
 /** An empty file is more often a name that its writer has reserved than a message. */

@@ -1,11 +1,5 @@
-import { faultOf, type Fault } from "../model/failure.js";
+import { codeOf, faultOf, type Fault } from "../model/failure.js";
 import type { DeliveryOutcome } from "../model/transport.js";
-
-/** The system's or a library's code for an error, such as ECONNREFUSED. It never holds content. */
-export function codeOf(error: unknown): string {
-  const hasCode = typeof error === "object" && error !== null && "code" in error;
-  return hasCode ? String(error.code) : "unknown error";
-}
 
 /**
  * Turns `work` into an outcome that never rejects and that comes as soon as `signal` aborts, even if the work is

@@ -14,8 +14,9 @@ describe("the folder source", () => {
   let watchFolder, userDir, folder, listings;
   beforeEach(() => {
     // The source remembers the steps of the clock that it has seen, which must not pass from one test to the next.
-    for (const file of Object.keys(require.cache)) if (/dist.transport.folder/.test(file)) delete require.cache[file];
-    ({ watchFolder } = require("../../dist/transport/folder"));
+    for (const file of Object.keys(require.cache))
+      if (/dist.adapters.file.reading/.test(file)) delete require.cache[file];
+    ({ watchFolder } = require("../../dist/adapters/file/reading/watch.js"));
     userDir = scratchFolder();
     folder = path.join(userDir, "in");
     fs.mkdirSync(folder);

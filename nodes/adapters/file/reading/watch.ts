@@ -1,15 +1,15 @@
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SettingError } from "../settings/fields.js";
-import type { ReceivePortSettings } from "../settings/receive-port.js";
-import { codeOf } from "./attempt.js";
-import type { FolderClaim } from "./folder/claim.js";
-import type { FolderHost } from "./folder/host.js";
-import { Intake } from "./folder/intake.js";
-import { list, oldestFirst, type FolderEntry } from "./folder/listing.js";
-import { nameFilter } from "./folder/pattern.js";
-import { creditBacklog, settlesAt } from "./folder/settling.js";
-import { TakenFiles } from "./folder/taken.js";
+import { SettingError } from "../../../settings/fields.js";
+import type { ReceivePortSettings } from "../../../settings/receive-port.js";
+import { codeOf } from "../../../model/failure.js";
+import type { FolderClaim } from "./claim.js";
+import type { FolderHost } from "./host.js";
+import { Intake } from "./intake.js";
+import { list, oldestFirst, type FolderEntry } from "./listing.js";
+import { nameFilter } from "./pattern.js";
+import { creditBacklog, settlesAt } from "./settling.js";
+import { TakenFiles } from "./taken.js";
 
 const BUSY_PAUSE_MS = 50;
 const IDLE_PAUSE_MS = 1000;
