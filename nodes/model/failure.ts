@@ -86,3 +86,17 @@ export function codeOf(error: unknown): string {
 export function faultOf(error: unknown, otherwise: Fault): Fault {
   return error instanceof FaultError ? error.fault : { ...otherwise, detail: messageOf(error) };
 }
+
+const LONGEST_TEXT = 2000;
+
+export function failureOf({ reason, description, detail }: Fault, port: string, attempts: number): Failure {
+  const failure: Failure = {
+    reason,
+    code: FAILURE_CODES[reason],
+    description: description.slice(0, LONGEST_TEXT),
+    port,
+    attempts,
+  };
+  if (detail) failure.detail = detail.slice(0, LONGEST_TEXT);
+  return failure;
+}

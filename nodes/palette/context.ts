@@ -1,4 +1,4 @@
-import type { Origin } from "../engine/run/handover.js";
+import type { Origin } from "../engine/run/staging.js";
 import { nodeKindOf } from "../model/kinds.js";
 import type { Msg } from "../model/message.js";
 import type { Node, NodeConfig, NodeRed } from "../wires/node-red.js";
@@ -30,7 +30,7 @@ export function arriveAtEnd(
   msg: Msg,
   refuses?: (source: Origin) => boolean,
 ): (Origin & Partial<Branch>) | undefined {
-  const source: (Origin & Partial<Branch>) | "ignored" = tracker.tokens.sourceOf(msg);
+  const source: (Origin & Partial<Branch>) | "ignored" = tracker.tokens.originOf(msg);
   if (source !== "ignored") {
     unmark(msg);
     if (source.errors && !refuses?.(source)) for (const raised of source.errors) raised.handled = true;

@@ -69,7 +69,7 @@ export class PortNode {
     const { node } = this;
     return {
       nodeId: node.id,
-      outlet: this.context.tracker.outlet(node, output),
+      output: this.context.tracker.output(node, output),
       property: this.property,
       warn: (text) => node.warn(text),
       changed: () => this.refresh(),

@@ -1,11 +1,11 @@
 import type { Port } from "../engine/port/port.js";
-import type { Reach } from "../engine/run/run.js";
+import type { Downstream } from "../engine/run/run.js";
 import { SendPort } from "../engine/send/send-port.js";
 import type { NodeRed, Status } from "../wires/node-red.js";
 
 /** Only a send port promises that a delivery is confirmed. */
-export const warningsOf = (port: Port): Reach["warnings"] =>
-  port.outlet.reach().warnings.filter(({ kind }) => kind === "response" || port.kind === "send");
+export const warningsOf = (port: Port): Downstream["warnings"] =>
+  port.output.downstream().warnings.filter(({ kind }) => kind === "response" || port.kind === "send");
 
 /** A port's badge, such as "3 waiting · 1 suspended". `others` are the queues that its node has besides. */
 export function statusOf(RED: NodeRed, port: Port, others: Port[], trouble: string | undefined): Status {
@@ -28,7 +28,7 @@ export function statusOf(RED: NodeRed, port: Port, others: Port[], trouble: stri
     paused: port.queue?.paused,
     breaker: send?.health.breakerOpen,
     down: send?.health.downSince !== undefined && !send.health.breakerOpen,
-    window: send?.gate.outsideWindow,
+    window: send?.limiter.outsideWindow,
   };
   const warnings = new Set(warningsOf(port).map(({ kind }) => kind));
   const problem = port.problem ?? trouble;

@@ -1,5 +1,5 @@
 // The columns of the table of node types, and the shims that some of its rows have.
-import type { Reach } from "../engine/run/run.js";
+import type { Downstream } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
 import type { RunTraits } from "../model/kinds.js";
 import type { Msg } from "../model/message.js";
@@ -38,7 +38,7 @@ export interface Behaviour extends RunTraits {
   /** The `msg` paths from which it takes its address. */
   addressPaths?(config: NodeConfig): string[];
   /** The warnings that a port shows if its wires lead to this node. */
-  warnings?: Reach["warnings"];
+  warnings?: Downstream["warnings"];
   /** What to do when it has not finished with a message, has lost one, or cannot confirm a delivery. */
   advice?: { holding?: string; losing?: string; confirming?: string };
   shim?(context: ShimContext): Shim;

@@ -1,4 +1,4 @@
-import type { Reach } from "../engine/run/run.js";
+import type { Downstream } from "../engine/run/run.js";
 import { typesWithQueue } from "../model/kinds.js";
 import type { Wiring } from "./behaviour.js";
 import { describe } from "./describe.js";
@@ -85,7 +85,7 @@ export class Graph implements Wiring {
   }
 
   /** All that an output can reach: through wires, links and subflows, and Complete and Catch scopes. */
-  reach(node: Node, output: number): Reach {
+  downstream(node: Node, output: number): Downstream {
     const ids = node.wires[output] ?? [];
     const first = this.targets(node, ids);
     const reached = [...this.walk(first, (each) => [...this.wiredOrCaught(each), ...completersOf(each)])];

@@ -1,5 +1,5 @@
 import { executionAsyncId } from "node:async_hooks";
-import { onRouteOf } from "../engine/run/handover.js";
+import { onRouteOf } from "../engine/run/staging.js";
 import { FaultError, messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
 import type { LinkedList } from "../model/linked-list.js";
@@ -147,7 +147,9 @@ export class NodeObserver implements ShimContext {
 
   isReliedOn({ branch: { tracked } }: Visit): boolean {
     const { node } = this;
-    return this.graph.completesToEnd(node) || tracked.run.port.outlet.reach().blindDestinations?.has(node.id) === true;
+    return (
+      this.graph.completesToEnd(node) || tracked.run.port.output.downstream().blindDestinations?.has(node.id) === true
+    );
   }
 
   fault({ tracked }: Branch, happened: string, more?: Partial<Fault>): Fault {

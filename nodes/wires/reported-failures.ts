@@ -2,7 +2,7 @@
 // unless the flow takes it over: by reading or clearing the property, or with an acknowledge or dead-letter node.
 import { isDeepStrictEqual } from "node:util";
 import { RUN_TOKEN } from "../engine/message/body.js";
-import { onRouteOf } from "../engine/run/handover.js";
+import { onRouteOf } from "../engine/run/staging.js";
 import { messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
 import { faultOfStatus } from "../model/transport.js";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { RUN_TOKEN } from "../engine/message/body.js";
-import { OUTSIDE, type Origin } from "../engine/run/handover.js";
+import { OUTSIDE, type Origin } from "../engine/run/staging.js";
 import type { Msg } from "../model/message.js";
 import type { Branch, TokenEntry, TrackedRun } from "./tracked-run.js";
 
@@ -47,7 +47,7 @@ export class Tokens {
     if (msg._msgid !== token && msg._msgid && !this.open.has(msg._msgid)) this.remember(msg._msgid, branch);
   }
 
-  sourceOf(msg: Msg): Branch | Ended {
+  originOf(msg: Msg): Branch | Ended {
     const key = keyOf(msg);
     return this.open.get(key)?.branch ?? this.ended.get(key) ?? this.endedBefore.get(key) ?? OUTSIDE;
   }

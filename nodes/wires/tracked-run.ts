@@ -1,5 +1,5 @@
 // Node-RED has no notion of "this message is finished", so a run's progress through the flow is counted here.
-import type { Origin } from "../engine/run/handover.js";
+import type { Origin } from "../engine/run/staging.js";
 import type { Run } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
 import type { LinkedList, ListNode } from "../model/linked-list.js";

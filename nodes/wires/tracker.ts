@@ -1,7 +1,7 @@
 import { RUN_TOKEN } from "../engine/message/body.js";
-import { onRouteOf, type Origin } from "../engine/run/handover.js";
+import { onRouteOf, type Origin } from "../engine/run/staging.js";
 import { lineageOf } from "../engine/message/meta.js";
-import type { Outlet, Reach, Run } from "../engine/run/run.js";
+import type { Output, Downstream, Run } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
 import { LinkedList } from "../model/linked-list.js";
@@ -64,16 +64,16 @@ export class Tracker implements ObserverHost, TrackedRunHost {
     });
   }
 
-  outlet(node: Node, output: number): Outlet {
-    let known: { graph: Graph; reach: Reach } | undefined;
+  output(node: Node, index: number): Output {
+    let known: { graph: Graph; downstream: Downstream } | undefined;
     return {
-      reach: () => {
-        if (known?.graph !== this.graph) known = { graph: this.graph, reach: this.graph.reach(node, output) };
-        return known.reach;
+      downstream: () => {
+        if (known?.graph !== this.graph) known = { graph: this.graph, downstream: this.graph.downstream(node, index) };
+        return known.downstream;
       },
       follow: (msg, run) => {
         const tracked = this.open(msg, run);
-        node.send(output === 0 ? msg : [null, msg]);
+        node.send(index === 0 ? msg : [null, msg]);
         tracked.count(0);
         return tracked;
       },

@@ -33,7 +33,7 @@ class Site extends Rig {
 
   attach(settings) {
     super.attach(settings);
-    this.port("out").outlet.reach().addressPaths = ["to"];
+    this.port("out").output.downstream().addressPaths = ["to"];
   }
 
   /** One message for each letter, which is its address. Payloads count up. */

@@ -1,7 +1,7 @@
 // The engine on a real store, with no Node-RED: the test holds the clock, and ends each run by hand.
 const { Broker } = require("../../dist/engine/broker/broker.js");
 const { DeadLetter } = require("../../dist/engine/failure/dead-letter-port.js");
-const { OUTSIDE } = require("../../dist/engine/run/handover.js");
+const { OUTSIDE } = require("../../dist/engine/run/staging.js");
 const { lineageOf } = require("../../dist/engine/message/meta.js");
 const { ReceivePort } = require("../../dist/engine/receive/receive-port.js");
 const { SendPort } = require("../../dist/engine/send/send-port.js");
@@ -123,7 +123,7 @@ class Rig {
     };
     const host = {
       nodeId: raw.name,
-      outlet: { reach: () => reach, follow },
+      output: { downstream: () => reach, follow },
       property: (msg, path) => msg[path],
       notify: (notice) => this.notices.push(notice),
       warn() {},

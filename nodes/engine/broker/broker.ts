@@ -11,7 +11,7 @@ import { CALLER_TOPIC, callers } from "../receive/callers.js";
 import { Catalogue, CATALOGUE_TOPIC, type Queue } from "./catalogue.js";
 import { DeadLetters } from "../failure/dead-letters.js";
 import { Notices } from "../failure/notices.js";
-import { LEFT_BEHIND } from "../run/handover.js";
+import { LEFT_BEHIND } from "../run/staging.js";
 import { Monitor } from "./monitor.js";
 import { assignQueues, clash, findClashes, ownQueueOf, withNamesOf, type Owner } from "./ownership.js";
 import type { Port } from "../port/port.js";

@@ -2,8 +2,9 @@
 import { FaultError } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { DialogSettings } from "../../settings/dialog.js";
-import { newMessageOf, insertOf, type NewMessage, type Origin } from "../run/handover.js";
 import { newId } from "../message/ids.js";
+import { insertOf, type NewMessage } from "../message/new-message.js";
+import { newMessageOf, type Origin } from "../run/staging.js";
 import type { Dialogs } from "./dialogs.js";
 import { sweep, type Sweep } from "./leftovers.js";
 import { handleOf, refOf, whyCannotSend, type Event, type Side } from "./side.js";

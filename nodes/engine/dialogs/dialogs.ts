@@ -1,7 +1,7 @@
 import { Alarm } from "../../model/clock.js";
 import type { OpenLinks } from "../../model/link.js";
 import type { Broker } from "../broker/broker.js";
-import { requireQueue } from "../run/handover.js";
+import { requireQueue } from "../run/staging.js";
 import { Contracts, type Validation } from "./contracts.js";
 import { Inbox } from "./inbox.js";
 import { Network } from "./network.js";

@@ -3,9 +3,9 @@ import type { DialogError } from "../../model/dialog.js";
 import type { SystemMessage } from "../../model/message.js";
 import { encode } from "../../store/codec.js";
 import type { Insert, Operation } from "../../store/operations.js";
-import { insertOf } from "../run/handover.js";
 import { derivedId, newId } from "../message/ids.js";
 import type { Meta } from "../message/meta.js";
+import { insertOf } from "../message/new-message.js";
 import type { Dialogs } from "./dialogs.js";
 import { handleOf, refOf, type Effect, type Side } from "./side.js";
 

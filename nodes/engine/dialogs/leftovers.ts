@@ -1,11 +1,10 @@
 // Messages that their dialog has no more use for.
-import type { Failure } from "../../model/failure.js";
+import { failureOf, type Failure } from "../../model/failure.js";
 import type { Query, StoredMessage } from "../../store/driver.js";
 import type { Update } from "../../store/operations.js";
 import type { Broker } from "../broker/broker.js";
-import { failureOf } from "../failure/write-off.js";
-import type { Job } from "../port/job.js";
 import { decodeMeta, termOf, type Meta } from "../message/meta.js";
+import type { Job } from "../port/job.js";
 import type { Port } from "../port/port.js";
 import type { Dialogs } from "./dialogs.js";
 import { handleOf, type Side } from "./side.js";

@@ -3,16 +3,16 @@ import { portSchema } from "../../settings/port.js";
 import type { PortKind } from "../../model/kinds.js";
 import type { Job } from "../port/job.js";
 import { Port, type PortHost } from "../port/port.js";
-import type { Outlet } from "../run/run.js";
-import { requeue } from "../port/settle.js";
+import type { Output } from "../run/run.js";
+import { requeue } from "../port/requeue.js";
 import type { Dialogs } from "./dialogs.js";
 
 const CONCURRENCY = 512;
 /** Keeps a store that can be written but not read from being asked without a pause. */
 const PAUSE_MS = 250;
 
-const NO_WIRES: Outlet = {
-  reach: () => ({ wired: false, acknowledge: false, port: false, orderedPort: false, warnings: [] }),
+const NO_WIRES: Output = {
+  downstream: () => ({ wired: false, acknowledge: false, port: false, orderedPort: false, warnings: [] }),
   follow() {
     throw new Error("A queue of the broker's own has no wires.");
   },
@@ -30,7 +30,7 @@ export abstract class OwnQueue extends Port {
     kind: PortKind,
   ) {
     const { nodeId, warn } = dialogs.host;
-    const host: PortHost = { nodeId, warn, outlet: NO_WIRES, property: () => undefined, changed() {} };
+    const host: PortHost = { nodeId, warn, output: NO_WIRES, property: () => undefined, changed() {} };
     super(dialogs.broker, kind, readSettings(portSchema("none", CONCURRENCY), { name: kind }).settings, host);
   }
 

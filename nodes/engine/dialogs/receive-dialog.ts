@@ -1,7 +1,7 @@
 // Stores a dialog's window in one unit, guarded by the record of its side.
 import type { DialogError } from "../../model/dialog.js";
-import { insertOf } from "../run/handover.js";
 import { derivedId, newId } from "../message/ids.js";
+import { insertOf } from "../message/new-message.js";
 import { arrivalIdOf, arrivalOf, contractError } from "./arrivals.js";
 import { systemMessage, turnOf } from "./effects.js";
 import type { DialogHeader, Envelope, Parcel, Stored } from "./protocol.js";

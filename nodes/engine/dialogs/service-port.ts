@@ -4,9 +4,9 @@ import { derivedId } from "../message/ids.js";
 import type { Job } from "../port/job.js";
 import { replyDeadlineOf } from "../message/meta.js";
 import type { PortHost } from "../port/port.js";
-import type { Jobs, Tried } from "../send/attempt.js";
+import type { Jobs, AttemptResult } from "../send/attempt.js";
 import { SendPort } from "../send/send-port.js";
-import { postpone } from "../port/settle.js";
+import { postpone } from "../port/requeue.js";
 import { timeFor } from "../receive/two-way.js";
 import type { Dialogs, Outcome } from "./dialogs.js";
 import { kept } from "./protocol.js";
@@ -79,12 +79,12 @@ export class ServicePort extends SendPort {
     await Promise.all(asking);
   }
 
-  protected override async tryOnce(jobs: Jobs): Promise<Tried | undefined> {
+  protected override async tryOnce(jobs: Jobs): Promise<AttemptResult | undefined> {
     const [head] = jobs;
     const batch = this.settings.batchSize > 1;
     if (!batch) jobs.length = windowLength(jobs);
     const outcome = await this.send(jobs, batch);
-    if (head.over) return undefined;
+    if (head.ended) return undefined;
     if (outcome.is === "stored" && outcome.count > 0) {
       jobs.length = outcome.count;
       return {};

@@ -2,14 +2,14 @@ import type { Failure } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Operation } from "../../store/operations.js";
-import { insertOf } from "../run/handover.js";
+import { fail } from "../failure/fail.js";
 import { newId } from "../message/ids.js";
-import type { Job } from "../port/job.js";
 import type { Meta } from "../message/meta.js";
+import { insertOf } from "../message/new-message.js";
+import type { Job } from "../port/job.js";
 import type { PortHost } from "../port/port.js";
 import { ReceivePort } from "../receive/receive-port.js";
-import type { Outlet } from "../run/run.js";
-import { fail } from "../port/settle.js";
+import type { Output } from "../run/run.js";
 import { succeed } from "../run/succeed.js";
 import type { Dialogs } from "./dialogs.js";
 import { reportSuspended, setAside, unreadFailure } from "./leftovers.js";
@@ -22,7 +22,7 @@ export class Service extends ReceivePort {
     readonly dialogs: Dialogs,
     settings: ReceivePortSettings,
     host: PortHost,
-    private readonly systemOutlet: Outlet,
+    private readonly systemOutput: Output,
   ) {
     super(dialogs.broker, { ...settings, orderKey: "" }, host);
   }
@@ -58,13 +58,13 @@ export class Service extends ReceivePort {
     const { dialog, yielded } = job.meta;
     if (!dialog) return super.work(job);
     const draft = await this.dialogs.sides.read(dialog.handle).catch(() => putBack(this, job));
-    if (!draft || job.over) return;
+    if (!draft || job.ended) return;
     const { side } = draft;
     const isOpen = side !== undefined && side.own === undefined;
     if (!isOpen && (!yielded || side?.own === "forgotten")) return this.setAside(job, side);
     if (!dialog.system) return super.work(job);
-    if (dialog.system === "DialogTimer" || this.systemOutlet.reach().wired) {
-      return this.run(job, job.present(job.body(), this.name), this.systemOutlet);
+    if (dialog.system === "DialogTimer" || this.systemOutput.downstream().wired) {
+      return this.run(job, job.attachEsb(job.body(), this.name), this.systemOutput);
     }
     if (dialog.system === "Error" && !yielded) return this.yield(job);
     try {
@@ -72,7 +72,7 @@ export class Service extends ReceivePort {
     } catch {
       return putBack(this, job);
     }
-    if (job.over) return;
+    if (job.ended) return;
     if (!job.meta.cause) return void (await succeed(this, [job], [job.done()]));
     const { code, description: detail }: Failure = job.meta.cause;
     const description = `The dialog with "${dialog.farService}" failed with error ${code}.`;
@@ -80,9 +80,9 @@ export class Service extends ReceivePort {
   }
 
   /** In a dialog the type is the message type, whatever the pipeline has found. */
-  protected override run(job: Job, msg: Msg, outlet?: Outlet): void {
+  protected override run(job: Job, msg: Msg, output?: Output): void {
     if (job.meta.dialog && msg.esb) msg.esb.type = String(job.meta.properties.MessageType);
-    return super.run(job, msg, outlet);
+    return super.run(job, msg, output);
   }
 
   /** An Error that no flow takes ends the side, so it goes behind the messages that it had overtaken. */

@@ -1,12 +1,11 @@
 import type { DialogError, Ending } from "../../model/dialog.js";
-import type { Failure } from "../../model/failure.js";
+import { failureOf, type Failure } from "../../model/failure.js";
 import { MIB } from "../../model/message.js";
 import type { RetryRule } from "../../settings/broker.js";
 import { decode, encode } from "../../store/codec.js";
 import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
 import { retryWait } from "../failure/next-step.js";
-import { failureOf } from "../failure/write-off.js";
 import { Job } from "../port/job.js";
 import type { Dialogs, Outcome } from "./dialogs.js";
 import { dialogFailure, reportSuspended, setAside } from "./leftovers.js";
@@ -72,7 +71,7 @@ export class Transmitter extends OwnQueue {
     const [draft, window] = await Promise.all([dialogs.sides.read(handle), this.windowOf(head)]);
     const { side } = draft;
     const { messages, end } = window;
-    if (head.over) return;
+    if (head.ended) return;
     const now = broker.clock.now();
     const broken = side && breakOf(side, now);
     if (!side || isClosed(side) || (messages.length > 0 ? broken : !needsTelling(side, broken))) {
@@ -83,7 +82,7 @@ export class Transmitter extends OwnQueue {
     const ending = end && (broken ? { error: broken } : end.meta.ending);
     const envelope = side.pinned ? envelopeOf(side, messages, ending, now) : envelopeOf(side, [], undefined, now);
     const outcome = await dialogs.dispatch(envelope, side.back);
-    if (head.over) return;
+    if (head.ended) return;
     if (outcome.is !== "stored") {
       await this.postpone(head, side, outcome);
       if (dialogs.wakes !== wakes) this.retryNow();
@@ -103,7 +102,7 @@ export class Transmitter extends OwnQueue {
     const bytes = Math.min(WINDOW_BYTES, Math.floor(BYTES_OF_ALL_WINDOWS / this.jobs.size));
     const demand = { queue: head.queue, limit: WINDOW_MESSAGES - 1, bytes, room: bytes };
     // After a failure the head goes alone, so that a backlog is not read again for every try.
-    const isAlone = lane === undefined || head.alone || head.meta.ending || head.message.attempts > 0;
+    const isAlone = lane === undefined || head.isolated || head.meta.ending || head.message.attempts > 0;
     const behind = isAlone ? [] : await this.broker.store.read.followers(demand, lane);
     const messages = [head, ...behind.map((message) => new Job(head.queue, message, true))];
     messages.length = windowLength(messages, bytes);

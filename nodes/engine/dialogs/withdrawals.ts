@@ -4,7 +4,7 @@
 import type { StoredMessage } from "../../store/driver.js";
 import type { Operation, Put } from "../../store/operations.js";
 import type { Broker } from "../broker/broker.js";
-import { insertOf } from "../run/handover.js";
+import { insertOf } from "../message/new-message.js";
 import type { Job } from "../port/job.js";
 
 const SPACE = "withdrawals";

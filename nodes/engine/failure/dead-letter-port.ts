@@ -1,17 +1,18 @@
-import type { Fault } from "../../model/failure.js";
+import { failureOf, type Fault } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { DeadLetterSettings } from "../../settings/dead-letter.js";
 import { readSettings } from "../../settings/fields.js";
 import { portSchema } from "../../settings/port.js";
 import type { Broker } from "../broker/broker.js";
-import type { Notice } from "./notices.js";
-import { failureOf, publish } from "./write-off.js";
-import { FlowPort } from "../port/flow-port.js";
-import { newMessageOf, insertOf, requireQueue, type NewMessage, type Origin } from "../run/handover.js";
-import { storeIncoming } from "../receive/intake.js";
 import type { Level } from "../message/meta.js";
+import { insertOf, type NewMessage } from "../message/new-message.js";
 import type { Port, PortHost } from "../port/port.js";
+import { storeIncoming } from "../receive/intake.js";
+import { FlowPort } from "../run/flow-port.js";
 import type { Staged } from "../run/run.js";
+import { newMessageOf, requireQueue, type Origin } from "../run/staging.js";
+import { publish } from "./fail.js";
+import type { Notice } from "./notices.js";
 
 export interface DeadLetterHost extends PortHost {
   notify(notice: Notice): void;
@@ -35,7 +36,7 @@ export class DeadLetter extends FlowPort {
 
   /** With nothing wired to it, an error message could only fail in its turn, and would hide the original's reason. */
   get takesErrorMessages(): boolean {
-    return this.queue !== undefined && this.settingProblem === undefined && this.outlet.reach().wired;
+    return this.queue !== undefined && this.settingProblem === undefined && this.output.downstream().wired;
   }
 
   /** Fails a message on purpose, in the form that it has now. In a run this is staged; outside one it is stored. */

@@ -3,11 +3,11 @@ import { FAILURE_CODES, type Failure, type Fault } from "../../model/failure.js"
 import type { Properties } from "../../model/message.js";
 import { encode } from "../../store/codec.js";
 import { REPORT_QUEUE, type Insert } from "../../store/operations.js";
-import type { DeadLetter } from "./dead-letter-port.js";
-import { insertOf, type NewMessage } from "../run/handover.js";
 import { newId } from "../message/ids.js";
 import { inheritedDialog, lineageOf, propertiesOf, type Meta } from "../message/meta.js";
+import { insertOf, type NewMessage } from "../message/new-message.js";
 import type { Port } from "../port/port.js";
+import type { DeadLetter } from "./dead-letter-port.js";
 
 function reportProperties(values: Record<string, Properties[string] | undefined>): Properties {
   const known = Object.entries(values).filter(([, value]) => value !== undefined);

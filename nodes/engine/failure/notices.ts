@@ -1,7 +1,7 @@
 import { Alarm } from "../../model/clock.js";
 import type { Failure, Reason } from "../../model/failure.js";
 import type { Broker } from "../broker/broker.js";
-import type { NewMessage } from "../run/handover.js";
+import type { NewMessage } from "../message/new-message.js";
 import type { Port } from "../port/port.js";
 
 export interface Notice {

@@ -60,7 +60,7 @@ export class Admission {
   }
 
   private tryCharge(job: Job, bytes: number): boolean {
-    if (bytes === 0 || job.over) return true;
+    if (bytes === 0 || job.ended) return true;
     if (bytes <= this.account.ownRoom) this.charge(job, bytes);
     else if (!this.hasHadItsFill(bytes) && heap.tryTake(bytes)) this.charge(job, 0, bytes);
     else return false;
@@ -76,7 +76,7 @@ export class Admission {
         Account.hurryAll();
         await room;
         if (waitsForItself) continue;
-        if (job.over) heap.give(bytes);
+        if (job.ended) heap.give(bytes);
         else this.charge(job, 0, bytes);
       }
       this.starter.begin(job);

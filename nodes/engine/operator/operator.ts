@@ -1,16 +1,16 @@
 // What an operator can do to stored messages. Each action is guarded by the state in which the message was read.
+import type { Msg } from "../../model/message.js";
 import { encode } from "../../store/codec.js";
 import type { Query, StoredMessage } from "../../store/driver.js";
 import { conflictIn, type HistoryEntry, type Operation, type State, type Update } from "../../store/operations.js";
-import type { Msg } from "../../model/message.js";
-import { encodeBody } from "../message/body.js";
 import type { Broker } from "../broker/broker.js";
 import type { Queue } from "../broker/catalogue.js";
 import { withdrawalOf } from "../dialogs/withdrawals.js";
-import { insertOf } from "../run/handover.js";
+import { encodeBody } from "../message/body.js";
 import { newId } from "../message/ids.js";
-import { LaneHold } from "./lane-hold.js";
 import { decodeMeta, restarted, type Meta } from "../message/meta.js";
+import { insertOf } from "../message/new-message.js";
+import { LaneHold } from "./lane-hold.js";
 
 export const metaOf = (message: StoredMessage): Meta => decodeMeta(message.meta);
 

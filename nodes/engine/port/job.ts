@@ -3,7 +3,7 @@ import type { ListNode } from "../../model/linked-list.js";
 import { decode, encode } from "../../store/codec.js";
 import type { Claimed } from "../../store/driver.js";
 import type { State, Update } from "../../store/operations.js";
-import type { Ticket } from "./line.js";
+import type { Ticket } from "./sequencer.js";
 import { decodeMeta, propertiesOf, termsOf, type Meta } from "../message/meta.js";
 
 /** A stored message that a port is working on. */
@@ -11,9 +11,9 @@ export class Job {
   /** `meta` differs from what is stored. */
   metaChanged = false;
   /** Its outcome has been given to the store. */
-  over = false;
+  ended = false;
   /** It is suspected of killing the process, and shares its attempt with no other. */
-  alone = false;
+  isolated = false;
   /** Its places among its port's jobs and in a line, while it holds a slot. */
   place?: ListNode<Job>;
   ticket?: Ticket;
@@ -36,7 +36,7 @@ export class Job {
 
   /** A job lives until its outcome is synced, and should not keep its whole run in memory for that long. */
   end(): void {
-    this.over = true;
+    this.ended = true;
     this.work = this.place = this.ticket = undefined;
     if (!this.metaChanged) this.decoded = undefined;
   }
@@ -60,7 +60,7 @@ export class Job {
   }
 
   /** Sets `msg.esb`, sharing nothing with the engine's own data. */
-  present(msg: Msg, port: string): Msg {
+  attachEsb(msg: Msg, port: string): Msg {
     const { meta, message } = this;
     const context = meta.context ? structuredClone(meta.context) : {};
     msg.esb = {

@@ -1,30 +1,31 @@
 import { faultOf, type Failure, type Fault } from "../../model/failure.js";
 import { MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../../model/heap.js";
 import { QUEUE_KINDS, type PortKind } from "../../model/kinds.js";
-import type { Msg } from "../../model/message.js";
 import { LinkedList } from "../../model/linked-list.js";
+import type { Msg } from "../../model/message.js";
 import { PacedQueue } from "../../model/paced-queue.js";
 import type { PortSettings } from "../../settings/port.js";
 import { decodedSize } from "../../store/decoded-size.js";
 import type { Claimed, Demand, Supply } from "../../store/driver.js";
 import type { Operation, State } from "../../store/operations.js";
-import { Admission, MOST_HEAP_FOR_PORT } from "../memory/admission.js";
 import type { Broker } from "../broker/broker.js";
-import { Account, MOST_FOR_PORT } from "../memory/budget.js";
 import type { Queue } from "../broker/catalogue.js";
-import { faultBeforeRunning } from "../failure/unfit.js";
-import { Job } from "./job.js";
+import { fail } from "../failure/fail.js";
+import { faultBeforeRunning } from "../failure/precheck.js";
+import { Admission, MOST_HEAP_FOR_PORT } from "../memory/admission.js";
+import { Account, MOST_FOR_PORT } from "../memory/budget.js";
 import { keyOf } from "../message/ids.js";
-import { newLine, Ticket, type Line } from "./line.js";
+import type { Output } from "../run/run.js";
+import { Job } from "./job.js";
 import { OverdueRuns } from "./overdue.js";
 import { POISON_AFTER, quarantine, SUSPECT_AFTER } from "./quarantine.js";
-import type { Outlet } from "../run/run.js";
-import { fail, requeue } from "./settle.js";
+import { requeue } from "./requeue.js";
+import { newLine, Ticket, type Line } from "./sequencer.js";
 
 /** What a port needs from the node that stands for it. */
 export interface PortHost {
   nodeId: string;
-  outlet: Outlet;
+  output: Output;
   /** The value at a `msg` path, or undefined. */
   property(msg: Msg, path: string): unknown;
   warn(text: string): void;
@@ -102,8 +103,8 @@ export abstract class Port<S extends PortSettings = PortSettings> {
     return `${QUEUE_KINDS[this.kind].title} "${this.name}"`;
   }
 
-  get outlet(): Outlet {
-    return this.host.outlet;
+  get output(): Output {
+    return this.host.output;
   }
 
   get queueId(): number {
@@ -208,10 +209,10 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   /** What it could take now, memory allowing. */
   demand(): Demand | undefined {
     const held = this.stopped || !this.prepared || this.problem !== undefined || this.queue?.paused;
-    const waits = this.holds > 0 || quarantine.pausesAll || this.behindSuspect?.over === false;
+    const waits = this.holds > 0 || quarantine.pausesAll || this.behindSuspect?.ended === false;
     if (held || waits || this.account.isWaiting) return undefined;
     const limit = this.settings.concurrency - this.jobs.size;
-    const demand = this.shape({
+    const demand = this.adjustDemand({
       queue: this.queueId,
       limit,
       bytes: MOST_FOR_PORT,
@@ -244,11 +245,11 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   /** Counts the messages that go out with a lane's head, until the head leaves. */
   carry(head: Job, followers: Job[]): void {
     const bytes = followers.reduce((sum, { message }) => sum + memoryFor(message), 0);
-    if (bytes > 0 && !head.over) this.admission.charge(head, bytes);
+    if (bytes > 0 && !head.ended) this.admission.charge(head, bytes);
   }
 
   /** Lets a kind of port have its say on how much to claim. */
-  protected shape(demand: Demand): Demand {
+  protected adjustDemand(demand: Demand): Demand {
     return demand;
   }
 
@@ -334,13 +335,13 @@ export abstract class Port<S extends PortSettings = PortSettings> {
   }
 
   private async beginAlone(job: Job): Promise<void> {
-    job.alone = true;
+    job.isolated = true;
     await quarantine.isolate(job, this.broker);
     this.begin(job);
   }
 
   private begin(job: Job): void {
-    if (job.over || this.stopped || !this.broker.running) return requeue(this, job);
+    if (job.ended || this.stopped || !this.broker.running) return requeue(this, job);
     const fault = faultBeforeRunning(job, this.broker.clock);
     if (fault) return fail(this, job, fault, job.message.attempts);
     try {

@@ -3,7 +3,7 @@ import { keyOf } from "../message/ids.js";
 import type { Port } from "../port/port.js";
 
 /** The record by which a message holds a key. Its value is the message's id. */
-export interface Hold {
+export interface KeyHold {
   key: string;
   /** How long it is held, if not for good. */
   milliseconds?: number;
@@ -16,12 +16,12 @@ export function dedupeKeyOf(value: unknown, party: string | undefined): string |
   return value === undefined || value === null || value === "" ? undefined : `${keyOf(party)} ${keyOf(value)}`;
 }
 
-export function take(port: Port, { key, milliseconds }: Hold, id: string): Put {
+export function takeKey(port: Port, { key, milliseconds }: KeyHold, id: string): Put {
   const expires = milliseconds === undefined ? undefined : port.broker.clock.now() + Math.ceil(milliseconds);
   return { op: "put", space: spaceOf(port), key, value: id, expires, expect: null };
 }
 
-export function free(port: Port, key: string, id: string): Operation {
+export function freeKey(port: Port, key: string, id: string): Operation {
   return { op: "put", space: spaceOf(port), key, value: null, expect: id, optional: true };
 }
 
@@ -30,6 +30,6 @@ export function holderOf(port: Port, key: string): Promise<string | undefined> {
 }
 
 /** Lets a key run out after `milliseconds`. */
-export function expire(port: Port, key: string, holder: string, milliseconds: number): Put {
-  return { ...take(port, { key, milliseconds }, holder), expect: holder };
+export function expireKey(port: Port, key: string, holder: string, milliseconds: number): Put {
+  return { ...takeKey(port, { key, milliseconds }, holder), expect: holder };
 }

@@ -6,14 +6,14 @@ import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
 import type { Broker } from "../broker/broker.js";
 import { tellCaller } from "./callers.js";
-import { FlowPort } from "../port/flow-port.js";
+import { FlowPort } from "../run/flow-port.js";
 import type { Job } from "../port/job.js";
 import { Lanes } from "../port/lanes.js";
-import { newLine, type Line } from "../port/line.js";
+import { newLine, type Line } from "../port/sequencer.js";
 import type { PortHost } from "../port/port.js";
-import { changeLane, requeue } from "../port/settle.js";
+import { changeLane, requeue } from "../port/requeue.js";
 import { succeed } from "../run/succeed.js";
-import { dedupeKeyOf, free, holderOf, take } from "./duplicates.js";
+import { dedupeKeyOf, freeKey, holderOf, takeKey } from "./duplicates.js";
 import type { PartyKeys } from "./party.js";
 import { Reception } from "./reception.js";
 import { findingsOf, split } from "./split.js";
@@ -28,7 +28,7 @@ function adopt(job: Job, msg: Msg, document: Document): void {
 export class ReceivePort extends FlowPort<ReceivePortSettings> {
   readonly reception = new Reception(this);
   /** A message's lane is known only once the pipeline has run. */
-  readonly sortsLate: boolean;
+  readonly assignsLanesLate: boolean;
 
   private pipeline?: Pipeline;
   /** Messages that are to be split or put into a lane keep their order among themselves, and wait for no run. */
@@ -44,7 +44,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   ) {
     super(broker, settings.source === "service" ? "service" : "receive", settings, host);
     const { ordered, orderKey, split } = settings;
-    this.sortsLate = ordered && orderKey !== "" && (split !== "" || this.isKnownLate(orderKey));
+    this.assignsLanesLate = ordered && orderKey !== "" && (split !== "" || this.isMadeByPipeline(orderKey));
     this.prepared = false;
   }
 
@@ -55,7 +55,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   }
 
   /** Whether the value at a `msg` path is one that the pipeline makes. */
-  isKnownLate(path: string): boolean {
+  isMadeByPipeline(path: string): boolean {
     return /^esb\b/.test(path) || (/^payload\b/.test(path) && this.settings.format !== "none");
   }
 
@@ -79,15 +79,15 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     const operations: Operation[] = [];
     const { dedupeKey, unauthenticated } = job.meta;
     if (this.isInterchange(job)) operations.push({ op: "discard", queue: job.queue, parent: job.id });
-    if (dedupeKey) operations.push(free(this, dedupeKey, job.id));
+    if (dedupeKey) operations.push(freeKey(this, dedupeKey, job.id));
     // To resume a stranger's message is to let it in.
     if (dedupeKey || unauthenticated) job.change({ dedupeKey: undefined, unauthenticated: undefined });
     return operations;
   }
 
-  protected override shape(demand: Demand): Demand {
+  protected override adjustDemand(demand: Demand): Demand {
     if (this.lanes?.areReady() === false) return { ...demand, limit: 0 };
-    super.shape(demand).exclusive ||= this.sortsLate;
+    super.adjustDemand(demand).exclusive ||= this.assignsLanesLate;
     return demand;
   }
 
@@ -119,13 +119,13 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   private async laneOfStored(job: Job): Promise<string | undefined> {
     const { stage, type } = job.meta;
     const msg = job.body();
-    if (this.sortsLate && (stage === undefined || stage === "part")) {
+    if (this.assignsLanesLate && (stage === undefined || stage === "part")) {
       // One that has not had a lane is given it as it passes the pipeline, in its order.
       if (this.isInterchange(job) || (job.message.lane === undefined && job.message.attempts === 0)) return undefined;
       if (type !== undefined) msg.esb = { type };
       adopt(job, msg, await this.read(job, msg));
     }
-    return this.laneOf(job.present(msg, this.name));
+    return this.laneOf(job.attachEsb(msg, this.name));
   }
 
   private read({ meta }: Job, msg: Msg): Document | Promise<Document> {
@@ -134,18 +134,18 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   }
 
   private async splitUnlessDuplicate(job: Job, msg: Msg, pipeline: Pipeline): Promise<void> {
-    const checksWhole = this.checksDuplicates(job) && !this.isKnownLate(this.settings.dedupeKey);
+    const checksWhole = this.checksDuplicates(job) && !this.isMadeByPipeline(this.settings.dedupeKey);
     if (!checksWhole || !(await this.isDuplicate(job, msg))) await split(this, pipeline, job, msg);
   }
 
   private takeDocument(job: Job, msg: Msg, document: Document): Promise<void> | void {
-    if (job.over) return;
+    if (job.ended) return;
     adopt(job, msg, document);
     return this.sortAndRun(job, msg);
   }
 
   private sortAndRun(job: Job, msg: Msg): Promise<void> | void {
-    job.present(msg, this.name);
+    job.attachEsb(msg, this.name);
     if (this.isInWrongLane(job)) return changeLane(this, job, this.laneOf(msg));
     if (!this.checksDuplicates(job)) return this.run(job, msg);
     return this.isDuplicate(job, msg).then((duplicate) => (duplicate ? undefined : this.run(job, msg)));
@@ -166,16 +166,16 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     if (key === undefined) return false;
     let holder: string | undefined;
     try {
-      while (holder === undefined && !job.over) {
+      while (holder === undefined && !job.ended) {
         const hold = { key, milliseconds: this.settings.dedupeWindow * 1000 };
-        const refusal = await store.commitWithRetry({ operations: [take(this, hold, job.id)] });
+        const refusal = await store.commitWithRetry({ operations: [takeKey(this, hold, job.id)] });
         holder = refusal === undefined ? job.id : await holderOf(this, key);
       }
     } catch {
       // The store went away, which is no fault of the message's.
       requeue(this, job);
     }
-    if (job.over) return true;
+    if (job.ended) return true;
     if (holder === job.id) {
       job.change({ dedupeKey: key });
       return false;

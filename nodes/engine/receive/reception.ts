@@ -1,14 +1,14 @@
-import { FaultError, messageOf } from "../../model/failure.js";
+import { failureOf, FaultError, messageOf } from "../../model/failure.js";
 import type { IncomingFile } from "../../model/file.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
 import type { Insert } from "../../store/operations.js";
 import { TooLargeError } from "../message/body.js";
-import { accepted, callers, type Receipt } from "./callers.js";
-import { failureOf } from "../failure/write-off.js";
-import { newMessageOf, Handover, insertOf, OUTSIDE, type NewMessage, type Origin } from "../run/handover.js";
-import { RefusedError, storeIncoming } from "./intake.js";
 import type { Caller } from "../message/meta.js";
-import { dedupeKeyOf, expire, holderOf, take, type Hold } from "./duplicates.js";
+import { insertOf, type NewMessage } from "../message/new-message.js";
+import { newMessageOf, OUTSIDE, StagedMessage, type Origin } from "../run/staging.js";
+import { accepted, callers, type Receipt } from "./callers.js";
+import { dedupeKeyOf, expireKey, holderOf, takeKey, type KeyHold } from "./duplicates.js";
+import { RefusedError, storeIncoming } from "./intake.js";
 import type { ReceivePort } from "./receive-port.js";
 
 /** How long a file's key outlives the file, for other instances that had already read it. */
@@ -41,12 +41,12 @@ export class Reception {
 
   /** Stages a message from inside a run. `committed` gets its receipt. @throws FaultError */
   stage(msg: Msg, source: Origin, committed: (receipt: Receipt) => void): void {
-    const handover = new Handover(this.port, this.newMessageOf(msg, source, {}));
-    handover.committed = () => {
+    const staged = new StagedMessage(this.port, this.newMessageOf(msg, source, {}));
+    staged.committed = () => {
       this.port.totals.accepted++;
-      committed(accepted(handover.entry.id, "stored"));
+      committed(accepted(staged.message.id, "stored"));
     };
-    source.run?.stage(handover);
+    source.run?.stage(staged);
   }
 
   /** Resolves once a message from outside any run is on disk. @throws FaultError if it is refused */
@@ -65,7 +65,7 @@ export class Reception {
     }
   }
 
-  private async storeForCaller(entry: NewMessage, holds: Hold[], wants: Caller["wants"]): Promise<Acceptance> {
+  private async storeForCaller(entry: NewMessage, holds: KeyHold[], wants: Caller["wants"]): Promise<Acceptance> {
     const { settings, broker } = this.port;
     if (!broker.store.clock.isSet) await broker.store.withClock(async () => {});
     const deadline = broker.clock.now() + settings.timeout * 1000;
@@ -113,7 +113,7 @@ export class Reception {
     return entry.id;
   }
 
-  private fileEntryOf(file: IncomingFile): { msg: Msg; entry: NewMessage; hold: Hold } {
+  private fileEntryOf(file: IncomingFile): { msg: Msg; entry: NewMessage; hold: KeyHold } {
     const msg = { payload: file.bytes, filename: file.path };
     const entry = this.newMessageOf(msg, OUTSIDE, { SourceFileName: file.name, InboundTransportLocation: file.path });
     return { msg, entry, hold: { key: `file ${file.key}` } };
@@ -125,7 +125,7 @@ export class Reception {
     const key = `file ${fileKey}`;
     const holder = await holderOf(port, key);
     if (holder === undefined) return;
-    await port.broker.store.commit({ operations: [expire(port, key, holder, FILE_KEY_AFTERLIFE_MS)] });
+    await port.broker.store.commit({ operations: [expireKey(port, key, holder, FILE_KEY_AFTERLIFE_MS)] });
   }
 
   private newMessageOf(msg: Msg, source: Origin, known: Properties): NewMessage {
@@ -147,7 +147,7 @@ export class Reception {
     meta.properties.ReceivePortName = port.name;
     Object.assign(meta.properties, known);
     if (isStranger && unauthenticated === "suspend") meta.unauthenticated = true;
-    if (!port.sortsLate) entry.lane = port.laneOf(msg);
+    if (!port.assignsLanesLate) entry.lane = port.laneOf(msg);
     return entry;
   }
 
@@ -159,24 +159,24 @@ export class Reception {
   }
 
   /** A key that the message shows on arrival is checked as it is stored. Any other waits for the pipeline. */
-  private holdsOf({ meta }: NewMessage, msg: Msg): Hold[] {
+  private holdsOf({ meta }: NewMessage, msg: Msg): KeyHold[] {
     const { settings, host } = this.port;
-    if (settings.dedupeKey === "" || meta.unauthenticated || this.port.isKnownLate(settings.dedupeKey)) return [];
+    if (settings.dedupeKey === "" || meta.unauthenticated || this.port.isMadeByPipeline(settings.dedupeKey)) return [];
     meta.dedupeKey = dedupeKeyOf(host.property(msg, settings.dedupeKey), meta.party);
     if (meta.dedupeKey === undefined) return [];
     return [{ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 }];
   }
 
   /** Gives the id of an earlier message that holds one of the keys, in which case nothing is stored. */
-  private store(entry: NewMessage, holds: Hold[]): Promise<string | undefined> {
+  private store(entry: NewMessage, holds: KeyHold[]): Promise<string | undefined> {
     const { port } = this;
     if (holds.length > 0) return this.storeOnce(entry, holds, () => insertOf(port.queueId, entry));
     return storeIncoming(port, () => [insertOf(port.queueId, entry)]).then(noEarlier);
   }
 
-  private async storeOnce(entry: NewMessage, holds: Hold[], insert: () => Insert): Promise<string | undefined> {
+  private async storeOnce(entry: NewMessage, holds: KeyHold[], insert: () => Insert): Promise<string | undefined> {
     const { port } = this;
-    const operations = () => [...holds.map((hold) => take(port, hold, entry.id)), insert()];
+    const operations = () => [...holds.map((hold) => takeKey(port, hold, entry.id)), insert()];
     while (!(await storeIncoming(port, operations))) {
       try {
         for (const { key } of holds) {

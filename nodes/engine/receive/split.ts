@@ -3,13 +3,13 @@ import { isRecord, MIB, type Msg } from "../../model/message.js";
 import type { Document, Part, Pipeline } from "../../model/pipeline.js";
 import type { Insert, Operation } from "../../store/operations.js";
 import { encodeBody } from "../message/body.js";
-import { tellCaller } from "./callers.js";
-import { insertOf } from "../run/handover.js";
 import { newId } from "../message/ids.js";
-import type { Job } from "../port/job.js";
 import { propertiesOf, type Meta } from "../message/meta.js";
-import { awaitTurn, requeue } from "../port/settle.js";
+import { insertOf } from "../message/new-message.js";
+import type { Job } from "../port/job.js";
+import { awaitTurn, requeue } from "../port/requeue.js";
 import { succeed } from "../run/succeed.js";
+import { tellCaller } from "./callers.js";
 import type { ReceivePort } from "./receive-port.js";
 
 /** Documents are written once this much has gathered. */
@@ -44,16 +44,16 @@ function stagedPart(port: ReceivePort, job: Job, shared: Msg, part: Part): Inser
   const body = encodeBody(msg, Infinity);
   const entry = { id: newId(), trace: job.message.trace, parent: job.id, meta, body, lane };
   // In a lane, the parts take the place of their interchange, ahead of those that came after it.
-  return { ...insertOf(job.queue, entry, "staged"), priority: port.sortsLate ? 0 : 1 };
+  return { ...insertOf(job.queue, entry, "staged"), priority: port.assignsLanesLate ? 0 : 1 };
 }
 
 /** False if the job has ended, before or because of this. */
 async function stage(port: ReceivePort, job: Job, operations: Operation[]): Promise<boolean> {
-  if (job.over) return false;
+  if (job.ended) return false;
   const refusal = await port.broker.store.commitWithRetry({ operations: [job.update("active"), ...operations] });
   if (refusal?.kind === "error") throw new Error(refusal.message);
   if (refusal) requeue(port, job);
-  return !job.over;
+  return !job.ended;
 }
 
 /** Stores an interchange's documents a chunk at a time, out of sight, and then releases them together. */
@@ -81,7 +81,7 @@ export async function split(port: ReceivePort, pipeline: Pipeline, job: Job, msg
       if (bytes > mostBytesFor(job)) throw new FaultError(TOO_LARGE);
     }
   }
-  if (job.over) return;
+  if (job.ended) return;
   const own: Operation[] = [job.done(), ...pending, { op: "release", ...children }];
   if (job.meta.caller) own.push(tellCaller(job.meta.caller, { parts: count }));
   await succeed(port, [job], own);

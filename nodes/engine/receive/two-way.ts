@@ -2,7 +2,7 @@
 import { FaultError } from "../../model/failure.js";
 import type { Operation } from "../../store/operations.js";
 import { tellCaller } from "./callers.js";
-import { Handover } from "../run/handover.js";
+import { StagedMessage } from "../run/staging.js";
 import type { Job } from "../port/job.js";
 import { replyDeadlineOf, type Caller } from "../message/meta.js";
 import type { Port } from "../port/port.js";
@@ -20,19 +20,19 @@ export function timeFor(port: Port, { meta }: Job): number {
 
 /** Answers a two-way caller, or passes the duty on to the port that will. @throws FaultError */
 export function provideReply(run: Run, caller: Caller): Operation[] {
-  const handovers = run.staged.filter((staged) => staged instanceof Handover);
-  const sent = handovers.filter(({ port }) => port.kind === "send");
+  const messages = run.staged.filter((staged) => staged instanceof StagedMessage);
+  const sent = messages.filter(({ port }) => port.kind === "send");
   const marked = sent.filter(({ port }) => "reply" in port.settings && port.settings.reply === true);
   if (sent.length === 0 && run.reply) return [tellCaller(caller, { reply: run.reply })];
 
-  const candidates = [marked, sent, handovers].find(({ length }) => length > 0) ?? [];
+  const candidates = [marked, sent, messages].find(({ length }) => length > 0) ?? [];
   if (candidates.length > 1) {
     const names = candidates.map(({ port }) => `"${port.name}"`).join(", ");
     const description = `The request reached several ports that could reply (${names}). Turn on "reply" in exactly one, and send it one message.`;
     throw new FaultError({ reason: "flow-error", description, final: true });
   }
   if (candidates[0]) {
-    candidates[0].entry.meta.caller = caller;
+    candidates[0].message.meta.caller = caller;
     return [];
   }
   const rejected = run.staged.some(({ rejects }) => rejects);

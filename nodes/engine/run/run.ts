@@ -23,40 +23,9 @@ export interface Staged {
   committed?: () => void;
 }
 
-/** What the wires of one output lead to. */
-export interface Reach {
-  wired: boolean;
-  acknowledge: boolean;
-  /** A port, a dialog node or a dead-letter node. */
-  port: boolean;
-  orderedPort: boolean;
-  /** The ids of nodes that are a message's only destination, and tell nothing of a delivery. */
-  blindDestinations?: Set<string>;
-  /** Why these wires could not prove a delivery, given the broker's `confirmingTypes`. */
-  problem?(confirmingTypes: string[]): string | undefined;
-  /** The `msg` paths from which the nodes on the way take their address. */
-  addressPaths?: string[];
-  /** Nodes on the way that cannot do what they seem to. */
-  warnings: { kind: "qos" | "mqttVersion" | "response"; text: string }[];
-}
-
 /** Why the port must hold its messages, among the nodes after it. A result needs no proof of delivery. */
-export function problemOnWires({ kind, outlet, broker }: Port): string | undefined {
-  return kind === "result" ? undefined : outlet.reach().problem?.(broker.settings.confirmingTypes);
-}
-
-/** A run's way through the flow, as those who follow it know it. */
-export interface Trail {
-  /** Adds to the fault where the message is, or where it stopped, and what to do about that. */
-  explain(fault: Fault): Fault;
-  close(succeeded: boolean): void;
-}
-
-/** One output of a node, on which a port starts its runs. */
-export interface Outlet {
-  reach(): Reach;
-  /** Sends the message and follows it, until it calls `run.conclude` or `run.abandon` or the trail is closed. */
-  follow(msg: Msg, run: Run): Trail;
+export function problemOnWires({ kind, output, broker }: Port): string | undefined {
+  return kind === "result" ? undefined : output.downstream().problem?.(broker.settings.confirmingTypes);
 }
 
 export type Conclusion = "succeeded" | "abandoned" | Fault;
@@ -104,9 +73,9 @@ export class Run {
     return this.port.overdue.has(this);
   }
 
-  start(outlet: Outlet, msg: Msg, milliseconds: number, finish: (conclusion: Conclusion) => void): void {
+  start(output: Output, msg: Msg, milliseconds: number, finish: (conclusion: Conclusion) => void): void {
     // What an earlier node left on the message must not be taken for this run's result.
-    if (msg.statusCode !== undefined && outlet.reach().acknowledge) {
+    if (msg.statusCode !== undefined && output.downstream().acknowledge) {
       if (msg.esb?.context) msg.esb.context.statusCode = msg.statusCode;
       delete msg.statusCode;
     }
@@ -115,12 +84,12 @@ export class Run {
     this.finish = finish;
     this.job.work = this;
     this.cancelTimer = this.port.broker.clock.after(milliseconds, () => this.timeOut(milliseconds));
-    const trail = outlet.follow(msg, this);
+    const trail = output.follow(msg, this);
     if (this.closed) trail.close(false);
     else this.trail = trail;
   }
 
-  stage(staged: Staged, answers = !this.port.outlet.reach().acknowledge): void {
+  stage(staged: Staged, answers = !this.port.output.downstream().acknowledge): void {
     this.staged.push(staged);
     this.reachedEnd = true;
     this.answered ||= answers;
@@ -129,22 +98,22 @@ export class Run {
   acknowledge(fault: Fault | undefined, reply: Reply): void {
     this.reachedEnd = this.answered = true;
     if (this.fault === undefined) this.reply = reply;
-    if (fault) this.judge(fault);
+    if (fault) this.recordFault(fault);
   }
 
   /** The worst outcome wins. */
-  judge(fault: Fault): void {
+  recordFault(fault: Fault): void {
     if (!this.fault || (fault.final && !this.fault.final)) this.fault = fault;
   }
 
-  turnAway(fault: Fault): void {
+  noteRefusal(fault: Fault): void {
     this.refusal ??= fault;
   }
 
   /** A route table found no route. */
   missRoute(fault: Fault): void {
     if (this.port.finishesUnrouted) this.unrouted++;
-    else this.judge(fault);
+    else this.recordFault(fault);
   }
 
   discard(): void {
@@ -154,10 +123,10 @@ export class Run {
 
   /** The run is quiet, or `fault` has ended it. */
   conclude(fault?: Fault): void {
-    if (fault) this.judge(fault);
+    if (fault) this.recordFault(fault);
     else if (this.staged.length === 0 && isAnswerToCaller(this.job, this.fault, this.reply)) this.fault = undefined;
     if (!this.reachedEnd && !this.fault) {
-      if (this.refusal) this.judge(this.refusal);
+      if (this.refusal) this.recordFault(this.refusal);
       else if (this.unrouted === 0) {
         this.missRoute(this.explained("no-route", "The message reached no send port or acknowledge node."));
       }
@@ -209,4 +178,35 @@ function forgetCaughtError(msg: Msg): void {
   if (typeof error !== "object" || error === null || !("source" in error)) return;
   if (msg.esb?.context) msg.esb.context.error = error;
   delete msg.error;
+}
+
+/** What the wires of one output lead to. */
+export interface Downstream {
+  wired: boolean;
+  acknowledge: boolean;
+  /** A port, a dialog node or a dead-letter node. */
+  port: boolean;
+  orderedPort: boolean;
+  /** The ids of nodes that are a message's only destination, and tell nothing of a delivery. */
+  blindDestinations?: Set<string>;
+  /** Why these wires could not prove a delivery, given the broker's `confirmingTypes`. */
+  problem?(confirmingTypes: string[]): string | undefined;
+  /** The `msg` paths from which the nodes on the way take their address. */
+  addressPaths?: string[];
+  /** Nodes on the way that cannot do what they seem to. */
+  warnings: { kind: "qos" | "mqttVersion" | "response"; text: string }[];
+}
+
+/** A run's way through the flow, as those who follow it know it. */
+export interface Trail {
+  /** Adds to the fault where the message is, or where it stopped, and what to do about that. */
+  explain(fault: Fault): Fault;
+  close(succeeded: boolean): void;
+}
+
+/** One output of a node, on which a port starts its runs. */
+export interface Output {
+  downstream(): Downstream;
+  /** Sends the message and follows it, until it calls `run.conclude` or `run.abandon` or the trail is closed. */
+  follow(msg: Msg, run: Run): Trail;
 }

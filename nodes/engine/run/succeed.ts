@@ -1,16 +1,16 @@
 // How a job ends well: its completion is written together with all that its run staged.
 import { faultOf, type Fault } from "../../model/failure.js";
 import type { Operation, Refusal } from "../../store/operations.js";
-import { bodyBytesIn } from "../message/body.js";
 import type { Broker } from "../broker/broker.js";
-import { momentAt } from "../failure/write-off.js";
-import { Handover } from "./handover.js";
+import { momentAt, writeFailure } from "../failure/fail.js";
+import { bodyBytesIn } from "../message/body.js";
+import { sharingBodies } from "../message/shared-bodies.js";
 import type { Job } from "../port/job.js";
 import { orderOf } from "../port/lanes.js";
 import type { Port } from "../port/port.js";
+import { awaitTurn, requeue } from "../port/requeue.js";
 import type { Staged } from "./run.js";
-import { awaitTurn, requeue, writeFailure } from "../port/settle.js";
-import { sharingBodies } from "../message/shared-bodies.js";
+import { StagedMessage } from "./staging.js";
 
 /** False if one of its messages is there already. */
 async function insertInto({ store }: Broker, operations: Operation[]): Promise<boolean> {
@@ -44,7 +44,7 @@ export function succeed(port: Port, jobs: Job[], own: Operation[], staged: Stage
 
 /** A deploy has changed how its port keeps order since it was given its lane. */
 function isInFormerLane(staged: Staged): boolean {
-  if (!(staged instanceof Handover) || staged.broker.ports.has(staged.port)) return false;
+  if (!(staged instanceof StagedMessage) || staged.broker.ports.has(staged.port)) return false;
   const { port } = staged;
   const successor = [...port.broker.ports].find(
     ({ kind, host }) => kind === port.kind && host.nodeId === port.host.nodeId,
@@ -69,7 +69,7 @@ class Completion {
     private readonly own: Operation[],
     private staged: Staged[],
   ) {
-    this.isLate = jobs[0]?.over === true;
+    this.isLate = jobs[0]?.ended === true;
   }
 
   async writeWhenReady(): Promise<boolean> {
@@ -125,7 +125,7 @@ class Completion {
   }
 
   private get isAbandoned(): boolean {
-    return !this.isLate && !this.hasLeft && this.jobs[0]?.over === true;
+    return !this.isLate && !this.hasLeft && this.jobs[0]?.ended === true;
   }
 
   private leave(): void {

@@ -11,7 +11,7 @@ import { awaitsReply, timeFor } from "../receive/two-way.js";
 /** One message, or the members of a batch in their order. */
 export type Jobs = [Job, ...Job[]];
 
-export interface Tried {
+export interface AttemptResult {
   fault?: Fault;
   reply?: Reply;
   /** What the wires of a `wire` attempt handed to other ports. */
@@ -40,7 +40,7 @@ export async function recordBatch({ broker }: Port, jobs: Jobs): Promise<void> {
 /** What goes out: the message, or for a port that batches the first one with an array of all the payloads. */
 export function outgoing(port: Port, jobs: Jobs, batches: boolean): Msg {
   const [first, ...rest] = jobs;
-  const msg = first.present(first.body(), port.name);
+  const msg = first.attachEsb(first.body(), port.name);
   if (batches && msg.esb) {
     msg.payload = [msg.payload, ...rest.map((job) => job.body().payload)];
     msg.esb.id = idOf(jobs);
@@ -64,8 +64,8 @@ function deliveryOf({ broker }: Port, jobs: Jobs, msg: Msg): Delivery {
 
 function addressOf(port: Port, transport: Transport | undefined, job: Job): unknown {
   if (transport) return transport.addressOf(deliveryOf(port, [job], {}));
-  const { addressPaths = [] } = port.outlet.reach();
-  const msg = addressPaths.length > 0 ? job.present(job.body(), port.name) : {};
+  const { addressPaths = [] } = port.output.downstream();
+  const msg = addressPaths.length > 0 ? job.attachEsb(job.body(), port.name) : {};
   return addressPaths.map((path) => port.host.property(msg, path));
 }
 
@@ -81,12 +81,17 @@ export function batchKeyOf(port: Port, transport: Transport | undefined, job: Jo
 }
 
 /** Gives nothing if a deploy abandoned the attempt. */
-export function tryWire(port: Port, [job]: Jobs, msg: Msg, onLate: (tried: Tried) => void): Promise<Tried | undefined> {
+export function tryWire(
+  port: Port,
+  [job]: Jobs,
+  msg: Msg,
+  onLate: (tried: AttemptResult) => void,
+): Promise<AttemptResult | undefined> {
   const run = new Run(port, job, true);
   run.onLateSuccess = () => onLate({ reply: run.reply, staged: run.staged });
-  let resolve: (tried: Tried | undefined) => void;
-  const ended = new Promise<Tried | undefined>((given) => (resolve = given));
-  run.start(port.outlet, msg, timeFor(port, job), (ending) => {
+  let resolve: (tried: AttemptResult | undefined) => void;
+  const ended = new Promise<AttemptResult | undefined>((given) => (resolve = given));
+  run.start(port.output, msg, timeFor(port, job), (ending) => {
     // With a fault, what was staged is written only if the fault is a two-way caller's reply.
     const { reply, staged } = run;
     if (ending === "abandoned") resolve(undefined);
@@ -95,7 +100,7 @@ export function tryWire(port: Port, [job]: Jobs, msg: Msg, onLate: (tried: Tried
   return ended;
 }
 
-export async function tryTransport(port: Port, transport: Transport, jobs: Jobs, msg: Msg): Promise<Tried> {
+export async function tryTransport(port: Port, transport: Transport, jobs: Jobs, msg: Msg): Promise<AttemptResult> {
   const [job] = jobs;
   const abort = new AbortController();
   job.work = { abandon: () => abort.abort() };

@@ -36,7 +36,7 @@ export class Batcher {
   /** How many messages it holds that have not been sent. */
   get waiting(): number {
     let waiting = 0;
-    for (const { jobs } of this.groups.values()) for (const { over } of jobs) if (!over) waiting++;
+    for (const { jobs } of this.groups.values()) for (const { ended } of jobs) if (!ended) waiting++;
     return waiting;
   }
 
@@ -80,7 +80,7 @@ export class Batcher {
     // With every slot taken by batches that are not full, none of them could ever fill.
     const isJammed = this.sending === 0 && this.room <= 0;
     for (const [key, group] of this.groups) {
-      const jobs = (group.jobs = group.jobs.filter(({ over }) => !over));
+      const jobs = (group.jobs = group.jobs.filter(({ ended }) => !ended));
       while (jobs[0] && this.sending < this.settings.concurrency) {
         if (!this.isReady(group, jobs[0]) && !(isJammed && this.sending === 0)) break;
         // A batch's id depends on the order of its members, who may have been claimed in another this time.

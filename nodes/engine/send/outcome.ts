@@ -1,14 +1,14 @@
 // Writes down what an attempt came to.
-import { messageOf, type Fault } from "../../model/failure.js";
+import { failureOf, messageOf, type Fault } from "../../model/failure.js";
 import type { Reply } from "../../model/message.js";
 import type { Operation, State, Update } from "../../store/operations.js";
-import { tellCaller, type News } from "../receive/callers.js";
-import { failureOf, momentAt, stepFor } from "../failure/write-off.js";
-import type { Job } from "../port/job.js";
+import { fail, momentAt, stepFor } from "../failure/fail.js";
 import type { Caller } from "../message/meta.js";
-import { claimNothingUntilWritten, fail, requeue } from "../port/settle.js";
+import type { Job } from "../port/job.js";
+import { claimNothingUntilWritten, requeue } from "../port/requeue.js";
+import { tellCaller, type News } from "../receive/callers.js";
 import { succeed } from "../run/succeed.js";
-import { markBatch, type Jobs, type Tried } from "./attempt.js";
+import { markBatch, type AttemptResult, type Jobs } from "./attempt.js";
 import { resultsOf } from "./result.js";
 import type { SendPort } from "./send-port.js";
 
@@ -35,7 +35,7 @@ const doneUnderClaim = (job: Job): Update => job.done();
 export function delivered(
   port: SendPort,
   jobs: Jobs,
-  { reply, staged }: Tried,
+  { reply, staged }: AttemptResult,
   began: number,
   done = doneUnderClaim,
 ): Promise<boolean> {
@@ -44,14 +44,14 @@ export function delivered(
     if (job.meta.caller) own.push(answer(port, job, job.meta.caller, reply));
     own.push(...resultsOf(port, job, { reply }));
   }
-  port.gate.succeeded();
+  port.limiter.succeeded();
   const since = port.health.succeeded(began);
   if (since !== undefined) own.push({ op: "hasten", queue: jobs[0].queue, since });
   return succeed(port, jobs, own, staged);
 }
 
 /** The answer came after the timeout. It finishes its own message if that is still unfinished, and nothing else. */
-export function deliveredLate(port: SendPort, jobs: Jobs, tried: Tried): void {
+export function deliveredLate(port: SendPort, jobs: Jobs, tried: AttemptResult): void {
   // On an ordered port, the next message must not start while a repeat of this one is in flight.
   const states: State[] = port.settings.ordered ? ["queued", "retrying"] : ["queued", "retrying", "active"];
   const done = (job: Job): Update => ({ ...job.done(), claim: undefined, attempts: undefined, states });
@@ -62,7 +62,7 @@ export function deliveredLate(port: SendPort, jobs: Jobs, tried: Tried): void {
 export function undelivered(port: SendPort, jobs: Jobs, fault: Fault, began: number): boolean {
   const [first] = jobs;
   const moment = momentAt(port, first);
-  moment.heldFor = port.gate.backoff.heldFor(moment.retryAt ?? first.message.changedAt, began);
+  moment.heldFor = port.limiter.backoff.heldFor(moment.retryAt ?? first.message.changedAt, began);
   const retries = stepFor(port, first, fault, first.attempt, moment).kind === "retry";
   const followersFail = !retries && port.settings.onFailure === "continue";
   if (port.settings.batchSize > 1) markBatch(jobs);

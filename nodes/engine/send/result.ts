@@ -1,15 +1,15 @@
 import { messageOf, type Failure } from "../../model/failure.js";
 import type { Reply } from "../../model/message.js";
 import type { PortSettings } from "../../settings/port.js";
-import type { Operation } from "../../store/operations.js";
 import { encode } from "../../store/codec.js";
+import type { Operation } from "../../store/operations.js";
 import type { Broker } from "../broker/broker.js";
-import { FlowPort } from "../port/flow-port.js";
-import { insertOf } from "../run/handover.js";
 import { newId } from "../message/ids.js";
-import type { Job } from "../port/job.js";
 import { inheritedDialog, lineageOf, propertiesOf, type Meta } from "../message/meta.js";
+import { insertOf } from "../message/new-message.js";
+import type { Job } from "../port/job.js";
 import type { Port, PortHost } from "../port/port.js";
+import { FlowPort } from "../run/flow-port.js";
 
 /** The queue behind a send port's result output. */
 export class ResultPort extends FlowPort {
@@ -45,7 +45,7 @@ export function resultsOf({ broker, queue }: Port, job: Job, outcome: Outcome): 
   const own = queue?.key ?? "";
   for (const key of job.meta.primaries ? [...job.meta.primaries, own] : [own]) {
     const port = broker.results.get(key);
-    if (!port?.queue || !port.outlet.reach().wired) continue;
+    if (!port?.queue || !port.output.downstream().wired) continue;
     const { body, context } = contentOf(job, outcome);
     const meta: Meta = {
       ...lineageOf(job.meta),

@@ -6,23 +6,25 @@ import type { SendPortSettings } from "../../settings/send-port.js";
 import type { Demand, Supply } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
 import type { Broker } from "../broker/broker.js";
+import { fail } from "../failure/fail.js";
 import { isRetryable } from "../failure/next-step.js";
-import { faultBeforeRunning } from "../failure/unfit.js";
-import { newMessageOf, Handover, insertOf, onRouteOf, type Origin } from "../run/handover.js";
-import { storeIncoming } from "../receive/intake.js";
+import { faultBeforeRunning } from "../failure/precheck.js";
+import type { Lineage } from "../message/meta.js";
+import { insertOf } from "../message/new-message.js";
 import type { Job } from "../port/job.js";
 import { Lanes } from "../port/lanes.js";
-import type { Lineage } from "../message/meta.js";
 import { Port, type PortHost } from "../port/port.js";
+import { changeLane, postpone, requeue } from "../port/requeue.js";
+import { storeIncoming } from "../receive/intake.js";
 import { admits } from "../run/routing.js";
 import { isAnswerToCaller, problemOnWires } from "../run/run.js";
-import { changeLane, fail, postpone, requeue } from "../port/settle.js";
-import { batchKeyOf, outgoing, recordBatch, tryTransport, tryWire, type Jobs, type Tried } from "./attempt.js";
+import { newMessageOf, onRouteOf, StagedMessage, type Origin } from "../run/staging.js";
+import { batchKeyOf, outgoing, recordBatch, tryTransport, tryWire, type AttemptResult, type Jobs } from "./attempt.js";
 import { checkBackup } from "./backup.js";
 import { Batcher } from "./batcher.js";
-import { Followers } from "./followers.js";
-import { Gate } from "./gate.js";
 import { Health } from "./health.js";
+import { LaneBatcher } from "./lane-batcher.js";
+import { Limiter } from "./limiter.js";
 import { delivered, deliveredLate, undelivered } from "./outcome.js";
 import { resultsOf } from "./result.js";
 
@@ -33,19 +35,19 @@ const MAX_BATCH_BYTES = 32 * MIB;
 /** Stores what is to be delivered, then tries under a retry rule. */
 export class SendPort extends Port<SendPortSettings> {
   readonly health: Health;
-  readonly gate: Gate;
+  readonly limiter: Limiter;
   /** The fingerprint of the decryption key that it holds. */
   keyId?: string;
 
   private transport?: Transport;
   private readonly batcher?: Batcher;
-  private readonly followers = new Followers(this);
+  private readonly followers = new LaneBatcher(this);
   private readonly lanes = new Lanes(this, (job) => this.laneOfStored(job));
 
   constructor(broker: Broker, settings: SendPortSettings, host: PortHost) {
     super(broker, "send", settings, host);
     this.health = new Health(this, settings.breaker);
-    this.gate = new Gate(this);
+    this.limiter = new Limiter(this);
     if (settings.batchSize > 1 && !this.keepsOrder) {
       const send = (jobs: Job[]): Promise<void> => this.attemptGathered(jobs as Jobs).finally(() => this.wake());
       this.batcher = new Batcher(settings, broker.clock, send, () => this.isShortOfMemory);
@@ -71,7 +73,7 @@ export class SendPort extends Port<SendPortSettings> {
   override check(): string | undefined {
     const unproven = problemOnWires(this);
     if (unproven !== undefined) return unproven;
-    const { acknowledge, port } = this.outlet.reach();
+    const { acknowledge, port } = this.output.downstream();
     if (this.settings.transport === "wire" && !acknowledge && !port) {
       return "transport: its first output leads to no acknowledge node, so no delivery could be confirmed. Add one";
     }
@@ -82,17 +84,17 @@ export class SendPort extends Port<SendPortSettings> {
   take(msg: Msg, source: Origin): Promise<unknown> | undefined {
     const { run } = source;
     const refusal = run && this.prepared ? this.refusalOf(source.lineage) : undefined;
-    if (refusal) return void run?.turnAway(onRouteOf(source, refusal));
+    if (refusal) return void run?.noteRefusal(onRouteOf(source, refusal));
     const entry = newMessageOf(this, msg, source);
     entry.lane = this.laneOf(msg);
     if (!run) return storeIncoming(this, () => [insertOf(this.queueId, entry)]);
-    const handover = new Handover(this, entry);
-    handover.committed = this.countAccepted;
-    return void run.stage(handover);
+    const staged = new StagedMessage(this, entry);
+    staged.committed = this.countAccepted;
+    return void run.stage(staged);
   }
 
   protected override hastenRetries(): void {
-    this.gate.reopen();
+    this.limiter.reopen();
     super.hastenRetries();
   }
 
@@ -113,7 +115,7 @@ export class SendPort extends Port<SendPortSettings> {
   }
 
   override supply(supply: Supply): void {
-    this.gate.claimed(supply.messages.length);
+    this.limiter.claimed(supply.messages.length);
     this.batcher?.expectMore();
     super.supply(supply);
   }
@@ -131,7 +133,7 @@ export class SendPort extends Port<SendPortSettings> {
 
   override async stop(): Promise<void> {
     this.stopped = true;
-    for (const part of [this.health, this.gate, this.lanes, this.batcher]) part?.close();
+    for (const part of [this.health, this.limiter, this.lanes, this.batcher]) part?.close();
     this.putBack();
     if (this.transport) {
       let grace: Alarm | undefined;
@@ -145,21 +147,21 @@ export class SendPort extends Port<SendPortSettings> {
     await this.transport?.close();
   }
 
-  protected override shape(demand: Demand): Demand {
+  protected override adjustDemand(demand: Demand): Demand {
     if (!this.lanes.areReady()) return { ...demand, limit: 0 };
     if (this.batcher) {
       demand.limit = this.batcher.room - this.unbegun;
       // New messages must not take the room that the rest of a retried batch needs.
       demand.freshFirst &&= this.unbegun === 0 && !this.batcher.lacksMembers;
     }
-    return this.gate.narrow(demand, this.jobs.size, this.jobs.size - (this.batcher?.waiting ?? 0));
+    return this.limiter.narrow(demand, this.jobs.size, this.jobs.size - (this.batcher?.waiting ?? 0));
   }
 
   protected work(job: Job): Promise<void> | void {
     const refusal = this.refusalOf(job.meta);
     if (refusal) throw new FaultError(refusal);
     if (this.isInWrongLane(job)) return changeLane(this, job, this.laneOfStored(job));
-    if (this.mostAtOnce === 1 || job.alone) return this.attempt([job]);
+    if (this.mostAtOnce === 1 || job.isolated) return this.attempt([job]);
     // A batch that was being claimed when the breaker opened is put back, and not tried member by member.
     if (this.health.breakerOpen && (!this.batcher || this.jobs.size === 1)) return this.attempt([job]);
     return this.batcher ? this.batcher.add(job, this.batchKeyOf(job)) : this.attemptWithFollowers(job);
@@ -171,14 +173,14 @@ export class SendPort extends Port<SendPortSettings> {
   }
 
   private laneOfStored(job: Job): string | undefined {
-    return this.laneOf(job.present(job.body(), this.name));
+    return this.laneOf(job.attachEsb(job.body(), this.name));
   }
 
   private async attemptWithFollowers(job: Job): Promise<void> {
     const followers = await this.followers.of(job);
-    if (job.over) return;
+    if (job.ended) return;
     this.carry(job, followers);
-    this.gate.followed(followers.length);
+    this.limiter.followed(followers.length);
     for (const { id } of followers) this.broker.following.add(id);
     await this.attemptGathered([job, ...followers]);
     for (const { id } of followers) this.broker.following.delete(id);
@@ -201,7 +203,7 @@ export class SendPort extends Port<SendPortSettings> {
 
   /** No batch may go now. */
   get isHeld(): boolean {
-    return this.stopped || this.queue?.paused === true || this.health.breakerOpen || this.gate.outsideWindow;
+    return this.stopped || this.queue?.paused === true || this.health.breakerOpen || this.limiter.outsideWindow;
   }
 
   /** How many messages one attempt may take. */
@@ -214,7 +216,7 @@ export class SendPort extends Port<SendPortSettings> {
   }
 
   /** Gives nothing if the attempt was abandoned. It may shorten `jobs` to those that the outcome is about. */
-  protected tryOnce(jobs: Jobs): Promise<Tried | undefined> {
+  protected tryOnce(jobs: Jobs): Promise<AttemptResult | undefined> {
     const msg = outgoing(this, jobs, this.settings.batchSize > 1);
     return this.transport
       ? tryTransport(this, this.transport, jobs, msg)
@@ -235,13 +237,13 @@ export class SendPort extends Port<SendPortSettings> {
 
   private async attempt(jobs: Jobs): Promise<void> {
     const [first] = jobs;
-    if (first.over) return;
+    if (first.ended) return;
     const { clock } = this.broker;
     const began = clock.now();
     const isProbe = this.health.breakerOpen;
     try {
       const tried = await this.tryOnce(jobs);
-      if (!tried || first.over) return jobs.forEach((job) => requeue(this, job));
+      if (!tried || first.ended) return jobs.forEach((job) => requeue(this, job));
       this.broker.emit("attempt", this.name, (clock.now() - began) / 1000);
       if (!tried.fault || isAnswerToCaller(first, tried.fault, tried.reply))
         return void delivered(this, jobs, tried, began);
@@ -256,10 +258,10 @@ export class SendPort extends Port<SendPortSettings> {
     if (!isRetryable(fault)) return void undelivered(this, jobs, fault, began);
     this.health.failed(jobs[0], fault);
     if (this.health.breakerOpen) this.putBack();
-    const nextProbe = this.gate.failed(fault);
+    const nextProbe = this.limiter.failed(fault);
     // A try while the breaker is open spends no attempt. The message goes to the back, so that another has the next.
     if (isProbe) return jobs.forEach((job) => postpone(this, job, fault, nextProbe));
     const retries = undelivered(this, jobs, fault, began);
-    this.gate.backoff.failed(jobs.length, !retries, began, this.broker.clock.now());
+    this.limiter.backoff.failed(jobs.length, !retries, began, this.broker.clock.now());
   }
 }

@@ -1,4 +1,4 @@
-import { onRouteOf } from "../../engine/run/handover.js";
+import { onRouteOf } from "../../engine/run/staging.js";
 import { FaultError, type Fault } from "../../model/failure.js";
 import type { Msg, Reply } from "../../model/message.js";
 import { acknowledgeSchema, type AcknowledgeSettings } from "../../settings/acknowledge.js";

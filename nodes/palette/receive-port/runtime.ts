@@ -57,7 +57,7 @@ export const setUp: SetUp = (context, node, config) => {
     const unguarded = problems.find(({ setting }) => GUARDING.has(setting));
     if (unguarded) throw unguarded;
     if (settings.source === "service") {
-      return new Service(dialogsOf(broker).inUse(), settings, portNode.hostFor(0), tracker.outlet(node, 1));
+      return new Service(dialogsOf(broker).inUse(), settings, portNode.hostFor(0), tracker.output(node, 1));
     }
     return new ReceivePort(
       broker,

@@ -1,4 +1,4 @@
-import { onRouteOf } from "../../engine/run/handover.js";
+import { onRouteOf } from "../../engine/run/staging.js";
 import { chooseRoutes, explainMisses, matches, nameOf } from "../../engine/run/routing.js";
 import { FaultError, type Fault } from "../../model/failure.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
@@ -64,7 +64,7 @@ export const setUp: SetUp = (context, node, config) => {
     const fail = (fault: Fault): void => done(new FaultError(fault));
     if (problem)
       return fail({ reason: "flow-error", description: `The ${label} has a wrong setting. ${problem.message}` });
-    const source = tracker.tokens.sourceOf(msg);
+    const source = tracker.tokens.originOf(msg);
     if (source === "ignored") return done();
     const { run, lineage } = source;
     const properties = propertiesOf(msg, lineage.party);
@@ -88,7 +88,7 @@ export const setUp: SetUp = (context, node, config) => {
         description: `No matching route of the ${label} takes messages from this party.`,
       };
       if (settings.unauthorized === "discard") run?.discard();
-      else if (run) run.judge(onRouteOf(source, fault));
+      else if (run) run.recordFault(onRouteOf(source, fault));
       else return fail(fault);
     } else {
       const outputs: (Msg | null)[] = taken.map(() => null);

@@ -1,6 +1,6 @@
 import type { ConnectionOptions } from "node:tls";
 import { ServicePort } from "../../engine/dialogs/service-port.js";
-import type { Origin } from "../../engine/run/handover.js";
+import type { Origin } from "../../engine/run/staging.js";
 import { RefusedError } from "../../engine/receive/intake.js";
 import { ResultPort } from "../../engine/send/result.js";
 import { SendPort } from "../../engine/send/send-port.js";

@@ -1,5 +1,5 @@
 // `mqtt out` drops a message without a word when it is not connected, has no payload or has no topic.
-import type { Reach } from "../../engine/run/run.js";
+import type { Downstream } from "../../engine/run/run.js";
 import type { Shim, ShimContext } from "../behaviour.js";
 import { describe } from "../describe.js";
 import type { Node } from "../node-red.js";
@@ -12,7 +12,7 @@ interface MqttOut extends Node {
 
 export const isFixedAtQos0 = ({ qos }: MqttOut): boolean => String(qos) === "0";
 
-export function mqttWarnings(node: MqttOut): Reach["warnings"] {
+export function mqttWarnings(node: MqttOut): Downstream["warnings"] {
   if (isFixedAtQos0(node)) {
     const text = `${describe(node)} is fixed at QoS 0, which cannot confirm a delivery. Set its QoS to 1, or leave it blank.`;
     return [{ kind: "qos", text }];

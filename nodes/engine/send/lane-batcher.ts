@@ -1,5 +1,5 @@
 import { Alarm } from "../../model/clock.js";
-import { faultBeforeRunning } from "../failure/unfit.js";
+import { faultBeforeRunning } from "../failure/precheck.js";
 import { Job } from "../port/job.js";
 import { awaitsReply } from "../receive/two-way.js";
 import type { SendPort } from "./send-port.js";
@@ -8,7 +8,7 @@ import type { SendPort } from "./send-port.js";
 const LOOK_GAP_MS = 100;
 
 /** Finds the rest of an ordered port's batches: the messages behind each head, as many as it had before if it is a retry. */
-export class Followers {
+export class LaneBatcher {
   /** One for each batch that is waiting to fill. */
   private readonly waiting = new Set<Alarm>();
   private changes = 0;
@@ -44,11 +44,11 @@ export class Followers {
       seen += jobs.length;
       if (jobs.length === 0 && this.mayWait(head)) await this.nextChange(head, due, changes !== this.changes);
     }
-    return head.over ? [] : (await this.read(head, most, mostBytesAtOnce, 0)).jobs;
+    return head.ended ? [] : (await this.read(head, most, mostBytesAtOnce, 0)).jobs;
   }
 
   private mayWait(head: Job): boolean {
-    return !head.over && !this.port.isHeld && !this.port.isShortOfMemory;
+    return !head.ended && !this.port.isHeld && !this.port.isShortOfMemory;
   }
 
   /** `barred`: the message after these cannot go with the head. */
@@ -83,6 +83,6 @@ export class Followers {
       head.work = { abandon: end };
     });
     // The change may still be on its way to the store.
-    if (!head.over) await store.commit({ operations: [] });
+    if (!head.ended) await store.commit({ operations: [] });
   }
 }

@@ -1,7 +1,7 @@
 import { Alarm } from "../../model/clock.js";
 import type { Fault } from "../../model/failure.js";
 import type { Demand } from "../../store/driver.js";
-import { ruleFor } from "../failure/write-off.js";
+import { ruleFor } from "../failure/fail.js";
 import { Backoff } from "./backoff.js";
 import { OpeningHours } from "./opening-hours.js";
 import { Rate } from "./rate.js";
@@ -15,7 +15,7 @@ const LONGEST_PROBE_GAP_MS = 60_000;
  * Holds a send port's messages back: outside its window, above its rate, while its breaker is open, and while its
  * destination is dead or throttling.
  */
-export class Gate {
+export class Limiter {
   readonly backoff: Backoff;
 
   private readonly hours?: OpeningHours;

@@ -1,17 +1,15 @@
 // The ways in which a job ends, other than `succeed`. Each frees the job's slot at once, and has its outcome written
 // however long the store is away.
-import type { Fault } from "../../model/failure.js";
+import { failureOf, type Fault } from "../../model/failure.js";
 import type { Unit } from "../../store/operations.js";
 import { earliestRetry } from "../failure/next-step.js";
-import { failureOf, momentAt, writeOff, type Moment } from "../failure/write-off.js";
-import type { Job } from "./job.js";
 import { replyDeadlineOf } from "../message/meta.js";
+import type { Job } from "./job.js";
 import type { Port } from "./port.js";
-import { sharingBodies } from "../message/shared-bodies.js";
 
 /** Puts the message back as it was, with no attempt spent. */
 export function requeue(port: Port, job: Job): void {
-  if (job.over) return;
+  if (job.ended) return;
   port.leave(job, true);
   if (!job.follower) claimNothingUntilWritten(port, { operations: [job.update("queued")] });
 }
@@ -25,7 +23,7 @@ export function claimNothingUntilWritten(port: Port, unit: Unit): void {
 /** Waits until the jobs that began earlier have ended. False if this one has ended or been put back meanwhile. */
 export async function awaitTurn(port: Port, job: Job): Promise<boolean> {
   if ((await job.ticket?.turn()) === false) requeue(port, job);
-  return !job.over;
+  return !job.ended;
 }
 
 /** Puts the message into the lane where it belongs, or takes it out of one, keeping its time of arrival. */
@@ -45,23 +43,5 @@ export function postpone(port: Port, job: Job, fault: Fault, time: number): void
   port.leave(job, false);
   void port.broker.store.commitWithRetry({
     operations: [{ ...job.update("retrying"), due, notBefore, crashes: 0, failure }],
-  });
-}
-
-/** The one way to fail. `attempts` counts those that have been spent. */
-export function fail(port: Port, job: Job, fault: Fault, attempts = job.attempt, moment = momentAt(port, job)): void {
-  if (job.over) return;
-  port.leave(job, false);
-  writeFailure(port, job, fault, attempts, moment);
-}
-
-/** For a job that has left its port. */
-export function writeFailure(port: Port, job: Job, fault: Fault, attempts: number, moment: Moment): void {
-  const { operations, committed } = writeOff(port, job, fault, attempts, moment);
-  void port.broker.store.commitWithRetry({ operations: sharingBodies(operations, job) }).then((refusal) => {
-    if (refusal === undefined) committed();
-    else if (refusal.kind === "error" && port.broker.running) {
-      port.host.warn(`The failure of message ${job.id} could not be recorded: ${refusal.message}.`);
-    }
   });
 }

@@ -1,29 +1,16 @@
-import { FAILURE_CODES, type Failure, type Fault } from "../../model/failure.js";
+import { failureOf, type Failure, type Fault } from "../../model/failure.js";
 import type { RetryRule } from "../../settings/broker.js";
 import type { Operation, State } from "../../store/operations.js";
+import { newId } from "../message/ids.js";
+import { replyDeadlineOf, type Meta } from "../message/meta.js";
+import { insertOf, type NewMessage } from "../message/new-message.js";
+import { sharingBodies } from "../message/shared-bodies.js";
+import type { Job } from "../port/job.js";
+import type { Port } from "../port/port.js";
 import { tellCaller } from "../receive/callers.js";
 import type { DeadLetter } from "./dead-letter-port.js";
-import { insertOf, type NewMessage } from "../run/handover.js";
-import { newId } from "../message/ids.js";
-import type { Job } from "../port/job.js";
-import { replyDeadlineOf, type Meta } from "../message/meta.js";
-import type { Port } from "../port/port.js";
 import { errorMessageOf, routingReportOf } from "./error-message.js";
 import { nextStep, type Step } from "./next-step.js";
-
-const LONGEST_TEXT = 2000;
-
-export function failureOf({ reason, description, detail }: Fault, port: string, attempts: number): Failure {
-  const failure: Failure = {
-    reason,
-    code: FAILURE_CODES[reason],
-    description: description.slice(0, LONGEST_TEXT),
-    port,
-    attempts,
-  };
-  if (detail) failure.detail = detail.slice(0, LONGEST_TEXT);
-  return failure;
-}
 
 export interface WriteOff {
   operations: Operation[];
@@ -142,4 +129,22 @@ export function writeOff(port: Port, job: Job, fault: Fault, attempts: number, m
   const { operations, state, committed } = publish(failed, port, fault, failure, takers);
   const move = leavesLane ? { queue: job.queue, lane: undefined } : undefined;
   return { operations: [{ ...settle(state), move }, ...others, ...operations], committed };
+}
+
+/** The one way to fail. `attempts` counts those that have been spent. */
+export function fail(port: Port, job: Job, fault: Fault, attempts = job.attempt, moment = momentAt(port, job)): void {
+  if (job.ended) return;
+  port.leave(job, false);
+  writeFailure(port, job, fault, attempts, moment);
+}
+
+/** For a job that has left its port. */
+export function writeFailure(port: Port, job: Job, fault: Fault, attempts: number, moment: Moment): void {
+  const { operations, committed } = writeOff(port, job, fault, attempts, moment);
+  void port.broker.store.commitWithRetry({ operations: sharingBodies(operations, job) }).then((refusal) => {
+    if (refusal === undefined) committed();
+    else if (refusal.kind === "error" && port.broker.running) {
+      port.host.warn(`The failure of message ${job.id} could not be recorded: ${refusal.message}.`);
+    }
+  });
 }

@@ -2,13 +2,14 @@ import type { Msg } from "../../model/message.js";
 import type { PortSettings } from "../../settings/port.js";
 import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
+import { fail } from "../failure/fail.js";
+import type { Job } from "../port/job.js";
+import { Port } from "../port/port.js";
+import { requeue } from "../port/requeue.js";
 import { tellCaller } from "../receive/callers.js";
-import type { Job } from "./job.js";
-import { Port } from "./port.js";
-import { problemOnWires, Run } from "../run/run.js";
-import { fail, requeue } from "./settle.js";
-import { succeed } from "../run/succeed.js";
 import { provideReply, timeFor } from "../receive/two-way.js";
+import { problemOnWires, Run } from "./run.js";
+import { succeed } from "./succeed.js";
 
 /** A port whose work is to run each message through the flow. */
 export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
@@ -16,24 +17,24 @@ export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
     return problemOnWires(this) ?? super.check();
   }
 
-  protected override shape(demand: Demand): Demand {
+  protected override adjustDemand(demand: Demand): Demand {
     demand.makesCopies = true;
     // Runs keep their order only within one process.
-    demand.exclusive = !this.settings.ordered && this.outlet.reach().orderedPort;
+    demand.exclusive = !this.settings.ordered && this.output.downstream().orderedPort;
     return demand;
   }
 
   protected work(job: Job): Promise<void> | void {
-    this.run(job, job.present(job.body(), this.name));
+    this.run(job, job.attachEsb(job.body(), this.name));
   }
 
-  protected run(job: Job, msg: Msg, outlet = this.outlet): void {
+  protected run(job: Job, msg: Msg, output = this.output): void {
     const run = new Run(this, job, false);
-    run.start(outlet, msg, timeFor(this, job), (conclusion) => {
+    run.start(output, msg, timeFor(this, job), (conclusion) => {
       if (conclusion === "abandoned") return requeue(this, job);
       if (conclusion !== "succeeded") return fail(this, job, conclusion);
       try {
-        if (!job.over) this.commit(run);
+        if (!job.ended) this.commit(run);
       } catch (error) {
         this.failUnexpectedly(job, error);
       }

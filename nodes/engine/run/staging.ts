@@ -1,11 +1,12 @@
 import { FaultError, type Fault } from "../../model/failure.js";
 import type { Esb, Msg } from "../../model/message.js";
 import { decode } from "../../store/codec.js";
-import type { Insert, Operation } from "../../store/operations.js";
-import { encodeBody, encodeStorable } from "../message/body.js";
+import type { Operation } from "../../store/operations.js";
 import type { Broker } from "../broker/broker.js";
+import { encodeBody, encodeStorable } from "../message/body.js";
 import { derivedId, newId } from "../message/ids.js";
-import { carriedBy, dialogOf, lineageOf, termsOf, type Lineage, type Meta } from "../message/meta.js";
+import { carriedBy, dialogOf, lineageOf, type Lineage, type Meta } from "../message/meta.js";
+import { insertOf, type NewMessage } from "../message/new-message.js";
 import type { Port } from "../port/port.js";
 import type { Run, Staged } from "./run.js";
 
@@ -27,34 +28,6 @@ export const LEFT_BEHIND = "was stopped without this node. Do a full deploy";
 
 /** The fault, as one that happened on the route which the message took. */
 export const onRouteOf = ({ route }: Origin, fault: Fault): Fault => ({ ...fault, route: route?.name });
-
-/** A new message, ready to be written. */
-export interface NewMessage {
-  id: string;
-  trace: string;
-  parent?: string;
-  meta: Meta;
-  body: Uint8Array;
-  lane?: string;
-}
-
-export function insertOf(queue: number, entry: NewMessage, state: Insert["state"] = "queued"): Insert {
-  const { id, trace, parent, lane, meta, body } = entry;
-  return {
-    op: "insert",
-    id,
-    queue,
-    trace,
-    parent,
-    state,
-    lane: lane ?? meta.turn?.lane,
-    lock: meta.turn?.lock,
-    meta: encodeStorable(meta),
-    body,
-    parentsBodyLength: undefined,
-    terms: termsOf(meta),
-  };
-}
 
 /** The ports of other brokers for which a run has made messages, once for each message. */
 const madeElsewhere = new WeakMap<Run, Port[]>();
@@ -106,7 +79,7 @@ export function newMessageOf(port: Port, msg: Msg, { run, parent, lineage, route
 }
 
 /** A message on its way into a port. */
-export class Handover implements Staged {
+export class StagedMessage implements Staged {
   readonly broker: Broker;
   readonly ordered: boolean;
   readonly prepare?: () => Promise<void>;
@@ -114,7 +87,7 @@ export class Handover implements Staged {
 
   constructor(
     readonly port: Port,
-    readonly entry: NewMessage,
+    readonly message: NewMessage,
   ) {
     this.broker = port.broker;
     this.ordered = port.keepsOrder;
@@ -122,7 +95,7 @@ export class Handover implements Staged {
   }
 
   operations(): Operation[] {
-    return [insertOf(this.port.queueId, this.entry)];
+    return [insertOf(this.port.queueId, this.message)];
   }
 }
 

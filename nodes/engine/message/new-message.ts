@@ -1,0 +1,31 @@
+import type { Insert } from "../../store/operations.js";
+import { encodeStorable } from "./body.js";
+import { termsOf, type Meta } from "./meta.js";
+
+/** A new message, ready to be written. */
+export interface NewMessage {
+  id: string;
+  trace: string;
+  parent?: string;
+  meta: Meta;
+  body: Uint8Array;
+  lane?: string;
+}
+
+export function insertOf(queue: number, message: NewMessage, state: Insert["state"] = "queued"): Insert {
+  const { id, trace, parent, lane, meta, body } = message;
+  return {
+    op: "insert",
+    id,
+    queue,
+    trace,
+    parent,
+    state,
+    lane: lane ?? meta.turn?.lane,
+    lock: meta.turn?.lock,
+    meta: encodeStorable(meta),
+    body,
+    parentsBodyLength: undefined,
+    terms: termsOf(meta),
+  };
+}
