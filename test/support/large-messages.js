@@ -6,12 +6,18 @@ const { until } = require("./wait.js");
 const MIB = 2 ** 20;
 const heapOf = (mebibytes) => ({ NODE_OPTIONS: `--max-old-space-size=${mebibytes}` });
 
-/** Records each whole request as `{port, bytes}`, and answers it once `ready(request)` has resolved. */
+/**
+ * Records each whole request as `{port, bytes}`, and answers it once `ready(request)` has resolved. Its own `bytes`
+ * counts those of unfinished requests too.
+ */
 async function startCountingServer(ready = () => {}) {
-  const counted = { received: [], open: new Set() };
+  const counted = { received: [], open: new Set(), bytes: 0 };
   const server = http.createServer((req, res) => {
     const request = { port: req.url.slice(1), bytes: 0 };
-    req.on("data", ({ length }) => (request.bytes += length));
+    req.on("data", ({ length }) => {
+      request.bytes += length;
+      counted.bytes += length;
+    });
     req.on("end", async () => {
       counted.received.push(request);
       counted.open.add(request);

@@ -154,6 +154,15 @@ class NodeRed {
     return seen();
   }
 
+  /** Like `seen`, for a test that says that no more arrive. `rest` holds options of `atRest`. */
+  async seenAtRest(id, count = 1, rest) {
+    await this.seen(id, count);
+    await this.atRest(rest);
+    const seen = this.probes[id] ?? [];
+    if (seen.length !== count) throw new Error(`At rest, probe ${id} has seen ${seen.length} messages, not ${count}`);
+    return seen;
+  }
+
   /** Waits until a node's status text matches. */
   async status(id, pattern) {
     await until(() => pattern.test(this.statuses[id]?.text ?? "")).catch(() => {
@@ -209,6 +218,16 @@ class NodeRed {
       );
     });
     return found.toReversed();
+  }
+
+  /** Like `messages`, for a test that says that it stays so. `rest` holds options of `atRest`. */
+  async messagesAtRest(query, count = 1, rest) {
+    await this.messages(query, count);
+    await this.atRest(rest);
+    const { messages } = await this.api(`messages?limit=1000&${new URLSearchParams(query)}`);
+    if (messages.length !== count)
+      throw new Error(`At rest, ${messages.length} messages match ${JSON.stringify(query)}, not ${count}`);
+    return messages.toReversed();
   }
 
   /** A port's counts by state. */
