@@ -1,6 +1,6 @@
 import type { Broker } from "../engine/broker/broker.js";
 import type { Queue } from "../engine/broker/catalogue.js";
-import { countsByState } from "../engine/broker/monitor.js";
+import { countsByState } from "../engine/port/counts.js";
 import type { Port } from "../engine/port/port.js";
 import { INTERVAL_SECONDS } from "../model/interval.js";
 import { isCompanion, isPort, QUEUE_KINDS } from "../model/kinds.js";

@@ -27,6 +27,8 @@ export interface Fault {
   detail?: string;
   /** Another attempt cannot help, whatever the reason. */
   final?: boolean;
+  /** If it is not retried, the message is suspended outside its lane, and never becomes an error message. */
+  setAside?: boolean;
   /** The far side asked for at least this many seconds before the next attempt. */
   retryAfter?: number;
   /** The far side is up, and asks for fewer requests. */
@@ -89,6 +91,7 @@ export function faultOf(error: unknown, otherwise: Fault): Fault {
 
 const LONGEST_TEXT = 2000;
 
+/** `port` is the name of the port where the fault happened, and `attempts` counts those that have been spent. */
 export function failureOf({ reason, description, detail }: Fault, port: string, attempts: number): Failure {
   const failure: Failure = {
     reason,

@@ -119,3 +119,6 @@ export const typesWithQueue = (test: (queue: QueueTraits) => boolean): string[] 
 export const isPort = ({ kind }: { kind: PortKind }): boolean => QUEUE_KINDS[kind].direction !== undefined;
 
 export const isCompanion = ({ kind }: { kind: PortKind }): boolean => QUEUE_KINDS[kind].owner === "companion";
+
+/** Whether its work is to deliver messages, and not to run them through the flow. */
+export const isOutbound = ({ kind }: { kind: PortKind }): boolean => QUEUE_KINDS[kind].direction === "outbound";

@@ -21,6 +21,7 @@ export class PortNode {
   private readonly ports: Port[] = [];
   private readonly closers: (() => Promise<unknown>)[] = [];
   private readonly property: PortHost["property"];
+  private broker?: Broker;
   private shown = "";
   private readonly logged = new Set<string>();
 
@@ -48,6 +49,7 @@ export class PortNode {
       const owner = brokerOf(this.context.RED, this.config.broker);
       const nameless = problems.find(({ setting }) => setting === "name");
       if (nameless) throw nameless;
+      this.broker = owner.broker;
       const port = make(owner.broker, owner);
       port.settingProblem = (problems[0] ?? this.credentialProblems[0])?.message;
       this.add(port);
@@ -61,7 +63,7 @@ export class PortNode {
   }
 
   add(port: Port): void {
-    port.broker.attach(port);
+    this.broker?.attach(port);
     this.ports.push(port);
   }
 
@@ -129,7 +131,7 @@ export class PortNode {
   private async close(): Promise<void> {
     await Promise.allSettled([
       ...this.closers.map((close) => close()),
-      ...this.ports.map((port) => port.broker.detach(port)),
+      ...this.ports.map((port) => this.broker?.detach(port)),
     ]);
   }
 }

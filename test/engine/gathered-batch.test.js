@@ -65,10 +65,10 @@ describeStores("A batch that is being gathered", (store) => {
   it("is not sent one by one when the breaker opens while it is being claimed", async () => {
     await start({ breaker: 1 }, 1);
     const port = rig.port("out");
-    port.supply = (supply) => {
-      delete port.supply;
+    port.dispatcher.supply = (supply) => {
+      delete port.dispatcher.supply;
       port.health.failed(rig.open[0].run.job, AWAY);
-      port.supply(supply);
+      port.dispatcher.supply(supply);
     };
     await send(2, 3, 4);
     assert.deepEqual(inFlight(), [[1]]);

@@ -197,7 +197,7 @@ describeStores("A send port, where batches, order, pauses and outages meet", (st
         site.assertAllArrived();
         if (port.ordered) site.assertInOrder();
         else if (port.breaker === 0) site.assertBatchesKept();
-        const { held, reserved, reading, needed } = site.port("out").account;
+        const { held, reserved, reading, needed } = site.port("out").memory.account;
         assert.deepEqual([held, reserved, reading, needed], [0, 0, 0, 0]);
       } finally {
         await site.stop();

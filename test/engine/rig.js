@@ -77,7 +77,7 @@ class Rig {
 
   /** Resolves when the engine has nothing more to say to the store. */
   settle = async () => {
-    const isBusy = () => this.calls.size > 0 || [...this.broker.ports].some(({ unbegun }) => unbegun > 0);
+    const isBusy = () => this.calls.size > 0 || [...this.broker.ports].some(({ dispatcher }) => dispatcher.unbegun > 0);
     for (let still = 0; still < 3; still = isBusy() ? 0 : still + 1) {
       await Promise.allSettled(this.calls);
       await new Promise(setImmediate);

@@ -1,21 +1,22 @@
 import { EventEmitter } from "node:events";
 import { Alarm, type Clock } from "../../model/clock.js";
 import { messageOf } from "../../model/failure.js";
-import type { PortKind } from "../../model/kinds.js";
+import { isCompanion, type PortKind } from "../../model/kinds.js";
 import { MIB } from "../../model/message.js";
 import { BUILT_IN_RETRY_RULES, type BrokerSettings, type RetryRule } from "../../settings/broker.js";
-import type { Driver, DriverListener } from "../../store/driver.js";
-import type { StoreClock } from "../../store/store-clock.js";
+import type { Demand, Driver, DriverListener } from "../../store/driver.js";
 import { Store } from "../../store/store.js";
-import { CALLER_TOPIC, callers } from "../receive/callers.js";
-import { Catalogue, CATALOGUE_TOPIC, type Queue } from "./catalogue.js";
+import type { StoreClock } from "../../store/store-clock.js";
 import { DeadLetters } from "../failure/dead-letters.js";
 import { Notices } from "../failure/notices.js";
-import { LEFT_BEHIND } from "../run/staging.js";
-import { Monitor } from "./monitor.js";
-import { assignQueues, clash, findClashes, ownQueueOf, withNamesOf, type Owner } from "./ownership.js";
+import type { Job } from "../port/job.js";
 import type { Port } from "../port/port.js";
 import { quarantine } from "../port/quarantine.js";
+import { CALLER_TOPIC, callers } from "../receive/callers.js";
+import { LEFT_BEHIND } from "../run/staging.js";
+import { Catalogue, CATALOGUE_TOPIC, type Queue } from "./catalogue.js";
+import { Monitor } from "./monitor.js";
+import { assignQueues, clash, findClashes, ownQueueOf, withNamesOf, type Owner } from "./ownership.js";
 import { Retention } from "./retention.js";
 
 export interface BrokerHost {
@@ -53,12 +54,12 @@ export class Broker extends EventEmitter<BrokerEvents> {
   readonly ports = new Set<Port>();
   /** The ports that were last given their queues. Through a deploy they go on taking what fails at other ports. */
   boundPorts: Port[] = [];
-  /** The result outputs, by the key of their send port's queue. */
-  readonly results = new Map<string, Port>();
+  /** The second queues of nodes, such as a send port's result output, by the key of the node's first. */
+  readonly companions = new Map<string, Port>();
   /** The ids of messages that are in flight behind the head of an ordered batch, and that the store has as queued. */
-  readonly following = new Set<string>();
-  readonly deadLetters = new DeadLetters(this);
-  readonly notices = new Notices(this);
+  readonly followersInFlight = new Set<string>();
+  readonly deadLetters: DeadLetters = new DeadLetters(this);
+  readonly notices: Notices = new Notices(this);
   readonly maxBytes: number;
   /** False from the start of a deploy until the flows have started. Nothing is claimed meanwhile. */
   running = false;
@@ -88,12 +89,12 @@ export class Broker extends EventEmitter<BrokerEvents> {
     this.store = new Store(
       host.connect,
       {
-        demand: (queue) => (this.running ? this.byQueue.get(queue)?.beginClaim() : undefined),
-        supply: (supply) => this.byQueue.get(supply.queue)?.supply(supply),
+        demand: (queue) => this.demandOn(queue),
+        supply: (supply) => this.byQueue.get(supply.queue)?.dispatcher.supply(supply),
         signal: (topic, data) => this.hear(topic, data),
         changed: (seconds) => {
           // A transaction that failed supplies nothing, and other brokers may need the memory that was set aside.
-          if (this.store.problem !== undefined) for (const port of this.ports) port.cancelClaim();
+          if (this.store.problem !== undefined) for (const port of this.ports) port.dispatcher.cancelClaim();
           this.refreshSoon();
           this.retention.touch();
           if (seconds !== undefined) this.emit("commit", seconds);
@@ -171,6 +172,11 @@ export class Broker extends EventEmitter<BrokerEvents> {
     for (const port of this.ports) port.wake();
   }
 
+  /** Resolves when no port has a job but this one. */
+  whenIdle(except: Job): Promise<unknown> {
+    return Promise.all([...this.ports].map(({ dispatcher }) => dispatcher.whenIdle(except)));
+  }
+
   /** Has the ports' counts read again, and their nodes told. */
   refreshSoon(): void {
     this.monitor.touch();
@@ -202,6 +208,13 @@ export class Broker extends EventEmitter<BrokerEvents> {
       port.settingProblem = `broker: it ${LEFT_BEHIND}`;
       port.host.changed();
     }
+  }
+
+  /** The store asks this for each queue that the next transaction writes to, or that has been woken. */
+  private demandOn(queue: number): Demand | undefined {
+    const port = this.running ? this.byQueue.get(queue) : undefined;
+    port?.queueTouched();
+    return port?.dispatcher.beginClaim();
   }
 
   private hear(topic: string, data: Uint8Array): void {
@@ -253,9 +266,9 @@ export class Broker extends EventEmitter<BrokerEvents> {
     }
     if (hadClashes && this.running) this.checkPorts();
     this.boundPorts = ports.filter(({ queue }) => queue !== undefined);
-    for (const result of this.boundPorts.filter(({ kind }) => kind === "result")) {
-      const sender = this.boundPorts.find(({ kind, host }) => kind === "send" && host.nodeId === result.host.nodeId);
-      if (sender?.queue) this.results.set(sender.queue.key, result);
+    for (const companion of this.boundPorts.filter(isCompanion)) {
+      const first = this.boundPorts.find((port) => !isCompanion(port) && port.host.nodeId === companion.host.nodeId);
+      if (first?.queue) this.companions.set(first.queue.key, companion);
     }
   }
 

@@ -1,7 +1,8 @@
-import { Alarm } from "../../model/clock.js";
-import type { Count } from "../../store/driver.js";
-import type { State } from "../../store/operations.js";
-import type { Broker } from "./broker.js";
+import { Alarm, type Clock } from "../../model/clock.js";
+import type { Notices } from "../failure/notices.js";
+import { countsByState, type StateCounts } from "../port/counts.js";
+import type { StoreAccess } from "../port/target.js";
+import type { Queue } from "./catalogue.js";
 
 const REFRESH_MS = 200;
 const DISK_NOTICE_GAP_MS = 600_000;
@@ -11,10 +12,17 @@ const MOST_FAILURES = 20;
 /** A smaller step of the wall clock is not worth a line in the log. */
 const NOTABLE_STEP_MS = 10_000;
 
-export function countsByState(counts: Count[], queue: number | undefined): Partial<Record<State, number>> {
-  const byState: Partial<Record<State, number>> = {};
-  for (const each of counts) if (each.queue === queue) byState[each.state] = (byState[each.state] ?? 0) + each.count;
-  return byState;
+interface MonitoredPort {
+  readonly queue?: Queue;
+  readonly host: { changed(): void };
+  counts: StateCounts;
+}
+
+interface MonitoredBroker extends StoreAccess {
+  readonly problem: string | undefined;
+  readonly ports: Iterable<MonitoredPort>;
+  readonly notices: Pick<Notices, "raise">;
+  readonly host: { readonly clock: Clock; log(text: string): void; error(text: string): void };
 }
 
 /** After the store has changed, and at most five times a second: gives the ports their counts, and reports trouble. */
@@ -31,7 +39,7 @@ export class Monitor {
   private readonly logged = new Map<string, number>();
   private readonly failureAlarm: Alarm;
 
-  constructor(private readonly broker: Broker) {
+  constructor(private readonly broker: MonitoredBroker) {
     this.alarm = new Alarm(broker.clock, () => void this.refresh());
     this.failureAlarm = new Alarm(broker.clock, () => this.logFailures());
     broker.store.on("failure", (task, cause) => {

@@ -1,6 +1,16 @@
 import { Alarm } from "../../model/clock.js";
 import { MIB } from "../../model/message.js";
-import type { Broker } from "./broker.js";
+import type { BrokerSettings } from "../../settings/broker.js";
+import type { Store } from "../../store/store.js";
+import type { StoreClock } from "../../store/store-clock.js";
+
+interface PrunedBroker {
+  readonly store: Pick<Store, "prune" | "lowDisk">;
+  readonly clock: StoreClock;
+  readonly settings: Pick<BrokerSettings, "retention" | "retentionSize">;
+  /** Has the ports' counts read again. */
+  refreshSoon(): void;
+}
 
 const LEAST_GAP_MS = 1000;
 const TROUBLE_GAP_MS = 5000;
@@ -10,7 +20,7 @@ export class Retention {
   private readonly alarm: Alarm;
   private pruning = false;
 
-  constructor(private readonly broker: Broker) {
+  constructor(private readonly broker: PrunedBroker) {
     this.alarm = new Alarm(broker.clock, () => void this.prune());
   }
 

@@ -44,8 +44,8 @@ export abstract class OwnQueue extends Port {
       return putBack(this, job);
     }
     // The commit that settled it could not claim for a slot that was still taken.
-    const wasFull = this.demand() === undefined;
-    this.leave(job, false);
-    if (wasFull || this.jobs.size >= CONCURRENCY / 2) this.wake();
+    const wasFull = this.dispatcher.demand() === undefined;
+    this.dispatcher.release(job, false);
+    if (wasFull || this.dispatcher.size >= CONCURRENCY / 2) this.wake();
   }
 }

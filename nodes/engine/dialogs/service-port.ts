@@ -1,13 +1,12 @@
 import type { SendPortSettings } from "../../settings/send-port.js";
-import type { Demand, Query } from "../../store/driver.js";
+import type { Query } from "../../store/driver.js";
+import { replyDeadlineOf, timeFor } from "../message/caller.js";
 import { derivedId } from "../message/ids.js";
 import type { Job } from "../port/job.js";
-import { replyDeadlineOf } from "../message/meta.js";
 import type { PortHost } from "../port/port.js";
-import type { Jobs, AttemptResult } from "../send/attempt.js";
-import { SendPort } from "../send/send-port.js";
 import { postpone } from "../port/requeue.js";
-import { timeFor } from "../receive/two-way.js";
+import type { AttemptResult, Jobs } from "../send/attempt.js";
+import { SendPort } from "../send/send-port.js";
 import type { Dialogs, Outcome } from "./dialogs.js";
 import { kept } from "./protocol.js";
 import { parcelOf, WINDOW_BYTES, WINDOW_MESSAGES, windowLength } from "./window.js";
@@ -34,8 +33,8 @@ export class ServicePort extends SendPort {
     return { name: "service", location: this.settings.toService };
   }
 
-  override demand(): Demand | undefined {
-    return this.dialogs.isReady ? super.demand() : undefined;
+  protected override get isReady(): boolean {
+    return this.dialogs.isReady && super.isReady;
   }
 
   override get mostAtOnce(): number {

@@ -2,6 +2,7 @@ import type { Failure } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Operation } from "../../store/operations.js";
+import type { Broker } from "../broker/broker.js";
 import { fail } from "../failure/fail.js";
 import { newId } from "../message/ids.js";
 import type { Meta } from "../message/meta.js";
@@ -18,6 +19,8 @@ import type { Side } from "./side.js";
 
 /** A receive port that dialogs and service ports send to. A dialog is a lane in its queue, and a group is a lock. */
 export class Service extends ReceivePort {
+  declare readonly broker: Broker;
+
   constructor(
     readonly dialogs: Dialogs,
     settings: ReceivePortSettings,
@@ -94,7 +97,7 @@ export class Service extends ReceivePort {
 
   private async setAside(job: Job, side: Side | undefined): Promise<void> {
     const failure = side?.own === "forgotten" ? undefined : unreadFailure(this.name, job.meta);
-    this.leave(job, false);
+    this.dispatcher.release(job, false);
     const refusal = await this.broker.store.commitWithRetry({
       operations: [setAside(job.update("queued"), failure, this.broker.clock.now())],
     });

@@ -3,7 +3,6 @@ import { failureOf, type Failure } from "../../model/failure.js";
 import { MIB } from "../../model/message.js";
 import type { RetryRule } from "../../settings/broker.js";
 import { decode, encode } from "../../store/codec.js";
-import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
 import { retryWait } from "../failure/next-step.js";
 import { Job } from "../port/job.js";
@@ -51,8 +50,8 @@ export class Transmitter extends OwnQueue {
     super(dialogs, "transmission");
   }
 
-  override demand(): Demand | undefined {
-    return this.dialogs.isReady ? super.demand() : undefined;
+  protected override get isReady(): boolean {
+    return this.dialogs.isReady && super.isReady;
   }
 
   hear(topic: string, data: Uint8Array): void {
@@ -99,7 +98,7 @@ export class Transmitter extends OwnQueue {
 
   private async windowOf(head: Job): Promise<Window> {
     const { lane } = head.message;
-    const bytes = Math.min(WINDOW_BYTES, Math.floor(BYTES_OF_ALL_WINDOWS / this.jobs.size));
+    const bytes = Math.min(WINDOW_BYTES, Math.floor(BYTES_OF_ALL_WINDOWS / this.dispatcher.size));
     const demand = { queue: head.queue, limit: WINDOW_MESSAGES - 1, bytes, room: bytes };
     // After a failure the head goes alone, so that a backlog is not read again for every try.
     const isAlone = lane === undefined || head.isolated || head.meta.ending || head.message.attempts > 0;
@@ -112,7 +111,7 @@ export class Transmitter extends OwnQueue {
   /** False if the far side is not out of step merely because an operator has withdrawn a message. */
   private async catchUp(first: Draft, { messages }: Window, { count }: Stored): Promise<boolean> {
     const refused = messages[count];
-    const remedy = refused && (await remedyFor(this.broker, first.handle, refused));
+    const remedy = refused && (await remedyFor(this.dialogs.broker, first.handle, refused));
     if (!remedy) return false;
     const refusal = await this.dialogs.sides.change(first, (draft) => {
       draft.writes.push(...messages.slice(0, count).map((job) => job.done()), ...remedy.writes);

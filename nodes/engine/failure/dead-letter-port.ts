@@ -1,17 +1,17 @@
-import { failureOf, type Fault } from "../../model/failure.js";
+import type { Fault } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { DeadLetterSettings } from "../../settings/dead-letter.js";
 import { readSettings } from "../../settings/fields.js";
 import { portSchema } from "../../settings/port.js";
-import type { Broker } from "../broker/broker.js";
 import type { Level } from "../message/meta.js";
-import { insertOf, type NewMessage } from "../message/new-message.js";
-import type { Port, PortHost } from "../port/port.js";
+import type { NewMessage } from "../message/new-message.js";
+import type { PortBroker, PortHost } from "../port/port.js";
 import { storeIncoming } from "../receive/intake.js";
 import { FlowPort } from "../run/flow-port.js";
 import type { Staged } from "../run/run.js";
 import { newMessageOf, requireQueue, type Origin } from "../run/staging.js";
-import { publish } from "./fail.js";
+import type { DeadLetterQueue } from "./dead-letters.js";
+import { insertFailed, type ReportingPort } from "./fail.js";
 import type { Notice } from "./notices.js";
 
 export interface DeadLetterHost extends PortHost {
@@ -19,13 +19,13 @@ export interface DeadLetterHost extends PortHost {
 }
 
 /** The queue of a dead-letter node. It runs error messages as a receive port runs messages. */
-export class DeadLetter extends FlowPort {
+export class DeadLetter extends FlowPort implements DeadLetterQueue {
   readonly level: Level;
   readonly ports: string[];
   readonly keepOriginal: boolean;
   readonly notify: (notice: Notice) => void;
 
-  constructor(broker: Broker, settings: DeadLetterSettings, host: DeadLetterHost) {
+  constructor(broker: PortBroker, settings: DeadLetterSettings, host: DeadLetterHost) {
     const name = settings.name || `${settings.level} ${host.nodeId}`;
     super(broker, "dead-letter", readSettings(portSchema("none", 64), { name }).settings, host);
     this.level = settings.level;
@@ -42,10 +42,11 @@ export class DeadLetter extends FlowPort {
   /** Fails a message on purpose, in the form that it has now. In a run this is staged; outside one it is stored. */
   reject(msg: Msg, source: Origin, detail: string | undefined): Promise<void> | undefined {
     const { run } = source;
-    const entry = newMessageOf(this, msg, source);
+    const message = newMessageOf(this, msg, source);
+    // The rejected message is kept at the port whose run it was in, so that it can be resumed there.
     const home = run?.port.broker === this.broker ? run.port : this;
-    Object.assign(entry.meta, home === this ? { portless: true } : { stage: "past" });
-    const rejection = this.rejection(entry, home, {
+    Object.assign(message.meta, home === this ? { portless: true } : { stage: "past" });
+    const rejection = this.rejection(message, home, {
       reason: "rejected",
       description: `${this.label} rejected the message.`,
       detail,
@@ -54,23 +55,22 @@ export class DeadLetter extends FlowPort {
     return storeIncoming(this, () => rejection.operations()).then(() => rejection.committed?.());
   }
 
-  private rejection(entry: NewMessage, home: Port, fault: Fault): Staged {
-    const failure = failureOf(fault, home.name, 1);
+  private rejection(message: NewMessage, home: ReportingPort, fault: Fault): Staged {
     const staged: Staged = {
       rejects: true,
       broker: this.broker,
       prepare: this.queue ? undefined : () => requireQueue(this),
       operations: () => {
-        const { operations, state, committed } = publish(entry, home, fault, failure, this.takersOf(entry, home));
+        const { operations, committed } = insertFailed(home, message, fault, 1, this.deadLettersFor(message, home));
         staged.committed = committed;
-        return [{ ...insertOf(home.queueId, entry, state as "suspended" | "failed"), failure }, ...operations];
+        return operations;
       },
     };
     return staged;
   }
 
   /** This node, unless the message already is an error message of its level or above. */
-  private takersOf({ meta }: NewMessage, home: Port): DeadLetter[] {
+  private deadLettersFor({ meta }: NewMessage, home: ReportingPort): DeadLetterQueue[] {
     const isAbove = meta.level === undefined || (meta.level === "dead-letter" && this.level === "error");
     if (isAbove) return this.takesErrorMessages ? [this] : [];
     const escalates = meta.level === "dead-letter" && this.takesErrorMessages;

@@ -1,17 +1,37 @@
-import type { Broker } from "../broker/broker.js";
-import type { DeadLetter } from "./dead-letter-port.js";
+import type { PortKind } from "../../model/kinds.js";
+import type { Catalogue } from "../broker/catalogue.js";
 import type { Level } from "../message/meta.js";
-import type { Port } from "../port/port.js";
 import type { Notice } from "./notices.js";
 
-const isDeadLetter = (port: Port): port is DeadLetter => port.kind === "dead-letter";
+/** A dead-letter node, as those who send it error messages and notices see it. */
+export interface DeadLetterQueue {
+  readonly kind: PortKind;
+  readonly name: string;
+  readonly queueId: number;
+  readonly level: Level;
+  /** The names of the ports that it covers. With none, it covers all. */
+  readonly ports: string[];
+  /** The original is suspended, although there is an error message about it. */
+  readonly keepOriginal: boolean;
+  readonly takesErrorMessages: boolean;
+  notify(notice: Notice): void;
+}
+
+/** The broker's ports, among which the dead-letter nodes are found. */
+interface PortList {
+  readonly ports: Iterable<{ kind: PortKind }>;
+  readonly boundPorts: { kind: PortKind }[];
+  readonly catalogue: Pick<Catalogue, "nameOf">;
+}
+
+const isDeadLetter = (port: { kind: PortKind }): port is DeadLetterQueue => port.kind === "dead-letter";
 
 /** A broker's dead-letter nodes, and which of them hears of what. */
 export class DeadLetters {
-  constructor(private readonly broker: Broker) {}
+  constructor(private readonly broker: PortList) {}
 
   /** Those that take the error messages of a port. Nodes that name it do so in place of those that name none. */
-  covering(level: Level, port: string, failedAt?: string): DeadLetter[] {
+  covering(level: Level, port: string, failedAt?: string): DeadLetterQueue[] {
     const ports = [port, this.broker.catalogue.nameOf(failedAt)];
     const bound = this.broker.boundPorts.filter(isDeadLetter);
     const able = bound.filter((node) => node.level === level && node.takesErrorMessages);

@@ -1,13 +1,26 @@
 import { types } from "node:util";
+import type { Clock } from "../../model/clock.js";
 import { FAILURE_CODES, type Failure, type Fault } from "../../model/failure.js";
+import { QUEUE_KINDS, type PortKind } from "../../model/kinds.js";
 import type { Properties } from "../../model/message.js";
 import { encode } from "../../store/codec.js";
 import { REPORT_QUEUE, type Insert } from "../../store/operations.js";
+import type { Queue } from "../broker/catalogue.js";
 import { newId } from "../message/ids.js";
 import { inheritedDialog, lineageOf, propertiesOf, type Meta } from "../message/meta.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
-import type { Port } from "../port/port.js";
-import type { DeadLetter } from "./dead-letter-port.js";
+import type { DeadLetterQueue } from "./dead-letters.js";
+
+/** The port at which a message has failed, as its error message describes it. */
+export interface FailureSite {
+  readonly kind: PortKind;
+  readonly name: string;
+  readonly queue?: Queue;
+  readonly broker: { readonly clock: Clock };
+  readonly adapter: { name: string; location?: string };
+  /** If a body that fails with this fault is still encrypted, the fingerprint of the key that decrypts it. */
+  keyNeededAfter(fault: Fault): string | undefined;
+}
 
 function reportProperties(values: Record<string, Properties[string] | undefined>): Properties {
   const known = Object.entries(values).filter(([, value]) => value !== undefined);
@@ -15,7 +28,13 @@ function reportProperties(values: Record<string, Properties[string] | undefined>
 }
 
 /** A copy of the failed message, whose promoted properties describe the failure and no longer the content. */
-export function errorMessageOf(failed: NewMessage, port: Port, fault: Fault, failure: Failure, to: DeadLetter): Insert {
+export function errorMessageOf(
+  failed: NewMessage,
+  port: FailureSite,
+  fault: Fault,
+  failure: Failure,
+  to: DeadLetterQueue,
+): Insert {
   const { meta } = failed;
   const former = propertiesOf(meta);
   const inbound = {
@@ -23,6 +42,7 @@ export function errorMessageOf(failed: NewMessage, port: Port, fault: Fault, fai
     InboundTransportLocation: former.InboundTransportLocation,
   };
   const { name: adapter, location } = port.adapter;
+  const { direction } = QUEUE_KINDS[port.kind];
   const properties = reportProperties({
     ErrorType: "FailedMessage",
     FailureCode: failure.code,
@@ -32,8 +52,8 @@ export function errorMessageOf(failed: NewMessage, port: Port, fault: Fault, fai
     FailureInstanceID: failed.trace,
     FailureAdapter: adapter,
     MessageType: meta.type,
-    ...(port.kind === "receive" || port.kind === "service" ? inbound : {}),
-    ...(port.kind === "send" ? { SendPortName: port.name, OutboundTransportLocation: location } : {}),
+    ...(direction === "inbound" ? inbound : {}),
+    ...(direction === "outbound" ? { SendPortName: port.name, OutboundTransportLocation: location } : {}),
     RouteName: fault.route ?? meta.route,
     RoutingFailureReportID: failure.reportId,
   });
@@ -41,7 +61,7 @@ export function errorMessageOf(failed: NewMessage, port: Port, fault: Fault, fai
     ...lineageOf(meta),
     level: to.level,
     failedAt: meta.failedAt ?? port.queue?.key,
-    sealedFor: meta.sealedFor ?? port.sealOn(fault),
+    sealedFor: meta.sealedFor ?? port.keyNeededAfter(fault),
     type: meta.type,
     cause: failure,
     dialog: inheritedDialog(meta),
@@ -69,10 +89,10 @@ export function routingReportOf(failed: NewMessage, fault: Fault, failure: Failu
     routes: fault.routes ?? [],
     notResumable: true,
   };
-  const entry = { id, trace: failed.trace, parent: failed.id, meta, body: encode({}) };
+  const report = { id, trace: failed.trace, parent: failed.id, meta, body: encode({}) };
   const reason = "routing-report";
   return {
-    ...insertOf(REPORT_QUEUE, entry, "suspended"),
+    ...insertOf(REPORT_QUEUE, report, "suspended"),
     terms: [],
     failure: { ...failure, reason, code: FAILURE_CODES[reason], reportId: undefined },
   };

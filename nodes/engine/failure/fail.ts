@@ -1,150 +1,213 @@
+// What happens when a message fails. `nextStep` chooses between a retry, the backup port, an error message and
+// suspension. This file gathers the facts for that choice, and writes the result in one unit.
+//
+// Every claimed message fails through `recordFailure`, which most callers reach by `fail`. A message that has failed
+// before it was ever stored goes through `insertFailed`. Both end in `publish`.
 import { failureOf, type Failure, type Fault } from "../../model/failure.js";
+import { QUEUE_KINDS } from "../../model/kinds.js";
 import type { RetryRule } from "../../settings/broker.js";
-import type { Operation, State } from "../../store/operations.js";
+import type { PortSettings } from "../../settings/port.js";
+import type { Operation, State, Update } from "../../store/operations.js";
+import type { Queue } from "../broker/catalogue.js";
+import { replyDeadlineOf } from "../message/caller.js";
 import { newId } from "../message/ids.js";
-import { replyDeadlineOf, type Meta } from "../message/meta.js";
+import type { Meta } from "../message/meta.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
 import { sharingBodies } from "../message/shared-bodies.js";
+import type { Totals } from "../port/counts.js";
 import type { Job } from "../port/job.js";
-import type { Port } from "../port/port.js";
+import type { JobOwner } from "../port/requeue.js";
+import type { StoreAccess } from "../port/target.js";
 import { tellCaller } from "../receive/callers.js";
-import type { DeadLetter } from "./dead-letter-port.js";
-import { errorMessageOf, routingReportOf } from "./error-message.js";
-import { nextStep, type Step } from "./next-step.js";
+import type { DeadLetterQueue, DeadLetters } from "./dead-letters.js";
+import { errorMessageOf, routingReportOf, type FailureSite } from "./error-message.js";
+import { nextStep, type Retry, type RetryFields, type Step, type Timing } from "./next-step.js";
+import type { Notices, NoticeSource } from "./notices.js";
 
-export interface WriteOff {
+/** What failing a message needs of its broker. */
+export interface FailureServices extends StoreAccess {
+  readonly running: boolean;
+  readonly deadLetters: Pick<DeadLetters, "covering">;
+  readonly notices: Pick<Notices, "failed" | "raise">;
+}
+
+/** The port at which a failure is counted and reported. */
+export interface ReportingPort extends FailureSite, NoticeSource {
+  readonly broker: FailureServices;
+  readonly queueId: number;
+  readonly totals: Totals;
+}
+
+/** The port at which a job fails. `Port` describes its hooks. */
+export interface FailingPort extends JobOwner, ReportingPort {
+  readonly broker: FailureServices;
+  readonly settings: Pick<PortSettings, "ordered" | "onFailure" | "routeFailures">;
+  readonly keepsOrder: boolean;
+  readonly backupQueue: Queue | undefined;
+  retryRuleFor(meta: RetryFields): RetryRule;
+  afterFailure(job: Job, failure: Failure): Operation[];
+}
+
+/** What to write for a failure, and what to do once that is on disk. */
+interface FailureWrite {
   operations: Operation[];
-  committed(): void;
+  committed?: () => void;
 }
 
-/** Who gets the error message. A failure in handling a failure goes one level up, and no further. */
-function deadLettersFor(port: Port, meta: Meta, fault: Fault): DeadLetter[] {
-  const { deadLetters } = port.broker;
-  if (meta.level === undefined)
-    return port.settings.routeFailures ? deadLetters.covering("dead-letter", port.name) : [];
-  const isSealedOff = meta.sealedFor !== undefined && fault.reason === "unauthorized";
-  return meta.level === "error" || isSealedOff ? [] : deadLetters.covering("error", port.name, meta.failedAt);
-}
-
-export function ruleFor(port: Port, meta: Pick<Meta, "retryRule">): RetryRule {
-  const { broker, settings } = port;
-  const rule = broker.retryRule(meta.retryRule ?? settings.retryRule) ?? broker.retryRule(settings.retryRule);
-  return rule ?? (broker.retryRule("none") as RetryRule);
-}
-
-/** Publishes the error messages, if anyone takes them, and gives the state in which the original stays. */
-export function publish(failed: NewMessage, port: Port, fault: Fault, failure: Failure, takers: DeadLetter[]) {
-  const operations: Operation[] = takers.map((taker) => errorMessageOf(failed, port, fault, failure, taker));
-  const state: State = takers.length === 0 || takers.some(({ keepOriginal }) => keepOriginal) ? "suspended" : "failed";
-  const committed = (): void => {
-    port.totals.failed++;
-    port.broker.notices.failed(port, failed, failure, state === "suspended");
-  };
-  return { operations, state, committed };
-}
-
-function handToBackup(port: Port, backup: Port, failed: NewMessage): Operation {
-  const { meta } = failed;
-  const primaries = [...(meta.primaries ?? []), port.queue?.key ?? port.name];
-  const copy: Meta = { ...meta, primaries, retryRule: undefined, batch: undefined };
-  return insertOf(backup.queueId, {
-    id: newId(),
-    trace: failed.trace,
-    parent: failed.id,
-    meta: copy,
-    body: failed.body,
-  });
-}
-
-/** The members of a batch share one, so that their retries are due together. */
-export interface Moment {
-  now: number;
-  /** Spreads the wait for a retry. */
-  chance: number;
-  retryAt?: number;
-  /** The seconds for which the port held the message back from a dead destination. */
-  heldFor?: number;
-}
-
-/** The job is the one that failed, or the first of its batch. */
-export function momentAt({ broker }: Port, { meta, message }: Job): Moment {
+/** The members of a batch share the timing of its first job, so that their retries are due together. */
+export function timingOf({ broker }: JobOwner, { meta, message }: Job): Timing {
   return { now: broker.clock.now(), chance: Math.random(), retryAt: message.attempts > 0 ? meta.retryAt : undefined };
 }
 
-const backupOf = (port: Port): Port | undefined =>
-  port.broker.boundPorts.find(({ kind, name }) => kind === "send" && name === port.backupName);
-
-export function stepFor(port: Port, { meta }: Job, fault: Fault, attempts: number, moment: Moment): Step {
-  const { ordered, onFailure } = port.settings;
-  const hasBackup = backupOf(port)?.queue !== undefined;
-  const hasDeadLetter = deadLettersFor(port, meta, fault).length > 0;
-  return nextStep(fault, {
-    ...moment,
-    // With no one to take over, nothing is gained by giving up on time. In a lane, the wait was for its head.
-    heldFor: (hasBackup || hasDeadLetter) && !port.keepsOrder ? moment.heldFor : 0,
-    attempts,
-    rule: ruleFor(port, meta),
-    deadline: replyDeadlineOf(meta),
-    hasBackup,
-    stopsLane: ordered && onFailure === "stop",
-    hasDeadLetter,
-  });
+/**
+ * Ends a job as failed, with `attempts` counted as spent. Gives the step that was chosen, or nothing if the job had
+ * already ended.
+ */
+export function fail(
+  port: FailingPort,
+  job: Job,
+  fault: Fault,
+  attempts = job.attempt,
+  timing = timingOf(port, job),
+): Step | undefined {
+  if (job.ended) return undefined;
+  port.dispatcher.release(job, false);
+  return recordFailure(port, job, fault, attempts, timing);
 }
 
-/** Turns the next step for a failed job into what must be written. */
-export function writeOff(port: Port, job: Job, fault: Fault, attempts: number, moment: Moment): WriteOff {
-  const { meta, message } = job;
-  const { ordered, onFailure } = port.settings;
-  const step = stepFor(port, job, fault, attempts, moment);
-  const failure = failureOf(fault, port.name, step.attempts);
-  if (fault.type !== undefined) job.change({ type: fault.type });
-  const failed: NewMessage = { id: job.id, trace: message.trace, meta, body: message.body };
-  const settle = (state: State) => ({
-    ...job.update(state),
-    attempts: failure.attempts,
-    crashes: 0,
-    failure,
-    history: { at: moment.now, event: state, attempt: failure.attempts, failure },
+/** The same, for a job that has already given up its slot, as one has whose success the store then refused. */
+export function recordFailure(port: FailingPort, job: Job, fault: Fault, attempts: number, timing: Timing): Step {
+  const { meta } = job;
+  const { backupQueue, settings } = port;
+  const deadLetters = deadLettersFor(port, meta, fault);
+  const hasBackup = backupQueue !== undefined;
+  const hasDeadLetter = deadLetters.length > 0;
+  const step = nextStep(fault, {
+    ...timing,
+    // With no one to take over, nothing is gained by giving up on time. In a lane, the wait was for the lane's head.
+    heldFor: (hasBackup || hasDeadLetter) && !port.keepsOrder ? timing.heldFor : 0,
+    attempts,
+    rule: port.retryRuleFor(meta),
+    deadline: replyDeadlineOf(meta),
+    hasBackup,
+    stopsLane: settings.ordered && settings.onFailure === "stop",
+    hasDeadLetter,
   });
 
-  if (step.kind === "retry") {
-    job.change({ retryAt: step.due });
-    return { operations: [{ ...settle("retrying"), due: step.due, notBefore: step.notBefore }], committed() {} };
-  }
-  const backup = backupOf(port);
-  if (step.kind === "backup" && backup) {
-    const committed = (): void => void port.totals.failed++;
-    return { operations: [settle("failed"), handToBackup(port, backup, failed)], committed };
-  }
+  const failure = failureOf(fault, port.name, step.attempts);
+  if (fault.type !== undefined) job.change({ type: fault.type });
+  let write: FailureWrite;
+  if (step.kind === "retry") write = retry(job, failure, timing.now, step);
+  else if (step.kind === "backup" && backupQueue) write = handToBackup(port, job, failure, timing.now, backupQueue);
+  else write = giveUp(port, job, fault, failure, timing.now, step.kind === "route" ? deadLetters : []);
 
+  const { operations, committed } = write;
+  const { id } = job;
+  void port.broker.store.commitWithRetry({ operations: sharingBodies(operations, job) }).then((refusal) => {
+    if (refusal === undefined) committed?.();
+    else if (refusal.kind === "error" && port.broker.running) {
+      port.host.warn(`The failure of message ${id} could not be recorded: ${refusal.message}.`);
+    }
+  });
+  return step;
+}
+
+/**
+ * Gives what stores a new message as one that has failed at `port`, with an error message for each of `deadLetters`.
+ * With none, the message is suspended.
+ */
+export function insertFailed(
+  port: ReportingPort,
+  message: NewMessage,
+  fault: Fault,
+  attempts: number,
+  deadLetters: DeadLetterQueue[] = [],
+): Required<FailureWrite> {
+  const failure = failureOf(fault, port.name, attempts);
+  const { errorMessages, state, committed } = publish(port, message, fault, failure, deadLetters);
+  return { operations: [{ ...insertOf(port.queueId, message, state), failure }, ...errorMessages], committed };
+}
+
+/** The nodes that would get the error message. A failure in handling a failure goes one level up, and no further. */
+function deadLettersFor(port: FailingPort, meta: Meta, fault: Fault): DeadLetterQueue[] {
+  const { deadLetters } = port.broker;
+  if (meta.level === undefined)
+    return port.settings.routeFailures ? deadLetters.covering("dead-letter", port.name) : [];
+  // An error message whose body is still encrypted, and that a send port has refused for that, would be refused again.
+  const lacksKey = meta.sealedFor !== undefined && fault.reason === "unauthorized";
+  return meta.level === "error" || lacksKey ? [] : deadLetters.covering("error", port.name, meta.failedAt);
+}
+
+function failedUpdate(job: Job, state: State, failure: Failure, at: number): Update {
+  const { attempts } = failure;
+  return {
+    ...job.update(state),
+    attempts,
+    crashes: 0,
+    failure,
+    history: { at, event: state, attempt: attempts, failure },
+  };
+}
+
+function retry(job: Job, failure: Failure, now: number, { due, notBefore }: Retry): FailureWrite {
+  job.change({ retryAt: due });
+  return { operations: [{ ...failedUpdate(job, "retrying", failure, now), due, notBefore }] };
+}
+
+function handToBackup(port: FailingPort, job: Job, failure: Failure, now: number, backup: Queue): FailureWrite {
+  const { meta, message } = job;
+  const primaries = [...(meta.primaries ?? []), port.queue?.key ?? port.name];
+  const copy = insertOf(backup.id, {
+    id: newId(),
+    trace: message.trace,
+    parent: job.id,
+    meta: { ...meta, primaries, retryRule: undefined, batch: undefined },
+    body: message.body,
+  });
+  return { operations: [failedUpdate(job, "failed", failure, now), copy], committed: () => void port.totals.failed++ };
+}
+
+/** The message has failed for good. It goes to `deadLetters` as an error message, or is suspended if there are none. */
+function giveUp(
+  port: FailingPort,
+  job: Job,
+  fault: Fault,
+  failure: Failure,
+  now: number,
+  deadLetters: DeadLetterQueue[],
+): FailureWrite {
+  const { meta, message } = job;
+  const failed: NewMessage = { id: job.id, trace: message.trace, meta, body: message.body };
   const others = port.afterFailure(job, failure);
-  if (meta.caller) others.push(tellCaller(meta.caller, { failure, ownDocument: port.kind === "receive" }));
+  if (meta.caller) {
+    const { direction, hasInput = false } = QUEUE_KINDS[port.kind];
+    others.push(tellCaller(meta.caller, { failure, ownDocument: direction === "inbound" && hasInput }));
+  }
   if (fault.reason === "no-route") {
     failure.reportId = newId();
     others.push(routingReportOf(failed, fault, failure, failure.reportId));
   }
-  const leavesLane = ordered && onFailure === "continue";
-  if (leavesLane) job.change({ notResumable: true });
-  const takers = step.kind === "route" ? deadLettersFor(port, meta, fault) : [];
-  const { operations, state, committed } = publish(failed, port, fault, failure, takers);
-  const move = leavesLane ? { queue: job.queue, lane: undefined } : undefined;
-  return { operations: [{ ...settle(state), move }, ...others, ...operations], committed };
+  // Once its lane has gone on without it, the message could be resumed only out of order.
+  const isSkipped = port.settings.ordered && port.settings.onFailure === "continue" && !fault.setAside;
+  if (isSkipped) job.change({ notResumable: true });
+  const { errorMessages, state, committed } = publish(port, failed, fault, failure, deadLetters);
+  const move = isSkipped || fault.setAside ? { queue: job.queue, lane: undefined } : undefined;
+  return { operations: [{ ...failedUpdate(job, state, failure, now), move }, ...others, ...errorMessages], committed };
 }
 
-/** The one way to fail. `attempts` counts those that have been spent. */
-export function fail(port: Port, job: Job, fault: Fault, attempts = job.attempt, moment = momentAt(port, job)): void {
-  if (job.ended) return;
-  port.leave(job, false);
-  writeFailure(port, job, fault, attempts, moment);
-}
-
-/** For a job that has left its port. */
-export function writeFailure(port: Port, job: Job, fault: Fault, attempts: number, moment: Moment): void {
-  const { operations, committed } = writeOff(port, job, fault, attempts, moment);
-  void port.broker.store.commitWithRetry({ operations: sharingBodies(operations, job) }).then((refusal) => {
-    if (refusal === undefined) committed();
-    else if (refusal.kind === "error" && port.broker.running) {
-      port.host.warn(`The failure of message ${job.id} could not be recorded: ${refusal.message}.`);
-    }
-  });
+/** Makes an error message for each dead-letter node, and gives the state in which the original stays. */
+function publish(
+  port: ReportingPort,
+  failed: NewMessage,
+  fault: Fault,
+  failure: Failure,
+  deadLetters: DeadLetterQueue[],
+): { errorMessages: Operation[]; state: "suspended" | "failed"; committed: () => void } {
+  const errorMessages = deadLetters.map((node) => errorMessageOf(failed, port, fault, failure, node));
+  const isSuspended = deadLetters.length === 0 || deadLetters.some(({ keepOriginal }) => keepOriginal);
+  const committed = (): void => {
+    port.totals.failed++;
+    port.broker.notices.failed(port, failed, failure, isSuspended);
+  };
+  return { errorMessages, state: isSuspended ? "suspended" : "failed", committed };
 }

@@ -1,6 +1,14 @@
 import type { Fault, Reason } from "../../model/failure.js";
 import type { RetryRule } from "../../settings/broker.js";
 
+/** The fields of `Meta` that concern retries. */
+export interface RetryFields {
+  /** The rule that the message's route has named in place of the port's. */
+  retryRule?: string;
+  /** When its rule has the next attempt due. The store may be told to bring that forward. */
+  retryAt?: number;
+}
+
 /** Another attempt would meet the same content, and the same end. */
 const NEVER_RETRIED = new Set<Reason>([
   "malformed",
@@ -31,7 +39,7 @@ export function earliestRetry({ retryAfter }: Fault, now: number, deadline = Inf
 }
 
 /** Where a message stands in its retry rule. */
-export interface Progress {
+interface Progress {
   /** How many attempts count as spent. */
   attempts: number;
   /** How many seconds of the wait for the next have passed. */
@@ -52,16 +60,23 @@ export function catchUp(rule: RetryRule, attempts: number, seconds: number): Pro
   return { attempts, waited: seconds };
 }
 
-export interface Situation {
+/** When an attempt failed, and what else decides the time of the next. */
+export interface Timing {
   now: number;
+  /** A random number from 0 to 1, which spreads the waits of different messages. */
   chance: number;
-  /** With the one that has just failed. */
-  attempts: number;
-  rule: RetryRule;
   /** When the rule had this attempt due, if it is a retry. */
   retryAt?: number;
-  /** The seconds for which its port held it back from a dead destination, while another waits to take over. */
+  /** The seconds for which the port held the message back from a dead destination. They count toward its retries. */
   heldFor?: number;
+  /** The next attempt is due no later than this, whatever the rule says. */
+  retryBy?: number;
+}
+
+export interface Situation extends Timing {
+  /** How many attempts have been made, with the one that has just failed. */
+  attempts: number;
+  rule: RetryRule;
   /** When a two-way caller stops waiting. */
   deadline?: number;
   hasBackup: boolean;
@@ -71,25 +86,35 @@ export interface Situation {
   hasDeadLetter: boolean;
 }
 
-/** `attempts` counts those that are spent. */
-export type Step = { attempts: number } & (
-  { kind: "retry"; due: number; notBefore?: number } | { kind: "backup" | "route" | "suspend" }
-);
+export interface Retry {
+  kind: "retry";
+  due: number;
+  /** The far server has asked that the retry not be brought forward past this time. */
+  notBefore?: number;
+}
+
+/** `route` makes an error message of it. `attempts` counts those that are spent. */
+export type Step = { attempts: number } & (Retry | { kind: "backup" | "route" | "suspend" });
 
 /** Decides what becomes of a message that has failed. */
 export function nextStep(fault: Fault, situation: Situation): Step {
-  const { now, rule, retryAt = 0, deadline = Infinity } = situation;
+  const { now, rule, retryAt = 0, retryBy = Infinity, deadline = Infinity } = situation;
   const mayGoOn = now < deadline && isRetryable(fault);
   const { attempts, waited } = catchUp(rule, situation.attempts, mayGoOn ? (situation.heldFor ?? 0) : 0);
   const retry = (time: number, spent: number): Step => {
     const notBefore = earliestRetry(fault, now, deadline);
-    return { kind: "retry", attempts: spent, due: Math.max(Math.min(time, deadline), notBefore ?? 0), notBefore };
+    return {
+      kind: "retry",
+      attempts: spent,
+      due: Math.max(Math.min(time, deadline, retryBy), notBefore ?? 0),
+      notBefore,
+    };
   };
   // An attempt that was brought forward is an extra one.
   if (mayGoOn && now < retryAt) return retry(retryAt, situation.attempts - 1);
   if (mayGoOn && attempts <= rule.retries)
     return retry(now + Math.ceil((retryWait(rule, attempts, situation.chance) - waited) * 1000), attempts);
   if (mayGoOn && situation.hasBackup) return { kind: "backup", attempts };
-  const routed = situation.hasDeadLetter && !situation.stopsLane && fault.reason !== "poison";
+  const routed = situation.hasDeadLetter && !situation.stopsLane && fault.reason !== "poison" && !fault.setAside;
   return { kind: routed ? "route" : "suspend", attempts };
 }

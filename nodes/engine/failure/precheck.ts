@@ -1,7 +1,7 @@
 import type { Clock } from "../../model/clock.js";
 import type { Fault } from "../../model/failure.js";
+import { replyDeadlineOf } from "../message/caller.js";
 import type { Job } from "../port/job.js";
-import { replyDeadlineOf } from "../message/meta.js";
 import { POISON_AFTER } from "../port/quarantine.js";
 
 const MAX_HOPS = 100;

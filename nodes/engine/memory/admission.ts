@@ -9,7 +9,7 @@ const heap = new Semaphore(MOST_HEAP_FOR_ONE);
 /** A port passes this only with a single message. */
 export const MOST_HEAP_FOR_PORT = Math.floor(MOST_HEAP_FOR_ONE / 2);
 
-interface Starter {
+export interface Starter {
   begin(job: Job): void;
   /** The jobs that had to wait have all begun. */
   caughtUp(): void;
@@ -73,7 +73,7 @@ export class Admission {
       if (!this.tryCharge(job, bytes)) {
         const waitsForItself = this.hasHadItsFill(bytes);
         const room = waitsForItself ? new Promise<void>((resolve) => (this.onRelease = resolve)) : heap.take(bytes);
-        Account.hurryAll();
+        Account.flushAll();
         await room;
         if (waitsForItself) continue;
         if (job.ended) heap.give(bytes);

@@ -16,11 +16,11 @@ let lent = 0;
 /** What may be borrowed without waiting. Many ports claim in one transaction, so each leaves half to the next. */
 const spare = (): number => (waiting.size > 0 ? 0 : Math.max(0, Math.floor((POOL - lent) / 2)));
 
-interface Holder {
+export interface Holder {
   /** There is room for the message that did not fit. */
   wake(): void;
   /** Someone waits for memory, so work that is only being gathered should go now. */
-  hurry(): void;
+  flushBatches(): void;
 }
 
 /** One port's part of the budget. */
@@ -38,8 +38,8 @@ export class Account {
   constructor(private readonly holder: Holder) {}
 
   /** Has every port with work in hand send what it has gathered, if that keeps anyone waiting. */
-  static hurryAll(): void {
-    for (const { held, holder } of accounts) if (held > 0) holder.hurry();
+  static flushAll(): void {
+    for (const { held, holder } of accounts) if (held > 0) holder.flushBatches();
   }
 
   get isWaiting(): boolean {
@@ -97,7 +97,7 @@ export class Account {
     this.needed = nextSize;
     waiting.delete(this);
     this.release(0);
-    if (this.isWaiting) Account.hurryAll();
+    if (this.isWaiting) Account.flushAll();
   }
 
   hold(bytes: number): void {

@@ -3,6 +3,8 @@ import type { Failure, RouteMiss } from "../../model/failure.js";
 import { isRecord, type DialogRef, type Esb, type Properties } from "../../model/message.js";
 import { decode } from "../../store/codec.js";
 import type { Queue } from "../broker/catalogue.js";
+import type { RetryFields } from "../failure/next-step.js";
+import type { CallerFields } from "./caller.js";
 
 export type Level = "dead-letter" | "error";
 
@@ -21,16 +23,8 @@ export interface Lineage {
   fromNotice?: boolean;
 }
 
-/** Someone who is waiting for what becomes of a message. */
-export interface Caller {
-  /** The id of the message that the receive port accepted. */
-  id: string;
-  wants: "routed" | "reply";
-  deadline: number;
-}
-
 /** All that the engine stores about a message besides its body. */
-export interface Meta extends Lineage {
+export interface Meta extends Lineage, CallerFields, RetryFields {
   type?: string;
   /** Those that it had when its port took it in. */
   properties: Properties;
@@ -41,10 +35,6 @@ export interface Meta extends Lineage {
   cause?: Failure;
   outcome?: "ack" | "nack";
   route?: string;
-  retryRule?: string;
-  /** When its rule has the next attempt due. The store may be told to bring that forward. */
-  retryAt?: number;
-  caller?: Caller;
   /** A split document that has still to be validated (`part`) or has been (`valid-part`); or `past` the pipeline. */
   stage?: "part" | "valid-part" | "past";
   /** For a split document that was bad: where it stood in its interchange. */
@@ -93,10 +83,6 @@ export function lineageOf({ party, hops, level, failedAt, sealedFor, fromNotice 
 export const inheritedDialog = ({ dialog }: Meta): Meta["dialog"] => dialog && { ...dialog, system: undefined };
 
 export const propertiesOf = (meta: Meta): Properties => ({ ...meta.properties, ...meta.promoted });
-
-/** When a two-way caller stops waiting, if the message has one. */
-export const replyDeadlineOf = ({ caller }: Meta): number | undefined =>
-  caller?.wants === "reply" ? caller.deadline : undefined;
 
 /** The message starts afresh: at its own port, or as a newcomer at `to`. */
 export function restarted(meta: Meta, to: Queue | undefined): Meta {

@@ -12,7 +12,8 @@ export class LaneHold {
   add(messages: StoredMessage[]): void {
     const queues = new Set(messages.filter(({ lane }) => lane !== undefined).map(({ queue }) => queue));
     for (const port of this.broker.ports) {
-      if (port.queue && queues.has(port.queue.id) && !this.held.has(port)) this.held.set(port, port.holdClaims());
+      if (port.queue && queues.has(port.queue.id) && !this.held.has(port))
+        this.held.set(port, port.dispatcher.holdClaims());
     }
   }
 

@@ -85,7 +85,7 @@ export interface Progress {
 }
 
 async function write(broker: Broker, message: StoredMessage, operations: Operation[] | undefined): Promise<boolean> {
-  if (!operations || broker.following.has(message.id)) return false;
+  if (!operations || broker.followersInFlight.has(message.id)) return false;
   const unit = { operations: [...operations, ...withdrawalOf(broker, message, operations)] };
   return conflictIn(await broker.store.commit(unit)) === undefined;
 }

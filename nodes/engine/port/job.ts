@@ -14,8 +14,8 @@ export class Job {
   ended = false;
   /** It is suspected of killing the process, and shares its attempt with no other. */
   isolated = false;
-  /** Its places among its port's jobs and in a line, while it holds a slot. */
-  place?: ListNode<Job>;
+  /** Its entry in the dispatcher's list of jobs, and its place in the order of commits. It has both until it ends. */
+  slot?: ListNode<Job>;
   ticket?: Ticket;
   /** The run or attempt that is in progress. */
   work?: { abandon(): void };
@@ -37,7 +37,7 @@ export class Job {
   /** A job lives until its outcome is synced, and should not keep its whole run in memory for that long. */
   end(): void {
     this.ended = true;
-    this.work = this.place = this.ticket = undefined;
+    this.work = this.slot = this.ticket = undefined;
     if (!this.metaChanged) this.decoded = undefined;
   }
 

@@ -1,8 +1,9 @@
 import { Alarm } from "../../model/clock.js";
+import type { Msg } from "../../model/message.js";
 import type { StoredMessage } from "../../store/driver.js";
 import { conflictIn, UNFINISHED, type Operation } from "../../store/operations.js";
 import { Job } from "./job.js";
-import type { Port } from "./port.js";
+import type { StoreAccess, TargetPort } from "./target.js";
 
 /** Has a record for each ordered queue, of the `orderKey` by which its messages were given their lanes. */
 const SPACE = "order";
@@ -10,18 +11,25 @@ const CHUNK = 200;
 const RETRY_MS = 1000;
 
 /** The same for ports that give a message the same lane. Nothing for one that keeps no order. */
-export const orderOf = ({ keepsOrder, settings }: Port): string | undefined =>
+export const orderOf = ({ keepsOrder, settings }: Pick<TargetPort, "keepsOrder" | "settings">): string | undefined =>
   keepsOrder ? `by ${settings.orderKey}` : undefined;
 
+interface OrderedPort extends Pick<TargetPort, "keepsOrder" | "settings" | "queueId"> {
+  readonly broker: StoreAccess;
+  laneOf(msg: Msg): string | undefined;
+  whenBound(action: () => void): void;
+  wake(): void;
+}
+
 /** After a change of `ordered` or `orderKey`, gives the backlog its new lanes, so that new messages wait behind it. */
-export class Lanes {
+export class LaneSorter {
   private state: "unchecked" | "checking" | "ready" = "unchecked";
   private readonly retry: Alarm;
   private closed = false;
 
   /** `laneOf` is called only where the port has an `orderKey`. */
   constructor(
-    private readonly port: Port,
+    private readonly port: OrderedPort,
     private readonly laneOf: (job: Job) => Promise<string | undefined> | string | undefined,
   ) {
     this.retry = new Alarm(port.broker.clock, () => void this.check());

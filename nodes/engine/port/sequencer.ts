@@ -1,33 +1,33 @@
+// Runs overlap, and end in any order. What they hand to an ordered port must still be committed in the order in which
+// their messages were claimed. So each job takes a ticket when it is claimed, and can wait for its turn to commit.
 import { LinkedList, type ListNode } from "../../model/linked-list.js";
 
-/** Keeps jobs in the order in which they began, for those whose outcome must be written in that order. */
-export type Line = LinkedList<Ticket>;
-export const newLine = (): Line => new LinkedList();
+/** The tickets of the jobs that must keep their order, oldest first. */
+export class Sequencer extends LinkedList<Ticket> {}
 
-/** One job's place in a line. */
 export class Ticket {
-  private readonly place: ListNode<Ticket>;
+  private readonly node: ListNode<Ticket>;
   private onTurn?: () => void;
 
   constructor(
-    private readonly line: Line,
-    /** An earlier message is on its way back to the queue, and will run again after this one. */
+    private readonly sequencer: Sequencer,
+    /** An earlier message is on its way back to the queue, and would run again after this one. */
     private overtakes: boolean,
   ) {
-    this.place = line.add(this);
+    this.node = sequencer.add(this);
   }
 
-  /** Resolves once all before it have left: with true, or with false if it must run again to keep its place. */
+  /** Resolves once all earlier tickets are released: with true, or with false if the job must run again to keep its place. */
   async turn(): Promise<boolean> {
-    if (this.place.previous) await new Promise<void>((resolve) => (this.onTurn = resolve));
+    if (this.node.previous) await new Promise<void>((resolve) => (this.onTurn = resolve));
     return !this.overtakes;
   }
 
-  /** `requeued`: it will run again, so all behind it would overtake it. */
-  leave(requeued: boolean): void {
-    for (let later = this.place.next; requeued && later; later = later.next) later.member.overtakes = true;
-    this.line.remove(this.place);
+  /** If the job was `requeued`, it will run again, and every later job would overtake it. */
+  release(requeued: boolean): void {
+    for (let later = this.node.next; requeued && later; later = later.next) later.member.overtakes = true;
+    this.sequencer.remove(this.node);
     this.onTurn?.();
-    this.line.first?.member.onTurn?.();
+    this.sequencer.first?.member.onTurn?.();
   }
 }

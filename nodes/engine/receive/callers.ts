@@ -3,7 +3,7 @@ import type { Failure, Reason } from "../../model/failure.js";
 import type { Reply } from "../../model/message.js";
 import { decode, encode } from "../../store/codec.js";
 import type { Signal } from "../../store/operations.js";
-import type { Caller } from "../message/meta.js";
+import type { Caller } from "../message/caller.js";
 
 /** What a receive port answers its sender, ready for `http response`. */
 export interface Receipt {

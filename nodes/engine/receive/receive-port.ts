@@ -4,15 +4,14 @@ import type { Document, Pipeline } from "../../model/pipeline.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
-import type { Broker } from "../broker/broker.js";
-import { tellCaller } from "./callers.js";
-import { FlowPort } from "../run/flow-port.js";
 import type { Job } from "../port/job.js";
-import { Lanes } from "../port/lanes.js";
-import { newLine, type Line } from "../port/sequencer.js";
-import type { PortHost } from "../port/port.js";
+import { LaneSorter } from "../port/lanes.js";
+import type { PortBroker, PortHost } from "../port/port.js";
 import { changeLane, requeue } from "../port/requeue.js";
+import { Sequencer } from "../port/sequencer.js";
+import { FlowPort } from "../run/flow-port.js";
 import { succeed } from "../run/succeed.js";
+import { tellCaller } from "./callers.js";
 import { dedupeKeyOf, freeKey, holderOf, takeKey } from "./duplicates.js";
 import type { PartyKeys } from "./party.js";
 import { Reception } from "./reception.js";
@@ -32,12 +31,12 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
 
   private pipeline?: Pipeline;
   /** Messages that are to be split or put into a lane keep their order among themselves, and wait for no run. */
-  private readonly sorting = newLine();
+  private readonly sorting = new Sequencer();
   /** A service's lanes are its dialogs, whatever its settings. */
-  private readonly lanes = this.kind === "service" ? undefined : new Lanes(this, (job) => this.laneOfStored(job));
+  private readonly lanes = this.kind === "service" ? undefined : new LaneSorter(this, (job) => this.laneOfStored(job));
 
   constructor(
-    broker: Broker,
+    broker: PortBroker,
     settings: ReceivePortSettings,
     host: PortHost,
     readonly partyKeys?: PartyKeys,
@@ -71,7 +70,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     return this.settings.format === "none" ? 0 : 8;
   }
 
-  override sealOn({ reason }: Fault): string | undefined {
+  override keyNeededAfter({ reason }: Fault): string | undefined {
     return reason === "decrypt" || reason === "unauthorized" ? this.pipeline?.keyId : undefined;
   }
 
@@ -91,8 +90,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     return demand;
   }
 
-  protected override lineFor(job: Job): Line {
-    return this.isInterchange(job) || this.isInWrongLane(job) ? this.sorting : super.lineFor(job);
+  protected override sequencerFor(job: Job): Sequencer {
+    return this.isInterchange(job) || this.isInWrongLane(job) ? this.sorting : super.sequencerFor(job);
   }
 
   protected override work(job: Job): Promise<void> | void {

@@ -3,7 +3,7 @@ import type { IncomingFile } from "../../model/file.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
 import type { Insert } from "../../store/operations.js";
 import { TooLargeError } from "../message/body.js";
-import type { Caller } from "../message/meta.js";
+import type { Caller } from "../message/caller.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
 import { newMessageOf, OUTSIDE, StagedMessage, type Origin } from "../run/staging.js";
 import { accepted, callers, type Receipt } from "./callers.js";

@@ -8,9 +8,14 @@ import { propertiesOf, type Meta } from "../message/meta.js";
 import { insertOf } from "../message/new-message.js";
 import type { Job } from "../port/job.js";
 import { awaitTurn, requeue } from "../port/requeue.js";
-import { succeed } from "../run/succeed.js";
+import { succeed, type SucceedingPort } from "../run/succeed.js";
 import { tellCaller } from "./callers.js";
-import type { ReceivePort } from "./receive-port.js";
+
+/** The receive port whose queue holds the interchange, and gets its documents. */
+type SplittingPort = SucceedingPort & {
+  readonly assignsLanesLate: boolean;
+  laneOf(msg: Msg): string | undefined;
+};
 
 /** Documents are written once this much has gathered. */
 const WRITE_BYTES = 4 * MIB;
@@ -30,7 +35,7 @@ export function findingsOf({ type, properties }: Document): Pick<Meta, "type" | 
   return type === undefined ? { promoted: properties } : { type, promoted: { MessageType: type, ...properties } };
 }
 
-function stagedPart(port: ReceivePort, job: Job, shared: Msg, part: Part): Insert {
+function stagedPart(port: SplittingPort, job: Job, shared: Msg, part: Part): Insert {
   const meta: Meta = {
     ...job.meta,
     ...findingsOf(part),
@@ -42,13 +47,13 @@ function stagedPart(port: ReceivePort, job: Job, shared: Msg, part: Part): Inser
   const msg = { ...shared, payload: part.payload };
   const lane = port.laneOf({ ...msg, esb: { properties: propertiesOf(meta), party: meta.party, type: meta.type } });
   const body = encodeBody(msg, Infinity);
-  const entry = { id: newId(), trace: job.message.trace, parent: job.id, meta, body, lane };
+  const message = { id: newId(), trace: job.message.trace, parent: job.id, meta, body, lane };
   // In a lane, the parts take the place of their interchange, ahead of those that came after it.
-  return { ...insertOf(job.queue, entry, "staged"), priority: port.assignsLanesLate ? 0 : 1 };
+  return { ...insertOf(job.queue, message, "staged"), priority: port.assignsLanesLate ? 0 : 1 };
 }
 
 /** False if the job has ended, before or because of this. */
-async function stage(port: ReceivePort, job: Job, operations: Operation[]): Promise<boolean> {
+async function stage(port: SplittingPort, job: Job, operations: Operation[]): Promise<boolean> {
   if (job.ended) return false;
   const refusal = await port.broker.store.commitWithRetry({ operations: [job.update("active"), ...operations] });
   if (refusal?.kind === "error") throw new Error(refusal.message);
@@ -57,7 +62,7 @@ async function stage(port: ReceivePort, job: Job, operations: Operation[]): Prom
 }
 
 /** Stores an interchange's documents a chunk at a time, out of sight, and then releases them together. */
-export async function split(port: ReceivePort, pipeline: Pipeline, job: Job, msg: Msg): Promise<void> {
+export async function split(port: SplittingPort, pipeline: Pipeline, job: Job, msg: Msg): Promise<void> {
   if (!(await awaitTurn(port, job))) return;
   const children = { queue: job.queue, parent: job.id };
   // An uploaded file is the interchange itself.

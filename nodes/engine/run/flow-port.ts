@@ -3,11 +3,12 @@ import type { PortSettings } from "../../settings/port.js";
 import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
 import { fail } from "../failure/fail.js";
+import { timeFor } from "../message/caller.js";
 import type { Job } from "../port/job.js";
 import { Port } from "../port/port.js";
 import { requeue } from "../port/requeue.js";
 import { tellCaller } from "../receive/callers.js";
-import { provideReply, timeFor } from "../receive/two-way.js";
+import { provideReply } from "../receive/two-way.js";
 import { problemOnWires, Run } from "./run.js";
 import { succeed } from "./succeed.js";
 
@@ -32,11 +33,11 @@ export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
     const run = new Run(this, job, false);
     run.start(output, msg, timeFor(this, job), (conclusion) => {
       if (conclusion === "abandoned") return requeue(this, job);
-      if (conclusion !== "succeeded") return fail(this, job, conclusion);
+      if (conclusion !== "succeeded") return void fail(this, job, conclusion);
       try {
         if (!job.ended) this.commit(run);
       } catch (error) {
-        this.failUnexpectedly(job, error);
+        this.dispatcher.failWithError(job, error);
       }
     });
   }

@@ -1,15 +1,17 @@
 import type { Cancel } from "../../model/clock.js";
 import type { Fault, Reason } from "../../model/failure.js";
 import type { Msg, Reply } from "../../model/message.js";
+import type { BrokerSettings, RetryRule } from "../../settings/broker.js";
 import type { Operation } from "../../store/operations.js";
-import type { Broker } from "../broker/broker.js";
+import type { FailureServices, ReportingPort } from "../failure/fail.js";
+import type { OverdueAttempt } from "../memory/overdue.js";
+import { awaitsReply } from "../message/caller.js";
 import type { Job } from "../port/job.js";
-import type { Port } from "../port/port.js";
-import { awaitsReply } from "../receive/two-way.js";
+import type { TargetBroker } from "../port/target.js";
 
 /** Work that a run has handed to an end. It is written with the run's own completion, or not at all. */
 export interface Staged {
-  readonly broker: Broker;
+  readonly broker: TargetBroker;
   /** Its place among the messages of an ordered port depends on when the run commits. */
   readonly ordered?: boolean;
   /** Its first write may well meet a conflict, so the runs behind it wait until it is on disk. */
@@ -18,14 +20,33 @@ export interface Staged {
   readonly rejects?: boolean;
   /** Reads what `operations` needs. It is called again if one of their guards fails. @throws FaultError */
   prepare?(): Promise<void>;
+  /** A deploy has made it out of date, so its run must be repeated. */
+  readonly isOutdated?: boolean;
   operations(): Operation[];
   /** Read once `operations` has been called, and called without `this`. */
   committed?: () => void;
 }
 
-/** Why the port must hold its messages, among the nodes after it. A result needs no proof of delivery. */
-export function problemOnWires({ kind, output, broker }: Port): string | undefined {
-  return kind === "result" ? undefined : output.downstream().problem?.(broker.settings.confirmingTypes);
+/** What a run, and the nodes that it visits, need of the broker. */
+export interface RunServices {
+  readonly settings: Pick<BrokerSettings, "confirmingTypes" | "filterTypes">;
+  retryRule(name: string): RetryRule | undefined;
+}
+
+/** The port that has started a run. A dead-letter node on the run's way may fail a message at it. */
+export interface RunningPort extends ReportingPort {
+  readonly broker: TargetBroker & FailureServices & RunServices;
+  readonly settings: { readonly timeout: number };
+  readonly output: Output;
+  readonly finishesUnrouted: boolean;
+  readonly overdue: Set<OverdueAttempt>;
+  /** Makes its waiting retries due, for a node that learns that its destination is back. */
+  readonly retryNow: () => void;
+}
+
+/** Why the port must hold its messages, among the nodes after it. */
+export function problemOnWires({ output, broker }: RunningPort): string | undefined {
+  return output.downstream().problem?.(broker.settings.confirmingTypes);
 }
 
 export type Conclusion = "succeeded" | "abandoned" | Fault;
@@ -57,7 +78,7 @@ export class Run {
   private cancelTimer?: Cancel;
 
   constructor(
-    readonly port: Port,
+    readonly port: RunningPort,
     readonly job: Job,
     /** It is a send port's attempt, which ends only when it is answered. */
     readonly isAttempt: boolean,

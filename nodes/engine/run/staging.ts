@@ -1,13 +1,14 @@
 import { FaultError, type Fault } from "../../model/failure.js";
+import { isOutbound } from "../../model/kinds.js";
 import type { Esb, Msg } from "../../model/message.js";
 import { decode } from "../../store/codec.js";
 import type { Operation } from "../../store/operations.js";
-import type { Broker } from "../broker/broker.js";
 import { encodeBody, encodeStorable } from "../message/body.js";
 import { derivedId, newId } from "../message/ids.js";
 import { carriedBy, dialogOf, lineageOf, type Lineage, type Meta } from "../message/meta.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
-import type { Port } from "../port/port.js";
+import { orderOf } from "../port/lanes.js";
+import type { TargetBroker, TargetPort } from "../port/target.js";
 import type { Run, Staged } from "./run.js";
 
 /** Where a message that reaches an end comes from. */
@@ -30,13 +31,13 @@ export const LEFT_BEHIND = "was stopped without this node. Do a full deploy";
 export const onRouteOf = ({ route }: Origin, fault: Fault): Fault => ({ ...fault, route: route?.name });
 
 /** The ports of other brokers for which a run has made messages, once for each message. */
-const madeElsewhere = new WeakMap<Run, Port[]>();
+const madeElsewhere = new WeakMap<Run, TargetPort[]>();
 
 /**
  * Two stores cannot commit together. The far one goes first, under an id that a repeat of the run arrives at again,
  * so that the message still enters it only once.
  */
-function idFor(port: Port, run: Run | undefined): string {
+function idFor(port: TargetPort, run: Run | undefined): string {
   if (!run || run.port.broker === port.broker) return newId();
   if (port.broker.stopped && run.port.broker.running) {
     const description = `${port.label} cannot store messages: its broker ${LEFT_BEHIND}.`;
@@ -59,7 +60,7 @@ function snapshotOf(context: Record<string, unknown>): Record<string, unknown> {
 }
 
 /** A snapshot of a message as it reaches a port. @throws FaultError if it cannot be stored */
-export function newMessageOf(port: Port, msg: Msg, { run, parent, lineage, route }: Origin): NewMessage {
+export function newMessageOf(port: TargetPort, msg: Msg, { run, parent, lineage, route }: Origin): NewMessage {
   const id = idFor(port, run);
   const { type, properties, context } = carriedBy(msg.esb);
   const meta = lineageOf(lineage) as Meta;
@@ -73,25 +74,35 @@ export function newMessageOf(port: Port, msg: Msg, { run, parent, lineage, route
   else properties.Party = meta.party;
   if (route) {
     meta.route = route.name;
-    if (port.kind === "send" && route.retryRule !== "") meta.retryRule = route.retryRule;
+    if (isOutbound(port) && route.retryRule !== "") meta.retryRule = route.retryRule;
   }
   return { id, trace: parent?.trace ?? id, parent: parent?.id, meta, body: encodeBody(msg, port.broker.maxBytes) };
 }
 
 /** A message on its way into a port. */
 export class StagedMessage implements Staged {
-  readonly broker: Broker;
+  readonly broker: TargetBroker;
   readonly ordered: boolean;
   readonly prepare?: () => Promise<void>;
   committed?: () => void;
 
   constructor(
-    readonly port: Port,
+    readonly port: TargetPort,
     readonly message: NewMessage,
   ) {
     this.broker = port.broker;
     this.ordered = port.keepsOrder;
     if (port.queue === undefined) this.prepare = () => requireQueue(port);
+  }
+
+  /** A deploy has replaced its port with one that keeps order differently, so it may have the wrong lane. */
+  get isOutdated(): boolean {
+    const { port, broker } = this;
+    if (broker.ports.has(port)) return false;
+    const successor = [...broker.ports].find(
+      ({ kind, host }) => kind === port.kind && host.nodeId === port.host.nodeId,
+    );
+    return successor !== undefined && orderOf(successor) !== orderOf(port);
   }
 
   operations(): Operation[] {
@@ -100,7 +111,7 @@ export class StagedMessage implements Staged {
 }
 
 /** Waits for a new port to be given its queue. @throws FaultError if the store is away */
-export async function requireQueue(port: Port): Promise<void> {
+export async function requireQueue(port: TargetPort): Promise<void> {
   if (port.queue === undefined) await port.broker.bound();
   if (port.queue !== undefined) return;
   const description = `${port.label} cannot store messages: ${port.broker.problem ?? port.problem ?? "it has stopped"}.`;

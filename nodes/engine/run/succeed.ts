@@ -1,19 +1,24 @@
 // How a job ends well: its completion is written together with all that its run staged.
 import { faultOf, type Fault } from "../../model/failure.js";
+import { isOutbound } from "../../model/kinds.js";
 import type { Operation, Refusal } from "../../store/operations.js";
-import type { Broker } from "../broker/broker.js";
-import { momentAt, writeFailure } from "../failure/fail.js";
+import { recordFailure, timingOf, type FailingPort } from "../failure/fail.js";
+import type { Account } from "../memory/budget.js";
 import { bodyBytesIn } from "../message/body.js";
 import { sharingBodies } from "../message/shared-bodies.js";
 import type { Job } from "../port/job.js";
-import { orderOf } from "../port/lanes.js";
-import type { Port } from "../port/port.js";
 import { awaitTurn, requeue } from "../port/requeue.js";
+import type { TargetBroker } from "../port/target.js";
 import type { Staged } from "./run.js";
-import { StagedMessage } from "./staging.js";
+
+/** The port whose jobs succeed. They fail there after all if what they handed on cannot be stored. */
+export type SucceedingPort = FailingPort & {
+  readonly broker: TargetBroker;
+  readonly memory: { readonly account: Pick<Account, "hold" | "release"> };
+};
 
 /** False if one of its messages is there already. */
-async function insertInto({ store }: Broker, operations: Operation[]): Promise<boolean> {
+async function insertInto({ store }: TargetBroker, operations: Operation[]): Promise<boolean> {
   const refusal = await store.commitWithRetry({ operations });
   if (refusal?.kind === "error") throw new Error(refusal.message);
   return refusal === undefined;
@@ -23,7 +28,7 @@ async function insertInto({ store }: Broker, operations: Operation[]): Promise<b
  * Work for another broker's store goes first; its ids make a repeat harmless. They are numbered, and a repeat may make
  * its messages in another order, so all are written together.
  */
-async function commitElsewhere(broker: Broker, staged: Staged[]): Promise<void> {
+async function commitElsewhere(broker: TargetBroker, staged: Staged[]): Promise<void> {
   const units = staged.filter((each) => each.broker === broker).map((each) => each.operations());
   if (await insertInto(broker, units.flat())) return;
   // The repeat may have made more than the first run did.
@@ -36,35 +41,26 @@ const UNWRITTEN: Fault = { reason: "flow-error", description: "What the run hand
  * Commits `own`, the operations that finish the jobs, together with what their run staged.
  * Resolves with whether that was written.
  */
-export function succeed(port: Port, jobs: Job[], own: Operation[], staged: Staged[] = []): Promise<boolean> {
+export function succeed(port: SucceedingPort, jobs: Job[], own: Operation[], staged: Staged[] = []): Promise<boolean> {
   const completion = new Completion(port, jobs, own, staged);
   const waits = staged.some((each) => each.ordered || each.prepare || each.broker !== port.broker);
   return waits ? completion.writeWhenReady() : completion.write();
 }
 
-/** A deploy has changed how its port keeps order since it was given its lane. */
-function isInFormerLane(staged: Staged): boolean {
-  if (!(staged instanceof StagedMessage) || staged.broker.ports.has(staged.port)) return false;
-  const { port } = staged;
-  const successor = [...port.broker.ports].find(
-    ({ kind, host }) => kind === port.kind && host.nodeId === port.host.nodeId,
-  );
-  return successor !== undefined && orderOf(successor) !== orderOf(port);
-}
-
 const NOTHING: Staged[] = [];
 const committedOf = ({ committed }: Staged) => committed;
 const prepareOf = ({ prepare }: Staged) => prepare;
+const isOutdated = (staged: Staged) => staged.isOutdated;
 const mayBeRewritten = (staged: Staged) => staged.mayBeRewritten;
 
 class Completion {
   /** A late answer completes jobs that have already ended. */
   private readonly isLate: boolean;
-  private hasLeft = false;
+  private isReleased = false;
   private callbacks?: Staged["committed"][];
 
   constructor(
-    private readonly port: Port,
+    private readonly port: SucceedingPort,
     private readonly jobs: Job[],
     private readonly own: Operation[],
     private staged: Staged[],
@@ -74,7 +70,7 @@ class Completion {
 
   async writeWhenReady(): Promise<boolean> {
     const { port, staged } = this;
-    const takesTurns = !this.isLate && !this.hasLeft && port.kind !== "send" && staged.some(({ ordered }) => ordered);
+    const takesTurns = !this.isLate && !this.isReleased && !isOutbound(port) && staged.some(({ ordered }) => ordered);
     try {
       if (takesTurns && !(await awaitTurn(port, this.jobs[0] as Job))) return false;
       if (staged.some((each) => each.broker !== port.broker)) await this.writeElsewhere();
@@ -92,17 +88,17 @@ class Completion {
     for (const broker of new Set(elsewhere.map((each) => each.broker))) await commitElsewhere(broker, elsewhere);
   }
 
-  /** The job gives up its slot as usual, but its place in the line only once it is written. */
+  /** The job gives up its slot as usual, but its ticket only once it is written. */
   private writeKeepingTurn(): Promise<boolean> {
     const job = this.jobs[0] as Job;
     const { ticket } = job;
     job.ticket = undefined;
-    return this.write().finally(() => ticket?.leave(false));
+    return this.write().finally(() => ticket?.release(false));
   }
 
   write(): Promise<boolean> {
     const { port, staged } = this;
-    if (!this.isLate && !this.hasLeft && staged.some(isInFormerLane)) return Promise.resolve(this.runAgain());
+    if (!this.isLate && !this.isReleased && staged.some(isOutdated)) return Promise.resolve(this.runAgain());
     const operations = this.own.slice();
     try {
       for (const each of staged)
@@ -112,25 +108,25 @@ class Completion {
     }
     // A run may hand on far more than it took, and its port must not claim faster than that is written.
     const bytes = bodyBytesIn(operations);
-    port.account.hold(bytes);
-    this.leave();
+    port.memory.account.hold(bytes);
+    this.releaseJobs();
     sharingBodies(operations, this.jobs[0] as Job);
     // Unless a guard may have them prepared again, only their callbacks need to wait for the sync.
     this.callbacks = staged.map(committedOf);
     if (!staged.some(prepareOf)) this.staged = NOTHING;
     return port.broker.store.commitWithRetry({ operations }).then((refusal) => {
-      port.account.release(bytes);
+      port.memory.account.release(bytes);
       return this.answered(refusal);
     });
   }
 
   private get isAbandoned(): boolean {
-    return !this.isLate && !this.hasLeft && this.jobs[0]?.ended === true;
+    return !this.isLate && !this.isReleased && this.jobs[0]?.ended === true;
   }
 
-  private leave(): void {
-    this.hasLeft = true;
-    for (const job of this.jobs) this.port.leave(job, false);
+  private releaseJobs(): void {
+    this.isReleased = true;
+    for (const job of this.jobs) this.port.dispatcher.release(job, false);
   }
 
   private answered(refusal: Refusal | undefined): Promise<boolean> | boolean {
@@ -152,10 +148,10 @@ class Completion {
   private failed(error: unknown): false {
     const { port, jobs } = this;
     if (this.isLate || this.isAbandoned) return false;
-    if (!this.hasLeft && this.staged.some((each) => each.broker.stopped)) return this.runAgain();
-    this.leave();
-    const moment = momentAt(port, jobs[0] as Job);
-    for (const job of jobs) writeFailure(port, job, faultOf(error, UNWRITTEN), job.attempt, moment);
+    if (!this.isReleased && this.staged.some((each) => each.broker.stopped)) return this.runAgain();
+    this.releaseJobs();
+    const timing = timingOf(port, jobs[0] as Job);
+    for (const job of jobs) recordFailure(port, job, faultOf(error, UNWRITTEN), job.attempt, timing);
     return false;
   }
 }

@@ -1,12 +1,12 @@
 import type { Fault } from "../../model/failure.js";
 import type { Msg, Reply } from "../../model/message.js";
 import type { Delivery, Transport } from "../../model/transport.js";
+import { awaitsReply, timeFor } from "../message/caller.js";
 import { derivedId, keyOf } from "../message/ids.js";
-import type { Job } from "../port/job.js";
 import { propertiesOf } from "../message/meta.js";
+import type { Job } from "../port/job.js";
 import type { Port } from "../port/port.js";
 import { Run, type Staged } from "../run/run.js";
-import { awaitsReply, timeFor } from "../receive/two-way.js";
 
 /** One message, or the members of a batch in their order. */
 export type Jobs = [Job, ...Job[]];

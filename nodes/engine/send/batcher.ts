@@ -1,7 +1,7 @@
 import { Alarm, type Clock } from "../../model/clock.js";
 import type { SendPortSettings } from "../../settings/send-port.js";
+import { awaitsReply } from "../message/caller.js";
 import type { Job } from "../port/job.js";
-import { awaitsReply } from "../receive/two-way.js";
 
 /** A retried batch may have lost a member for good, so it waits for the next only while this many others are claimed. */
 const LOOK_AHEAD = 1000;

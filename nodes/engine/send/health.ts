@@ -1,7 +1,13 @@
 import { Alarm } from "../../model/clock.js";
 import type { Fault } from "../../model/failure.js";
+import type { Notices, NoticeSource } from "../failure/notices.js";
 import type { Job } from "../port/job.js";
-import type { Port } from "../port/port.js";
+import type { StoreAccess } from "../port/target.js";
+
+interface MonitoredPort extends NoticeSource {
+  readonly broker: StoreAccess & { readonly notices: Pick<Notices, "raise"> };
+  readonly queueId: number;
+}
 
 /** A port that flaps gets this many `down` notices at once, and then one a minute. */
 const NOTICE_BURST = 3;
@@ -21,7 +27,7 @@ export class Health {
   private readonly alarm: Alarm;
 
   constructor(
-    private readonly port: Port,
+    private readonly port: MonitoredPort,
     private readonly breaker: number,
   ) {
     this.alarm = new Alarm(port.broker.clock, () => this.announce());

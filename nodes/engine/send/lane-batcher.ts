@@ -1,8 +1,25 @@
 import { Alarm } from "../../model/clock.js";
+import type { Fault } from "../../model/failure.js";
+import type { SendPortSettings } from "../../settings/send-port.js";
 import { faultBeforeRunning } from "../failure/precheck.js";
+import type { PortMemory } from "../memory/port-memory.js";
+import { awaitsReply } from "../message/caller.js";
+import type { Lineage } from "../message/meta.js";
 import { Job } from "../port/job.js";
-import { awaitsReply } from "../receive/two-way.js";
-import type { SendPort } from "./send-port.js";
+import type { StoreAccess } from "../port/target.js";
+
+/** The ordered port whose batches are gathered. `SendPort` describes these members. */
+interface BatchingPort {
+  readonly broker: StoreAccess;
+  readonly settings: Pick<SendPortSettings, "batchSize" | "batchWait">;
+  readonly memory: Pick<PortMemory, "isShort" | "readFollowers">;
+  readonly dispatcher: { readonly size: number };
+  readonly mostAtOnce: number;
+  readonly mostBytesAtOnce: number;
+  readonly isHeld: boolean;
+  batchKeyOf(job: Job): string;
+  refusalOf(lineage: Lineage): Fault | undefined;
+}
 
 /** While messages keep arriving, a batch that is filling looks for them no more often than this. */
 const LOOK_GAP_MS = 100;
@@ -13,7 +30,7 @@ export class LaneBatcher {
   private readonly waiting = new Set<Alarm>();
   private changes = 0;
 
-  constructor(private readonly port: SendPort) {}
+  constructor(private readonly port: BatchingPort) {}
 
   /** The port's queue is being written to, here or by another instance. */
   queueChanged(): void {
@@ -48,7 +65,7 @@ export class LaneBatcher {
   }
 
   private mayWait(head: Job): boolean {
-    return !head.ended && !this.port.isHeld && !this.port.isShortOfMemory;
+    return !head.ended && !this.port.isHeld && !this.port.memory.isShort;
   }
 
   /** `barred`: the message after these cannot go with the head. */
@@ -56,8 +73,10 @@ export class LaneBatcher {
     const { port } = this;
     const { store, clock } = port.broker;
     const demand = { queue: head.queue, limit, bytes };
-    const waiting = await port
-      .readFollowers((room) => store.read.followers({ ...demand, room }, head.message.lane ?? "", skip))
+    const waiting = await port.memory
+      .readFollowers(port.dispatcher.size, (room) =>
+        store.read.followers({ ...demand, room }, head.message.lane ?? "", skip),
+      )
       .catch(() => []);
     const jobs = waiting.map((message) => new Job(head.queue, message, true));
     const batches = port.settings.batchSize > 1;

@@ -1,12 +1,22 @@
-import { Alarm } from "../../model/clock.js";
+import { Alarm, type Clock } from "../../model/clock.js";
 import type { Fault } from "../../model/failure.js";
+import type { RetryRule } from "../../settings/broker.js";
+import type { SendPortSettings } from "../../settings/send-port.js";
 import type { Demand } from "../../store/driver.js";
-import { ruleFor } from "../failure/fail.js";
+import type { RetryFields } from "../failure/next-step.js";
 import { Backoff } from "./backoff.js";
 import { OpeningHours } from "./opening-hours.js";
 import { Rate } from "./rate.js";
-import type { SendPort } from "./send-port.js";
 import { Throttle } from "./throttle.js";
+
+interface LimitedPort {
+  readonly settings: Pick<SendPortSettings, "window" | "rate" | "batchSize">;
+  readonly broker: { readonly clock: Clock };
+  readonly keepsOrder: boolean;
+  readonly health: { readonly breakerOpen: boolean };
+  retryRuleFor(meta: RetryFields): RetryRule;
+  wake(): void;
+}
 
 const LEAST_PROBE_GAP_MS = 100;
 const LONGEST_PROBE_GAP_MS = 60_000;
@@ -26,12 +36,12 @@ export class Limiter {
   private throttle?: Throttle;
   private nextProbe = 0;
 
-  constructor(private readonly port: SendPort) {
+  constructor(private readonly port: LimitedPort) {
     const { window, rate, batchSize } = port.settings;
     if (window?.from) this.hours = new OpeningHours(window);
     if (rate) this.rate = new Rate(rate);
     this.perAttempt = port.keepsOrder ? 1 : batchSize;
-    this.backoff = new Backoff(this.perAttempt, ruleFor(port, {}));
+    this.backoff = new Backoff(this.perAttempt, port.retryRuleFor({}));
     this.alarm = new Alarm(port.broker.clock, () => port.wake());
   }
 
@@ -87,7 +97,7 @@ export class Limiter {
   failed({ throttled, retryAfter }: Fault): number {
     const now = this.port.broker.clock.now();
     if (throttled) (this.throttle ??= new Throttle()).refused(now, retryAfter);
-    const interval = ruleFor(this.port, {}).interval * 1000;
+    const interval = this.port.retryRuleFor({}).interval * 1000;
     return (this.nextProbe = now + Math.ceil(Math.min(Math.max(interval, LEAST_PROBE_GAP_MS), LONGEST_PROBE_GAP_MS)));
   }
 

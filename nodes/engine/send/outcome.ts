@@ -1,25 +1,35 @@
 // Writes down what an attempt came to.
 import { failureOf, messageOf, type Fault } from "../../model/failure.js";
 import type { Reply } from "../../model/message.js";
+import type { SendPortSettings } from "../../settings/send-port.js";
 import type { Operation, State, Update } from "../../store/operations.js";
-import { fail, momentAt, stepFor } from "../failure/fail.js";
-import type { Caller } from "../message/meta.js";
+import { fail, timingOf } from "../failure/fail.js";
+import type { Caller } from "../message/caller.js";
 import type { Job } from "../port/job.js";
 import { claimNothingUntilWritten, requeue } from "../port/requeue.js";
 import { tellCaller, type News } from "../receive/callers.js";
-import { succeed } from "../run/succeed.js";
+import { succeed, type SucceedingPort } from "../run/succeed.js";
 import { markBatch, type AttemptResult, type Jobs } from "./attempt.js";
-import { resultsOf } from "./result.js";
-import type { SendPort } from "./send-port.js";
+import type { Health } from "./health.js";
+import type { Limiter } from "./limiter.js";
+import { resultsOf, type ResultQueues } from "./result.js";
+
+/** The send port that made the attempt. */
+type DeliveringPort = SucceedingPort & {
+  readonly broker: ResultQueues;
+  readonly settings: Pick<SendPortSettings, "transport" | "batchSize">;
+  readonly limiter: Pick<Limiter, "succeeded" | "backoff">;
+  readonly health: Pick<Health, "succeeded">;
+};
 
 /** A folder has no answer to give. A server whose answer was lost has the request, and must not get it again. */
-function newsOf(port: SendPort, job: Job, reply: Reply | undefined): News {
+function newsOf(port: DeliveringPort, job: Job, reply: Reply | undefined): News {
   if (reply || port.settings.transport !== "http") return { reply: reply ?? { statusCode: 204, payload: "" } };
   const description = "The request was delivered, but its reply was cut off or over the broker's maxMessageSize.";
   return { failure: failureOf({ reason: "transport", description }, port.name, job.attempt) };
 }
 
-function answer(port: SendPort, job: Job, caller: Caller, reply: Reply | undefined): Operation {
+function answer(port: DeliveringPort, job: Job, caller: Caller, reply: Reply | undefined): Operation {
   try {
     return tellCaller(caller, newsOf(port, job, reply));
   } catch (error) {
@@ -33,7 +43,7 @@ const doneUnderClaim = (job: Job): Update => job.done();
 
 /** `done` gives the update that finishes a job. By default it applies only while the job holds its claim. */
 export function delivered(
-  port: SendPort,
+  port: DeliveringPort,
   jobs: Jobs,
   { reply, staged }: AttemptResult,
   began: number,
@@ -51,7 +61,7 @@ export function delivered(
 }
 
 /** The answer came after the timeout. It finishes its own message if that is still unfinished, and nothing else. */
-export function deliveredLate(port: SendPort, jobs: Jobs, tried: AttemptResult): void {
+export function deliveredLate(port: DeliveringPort, jobs: Jobs, tried: AttemptResult): void {
   // On an ordered port, the next message must not start while a repeat of this one is in flight.
   const states: State[] = port.settings.ordered ? ["queued", "retrying"] : ["queued", "retrying", "active"];
   const done = (job: Job): Update => ({ ...job.done(), claim: undefined, attempts: undefined, states });
@@ -59,16 +69,18 @@ export function deliveredLate(port: SendPort, jobs: Jobs, tried: AttemptResult):
 }
 
 /** Gives whether the attempt will be repeated. */
-export function undelivered(port: SendPort, jobs: Jobs, fault: Fault, began: number): boolean {
-  const [first] = jobs;
-  const moment = momentAt(port, first);
-  moment.heldFor = port.limiter.backoff.heldFor(moment.retryAt ?? first.message.changedAt, began);
-  const retries = stepFor(port, first, fault, first.attempt, moment).kind === "retry";
-  const followersFail = !retries && port.settings.onFailure === "continue";
+export function undelivered(port: DeliveringPort, jobs: Jobs, fault: Fault, began: number): boolean {
+  const [first, ...rest] = jobs;
+  const timing = timingOf(port, first);
+  timing.heldFor = port.limiter.backoff.heldFor(timing.retryAt ?? first.message.changedAt, began);
   if (port.settings.batchSize > 1) markBatch(jobs);
-  for (const job of jobs) {
+  const step = fail(port, first, fault, first.attempt, timing);
+  const retries = step === undefined || step.kind === "retry";
+  // Followers stay queued behind their head, unless the lane goes on without the whole batch.
+  const followersFail = !retries && port.settings.onFailure === "continue";
+  for (const job of rest) {
     if (job.follower && !followersFail) requeue(port, job);
-    else fail(port, job, fault, first.attempt, moment);
+    else fail(port, job, fault, first.attempt, timing);
   }
   // A large batch fails over several transactions, between which a member would become the head of its lane.
   if (followersFail && jobs[1]?.follower) claimNothingUntilWritten(port, { operations: [] });

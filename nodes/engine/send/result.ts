@@ -3,24 +3,35 @@ import type { Reply } from "../../model/message.js";
 import type { PortSettings } from "../../settings/port.js";
 import { encode } from "../../store/codec.js";
 import type { Operation } from "../../store/operations.js";
-import type { Broker } from "../broker/broker.js";
+import type { Queue } from "../broker/catalogue.js";
 import { newId } from "../message/ids.js";
 import { inheritedDialog, lineageOf, propertiesOf, type Meta } from "../message/meta.js";
 import { insertOf } from "../message/new-message.js";
 import type { Job } from "../port/job.js";
-import type { Port, PortHost } from "../port/port.js";
+import type { PortBroker, PortHost } from "../port/port.js";
 import { FlowPort } from "../run/flow-port.js";
+import type { Output } from "../run/run.js";
 
 /** The queue behind a send port's result output. */
 export class ResultPort extends FlowPort {
-  constructor(broker: Broker, { name, routeFailures, timeout }: PortSettings, host: PortHost) {
+  constructor(broker: PortBroker, { name, routeFailures, timeout }: PortSettings, host: PortHost) {
     const own = { retryRule: "none", concurrency: 64, ordered: false, orderKey: "", onFailure: "stop" } as const;
     super(broker, "result", { name, routeFailures, timeout, ...own }, host);
+  }
+
+  /** A result needs no proof of delivery, so any wires will do. */
+  override check(): undefined {
+    return undefined;
   }
 
   override get finishesUnrouted(): boolean {
     return true;
   }
+}
+
+export interface ResultQueues {
+  /** The result outputs, by the key of their send port's queue. */
+  readonly companions: ReadonlyMap<string, { readonly queue?: Queue; readonly output: Output }>;
 }
 
 export type Outcome = { reply: Reply | undefined } | { failure: Failure };
@@ -40,11 +51,15 @@ function contentOf(job: Job, outcome: Outcome): { body: Uint8Array; context?: Me
 }
 
 /** The ACK or NACK of a delivery, for its port and for those whose backup that port is. None for an unwired output. */
-export function resultsOf({ broker, queue }: Port, job: Job, outcome: Outcome): Operation[] {
+export function resultsOf(
+  { broker, queue }: { broker: ResultQueues; queue?: Queue },
+  job: Job,
+  outcome: Outcome,
+): Operation[] {
   const results: Operation[] = [];
   const own = queue?.key ?? "";
   for (const key of job.meta.primaries ? [...job.meta.primaries, own] : [own]) {
-    const port = broker.results.get(key);
+    const port = broker.companions.get(key);
     if (!port?.queue || !port.output.downstream().wired) continue;
     const { body, context } = contentOf(job, outcome);
     const meta: Meta = {
@@ -55,8 +70,8 @@ export function resultsOf({ broker, queue }: Port, job: Job, outcome: Outcome): 
       context: { ...job.meta.context, ...context, DeliveryID: job.id },
       ...("failure" in outcome ? { outcome: "nack", cause: outcome.failure } : { outcome: "ack" }),
     };
-    const entry = { id: newId(), trace: job.message.trace, parent: job.id, meta, body };
-    results.push(insertOf(port.queue.id, entry));
+    const message = { id: newId(), trace: job.message.trace, parent: job.id, meta, body };
+    results.push(insertOf(port.queue.id, message));
   }
   return results;
 }

@@ -1,32 +1,40 @@
 import { Alarm } from "../../model/clock.js";
 import { FaultError, faultOf, type Failure, type Fault } from "../../model/failure.js";
+import type { PortKind } from "../../model/kinds.js";
 import { MIB, type Msg } from "../../model/message.js";
 import type { Transport } from "../../model/transport.js";
 import type { SendPortSettings } from "../../settings/send-port.js";
-import type { Demand, Supply } from "../../store/driver.js";
+import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
-import type { Broker } from "../broker/broker.js";
+import type { Queue } from "../broker/catalogue.js";
 import { fail } from "../failure/fail.js";
 import { isRetryable } from "../failure/next-step.js";
 import { faultBeforeRunning } from "../failure/precheck.js";
 import type { Lineage } from "../message/meta.js";
 import { insertOf } from "../message/new-message.js";
 import type { Job } from "../port/job.js";
-import { Lanes } from "../port/lanes.js";
-import { Port, type PortHost } from "../port/port.js";
+import { LaneSorter } from "../port/lanes.js";
+import { Port, type PortBroker, type PortHost } from "../port/port.js";
 import { changeLane, postpone, requeue } from "../port/requeue.js";
 import { storeIncoming } from "../receive/intake.js";
 import { admits } from "../run/routing.js";
 import { isAnswerToCaller, problemOnWires } from "../run/run.js";
 import { newMessageOf, onRouteOf, StagedMessage, type Origin } from "../run/staging.js";
 import { batchKeyOf, outgoing, recordBatch, tryTransport, tryWire, type AttemptResult, type Jobs } from "./attempt.js";
-import { checkBackup } from "./backup.js";
 import { Batcher } from "./batcher.js";
 import { Health } from "./health.js";
 import { LaneBatcher } from "./lane-batcher.js";
 import { Limiter } from "./limiter.js";
 import { delivered, deliveredLate, undelivered } from "./outcome.js";
-import { resultsOf } from "./result.js";
+import { resultsOf, type ResultQueues } from "./result.js";
+
+/** What a send port needs of its broker, beyond what every port does. */
+export interface SendBroker extends PortBroker, ResultQueues {
+  readonly boundPorts: Port[];
+  readonly followersInFlight: Set<string>;
+  port(name: string, kinds: PortKind[]): Port | undefined;
+  emit(event: "attempt", port: string, seconds: number): void;
+}
 
 /** How long a deploy waits for deliveries in flight, which would otherwise be sent again. */
 const GRACE_MS = 2000;
@@ -34,6 +42,7 @@ const MAX_BATCH_BYTES = 32 * MIB;
 
 /** Stores what is to be delivered, then tries under a retry rule. */
 export class SendPort extends Port<SendPortSettings> {
+  declare readonly broker: SendBroker;
   readonly health: Health;
   readonly limiter: Limiter;
   /** The fingerprint of the decryption key that it holds. */
@@ -41,16 +50,16 @@ export class SendPort extends Port<SendPortSettings> {
 
   private transport?: Transport;
   private readonly batcher?: Batcher;
-  private readonly followers = new LaneBatcher(this);
-  private readonly lanes = new Lanes(this, (job) => this.laneOfStored(job));
+  private readonly laneBatcher = new LaneBatcher(this);
+  private readonly lanes = new LaneSorter(this, (job) => this.laneOfStored(job));
 
-  constructor(broker: Broker, settings: SendPortSettings, host: PortHost) {
+  constructor(broker: SendBroker, settings: SendPortSettings, host: PortHost) {
     super(broker, "send", settings, host);
     this.health = new Health(this, settings.breaker);
     this.limiter = new Limiter(this);
     if (settings.batchSize > 1 && !this.keepsOrder) {
       const send = (jobs: Job[]): Promise<void> => this.attemptGathered(jobs as Jobs).finally(() => this.wake());
-      this.batcher = new Batcher(settings, broker.clock, send, () => this.isShortOfMemory);
+      this.batcher = new Batcher(settings, broker.clock, send, () => this.memory.isShort);
     }
     this.prepared = false;
   }
@@ -66,8 +75,12 @@ export class SendPort extends Port<SendPortSettings> {
     return { name: this.settings.transport, location: this.transport?.location ?? this.name };
   }
 
-  override get backupName(): string {
-    return this.settings.backup;
+  override get givesReply(): boolean {
+    return this.settings.reply;
+  }
+
+  override get backupQueue(): Queue | undefined {
+    return this.broker.boundPorts.find(({ kind, name }) => kind === this.kind && name === this.settings.backup)?.queue;
   }
 
   override check(): string | undefined {
@@ -77,7 +90,21 @@ export class SendPort extends Port<SendPortSettings> {
     if (this.settings.transport === "wire" && !acknowledge && !port) {
       return "transport: its first output leads to no acknowledge node, so no delivery could be confirmed. Add one";
     }
-    return super.check() ?? checkBackup(this);
+    return super.check() ?? this.checkBackup();
+  }
+
+  /** What is wrong with the chain of backups that starts at this port. */
+  private checkBackup(): string | undefined {
+    const { backup } = this.settings;
+    if (backup === "") return undefined;
+    const backupOf = ({ settings }: SendPort): SendPort | undefined => {
+      const port = this.broker.port(settings.backup, [this.kind]);
+      return port instanceof SendPort ? port : undefined;
+    };
+    if (!backupOf(this)) return `backup: this broker has no send port named "${backup}"`;
+    const chain = new Set<SendPort>();
+    for (let port = backupOf(this); port && !chain.has(port); port = backupOf(port)) chain.add(port);
+    return chain.has(this) ? `backup: the chain through "${backup}" leads back to this port` : undefined;
   }
 
   /** Stages a message from a run, or stores one from outside and resolves once it is on disk. @throws FaultError */
@@ -85,10 +112,10 @@ export class SendPort extends Port<SendPortSettings> {
     const { run } = source;
     const refusal = run && this.prepared ? this.refusalOf(source.lineage) : undefined;
     if (refusal) return void run?.noteRefusal(onRouteOf(source, refusal));
-    const entry = newMessageOf(this, msg, source);
-    entry.lane = this.laneOf(msg);
-    if (!run) return storeIncoming(this, () => [insertOf(this.queueId, entry)]);
-    const staged = new StagedMessage(this, entry);
+    const message = newMessageOf(this, msg, source);
+    message.lane = this.laneOf(msg);
+    if (!run) return storeIncoming(this, () => [insertOf(this.queueId, message)]);
+    const staged = new StagedMessage(this, message);
     staged.committed = this.countAccepted;
     return void run.stage(staged);
   }
@@ -102,43 +129,36 @@ export class SendPort extends Port<SendPortSettings> {
     return resultsOf(this, job, { failure });
   }
 
-  override demand(): Demand | undefined {
-    // The store asks whenever something is written to the queue.
-    this.followers.queueChanged();
-    return super.demand();
-  }
-
-  override beginClaim(): Demand | undefined {
+  override queueTouched(): void {
     // A batch that is being gathered would otherwise keep its messages, and their memory, for the whole of a pause.
-    if (this.settings.batchSize > 1 && this.isHeld) this.putBack();
-    return super.beginClaim();
+    if (this.settings.batchSize > 1 && this.isHeld) this.requeueGathered();
+    this.laneBatcher.queueChanged();
   }
 
-  override supply(supply: Supply): void {
-    this.limiter.claimed(supply.messages.length);
+  protected override claimed(count: number): void {
+    this.limiter.claimed(count);
     this.batcher?.expectMore();
-    super.supply(supply);
   }
 
   protected override allBegun(drained: boolean): void {
     if (!this.batcher) return;
-    if (this.isHeld) this.putBack();
-    this.batcher.dispatch(drained || this.demand() === undefined, drained);
+    if (this.isHeld) this.requeueGathered();
+    this.batcher.dispatch(drained || this.dispatcher.demand() === undefined, drained);
   }
 
-  protected override hurry(): void {
+  protected override flushBatches(): void {
     this.batcher?.dispatch();
-    this.followers.interrupt();
+    this.laneBatcher.interrupt();
   }
 
   override async stop(): Promise<void> {
     this.stopped = true;
     for (const part of [this.health, this.limiter, this.lanes, this.batcher]) part?.close();
-    this.putBack();
+    this.requeueGathered();
     if (this.transport) {
       let grace: Alarm | undefined;
       await Promise.race([
-        this.whenAlone(),
+        this.dispatcher.whenIdle(),
         new Promise<void>((end) => (grace = new Alarm(this.broker.clock, end)).after(GRACE_MS)),
       ]);
       grace?.close();
@@ -150,11 +170,11 @@ export class SendPort extends Port<SendPortSettings> {
   protected override adjustDemand(demand: Demand): Demand {
     if (!this.lanes.areReady()) return { ...demand, limit: 0 };
     if (this.batcher) {
-      demand.limit = this.batcher.room - this.unbegun;
+      demand.limit = this.batcher.room - this.dispatcher.unbegun;
       // New messages must not take the room that the rest of a retried batch needs.
-      demand.freshFirst &&= this.unbegun === 0 && !this.batcher.lacksMembers;
+      demand.freshFirst &&= this.dispatcher.unbegun === 0 && !this.batcher.lacksMembers;
     }
-    return this.limiter.narrow(demand, this.jobs.size, this.jobs.size - (this.batcher?.waiting ?? 0));
+    return this.limiter.narrow(demand, this.dispatcher.size, this.dispatcher.size - (this.batcher?.waiting ?? 0));
   }
 
   protected work(job: Job): Promise<void> | void {
@@ -163,7 +183,7 @@ export class SendPort extends Port<SendPortSettings> {
     if (this.isInWrongLane(job)) return changeLane(this, job, this.laneOfStored(job));
     if (this.mostAtOnce === 1 || job.isolated) return this.attempt([job]);
     // A batch that was being claimed when the breaker opened is put back, and not tried member by member.
-    if (this.health.breakerOpen && (!this.batcher || this.jobs.size === 1)) return this.attempt([job]);
+    if (this.health.breakerOpen && (!this.batcher || this.dispatcher.size === 1)) return this.attempt([job]);
     return this.batcher ? this.batcher.add(job, this.batchKeyOf(job)) : this.attemptWithFollowers(job);
   }
 
@@ -177,28 +197,28 @@ export class SendPort extends Port<SendPortSettings> {
   }
 
   private async attemptWithFollowers(job: Job): Promise<void> {
-    const followers = await this.followers.of(job);
+    const followers = await this.laneBatcher.of(job);
     if (job.ended) return;
-    this.carry(job, followers);
+    this.memory.holdFollowers(job, followers);
     this.limiter.followed(followers.length);
-    for (const { id } of followers) this.broker.following.add(id);
+    for (const { id } of followers) this.broker.followersInFlight.add(id);
     await this.attemptGathered([job, ...followers]);
-    for (const { id } of followers) this.broker.following.delete(id);
+    for (const { id } of followers) this.broker.followersInFlight.delete(id);
   }
 
   /** Gathering a batch takes time, in which the port may have come to hold its messages, or a caller given up. */
   private async attemptGathered(jobs: Jobs): Promise<void> {
     const [first] = jobs;
     if (this.settings.batchSize > 1 && !this.isHeld) await recordBatch(this, jobs);
-    if (this.isHeld) return this.putBack(jobs);
+    if (this.isHeld) return this.requeueGathered(jobs);
     const fault = faultBeforeRunning(first, this.broker.clock);
-    return fault ? fail(this, first, fault, first.message.attempts) : this.attempt(jobs);
+    return fault ? void fail(this, first, fault, first.message.attempts) : this.attempt(jobs);
   }
 
   /** Returns these to the queue, and all that wait for a batch: an open breaker tries none while any is claimed. */
-  private putBack(jobs: Job[] = []): void {
+  private requeueGathered(jobs: Job[] = []): void {
     for (const job of jobs.concat(this.batcher?.release() ?? []).toReversed()) requeue(this, job);
-    this.followers.interrupt();
+    this.laneBatcher.interrupt();
   }
 
   /** No batch may go now. */
@@ -257,7 +277,7 @@ export class SendPort extends Port<SendPortSettings> {
   private failed(jobs: Jobs, fault: Fault, began: number, isProbe: boolean): void {
     if (!isRetryable(fault)) return void undelivered(this, jobs, fault, began);
     this.health.failed(jobs[0], fault);
-    if (this.health.breakerOpen) this.putBack();
+    if (this.health.breakerOpen) this.requeueGathered();
     const nextProbe = this.limiter.failed(fault);
     // A try while the breaker is open spends no attempt. The message goes to the back, so that another has the next.
     if (isProbe) return jobs.forEach((job) => postpone(this, job, fault, nextProbe));
