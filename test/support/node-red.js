@@ -48,6 +48,8 @@ class NodeRed {
         uiHost: "127.0.0.1", flowFile: "flows.json", credentialSecret: false, telemetry: { enabled: false },
         nodesDir: ${JSON.stringify(path.join(__dirname, "probe"))}, functionGlobalContext: { process },
         editorTheme: { tours: false, palette: { catalogues: [] } }, mqttReconnectTime: 500,
+        // Otherwise every start runs npm, to learn its version.
+        externalModules: { palette: { allowInstall: false } },
         ${settings}
       };`,
     );

@@ -26,5 +26,5 @@ describeFlows(
       assert.deepEqual(server.requests.map(({ url }) => url).toSorted(), ["/late", "/soon", "/soon", "/soon"]);
     });
   },
-  ["SQLite"],
+  ["SQLite", "PostgreSQL", "Node-RED 5"],
 );

@@ -18,9 +18,10 @@ const PLATFORMS = {
 
 /**
  * A suite of tests that share one real Node-RED, once for each platform. `define` gets that Node-RED, and `serve`, which
- * starts an HTTP server that lasts for the test.
+ * starts an HTTP server that lasts for the test. A suite that depends on Node-RED's hooks or other internals names
+ * "Node-RED 5" among its platforms, which uses SQLite.
  */
-function describeFlows(title, define, platforms = Object.keys(PLATFORMS)) {
+function describeFlows(title, define, platforms = ["SQLite", "PostgreSQL"]) {
   for (const platform of platforms) {
     describe(`${title} (${platform})`, () => {
       const red = new NodeRed();

@@ -1,15 +1,19 @@
 // Loaded into the Node-RED under test: lets the test send messages, and shows it messages, statuses and starts.
+const path = require("node:path");
 const { lookAtBroker } = require("../rest.js");
 
 /** The brokers that are running. */
 function brokersOf(RED) {
-  const { brokerOf } = require("../../../dist/palette/broker/runtime.js");
+  // The copy of the package that this Node-RED has loaded, which may be an installed one.
+  const installed = path.join(RED.settings.userDir, "node_modules/@durable-esb/node-red-esb");
+  const { brokerOf } = require(path.join(installed, "dist/palette/broker/runtime.js"));
   const brokers = [];
   RED.nodes.eachNode(({ id, type }) => {
     try {
       if (type === "esb-broker") brokers.push(brokerOf(RED, id).broker);
-    } catch {
+    } catch (error) {
       // A broker that is disabled, or has a wrong setting, is not running.
+      if (error.constructor.name !== "SettingError") throw error;
     }
   });
   return brokers;
