@@ -64,7 +64,7 @@ function describeMainJob(title, install) {
       answer = () => (server.requests.length <= 2 ? 503 : 200);
       await red.reset(flow());
       assert.equal((await red.post("/orders", bytes, XML)).status, 202);
-      await red.messages({ state: "done" }, 3);
+      await red.messagesAtRest({ state: "done" }, 3);
       assert.equal(server.requests.length, 3);
       const delivered = JSON.parse(server.requests[2].text);
       assert.deepEqual([delivered.Order.ID, delivered.Order.OrderLine.length, archived()], ["34", 2, [delivered]]);
@@ -94,7 +94,7 @@ function describeMainJob(title, install) {
       await red.messages({ state: "suspended", reason: "no-route" });
       await red.deploy(flow({ currencies: ["SEK", "EUR"] }));
       await red.api("messages/resume", { ids: [body.id] });
-      await red.messages({ state: "done" }, 3);
+      await red.messagesAtRest({ state: "done" }, 3);
       assert.deepEqual(
         archived().map(({ Order }) => Order.ID),
         ["7"],
@@ -125,6 +125,7 @@ function describeMainJob(title, install) {
         "the backlog",
         120_000,
       );
+      await red.atRest();
       const files = archived().map(({ Order }) => Order.ID);
       assert.equal(new Set(files).size, files.length);
       for (const ids of [files, server.requests.map(({ text }) => JSON.parse(text).Order.ID)]) {

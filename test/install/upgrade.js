@@ -67,7 +67,7 @@ function describeUpgrade(installed) {
       await red.start();
       supplier = await startHttpServer(undefined, { port });
       await until(() => supplier.requests.length > 0, "the order, at its next retry", 60_000);
-      await red.messages({ state: "queued,active,retrying" }, 0);
+      await red.messagesAtRest({ state: "queued,active,retrying" }, 0);
 
       assert.deepEqual(
         supplier.requests.map(({ url, body }) => [url, body]),
