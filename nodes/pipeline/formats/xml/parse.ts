@@ -98,12 +98,14 @@ export function typeOf(element: XmlElement): string {
   return namespaceUri ? `${namespaceUri}#${name}` : name;
 }
 
-export function serialise(node: XmlElement | XmlDocument): string {
+export function serialiseToBytes(node: XmlElement | XmlDocument): Buffer {
   const chunks: Buffer[] = [];
   const write = (bytes: Uint8Array): number => (chunks.push(Buffer.from(bytes)), bytes.length);
   node.save({ write, close: () => true }, { format: false, encoding: "utf-8" });
-  return Buffer.concat(chunks).toString();
+  return Buffer.concat(chunks);
 }
+
+export const serialise = (node: XmlElement | XmlDocument): string => serialiseToBytes(node).toString();
 
 /**
  * The text to pass on. A document that declares entities is given with them expanded and without its DOCTYPE, so that

@@ -5,7 +5,6 @@ import { CHUNK_PARTS, CHUNK_SIZE, maxTotalPartSize, type ParsedDocument } from "
 import { sliceIsSpent, nextSlice } from "../../time-slice.js";
 import type { Raw } from "../../text.js";
 import type { Task } from "../../threads/task.js";
-import { objectOf } from "./object.js";
 import { loadLibxml, parseXml, selfContained, typeOf, xmlText, type XmlDocument } from "./parse.js";
 import { XmlSplitter } from "./split.js";
 import { XPath, type Expression, type Namespaces } from "./xpath.js";
@@ -32,6 +31,7 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
   const lib = await loadLibxml();
   const { namespaces = {}, select = [] } = spec;
   const arrays = spec.arrays && new Set(spec.arrays);
+  const objectOf = arrays && (await import("./object.js")).objectReader(arrays);
   const paths = select.map((expression) => expression && new XPath(lib, expression, namespaces));
   const splitter = spec.split ? new XmlSplitter(lib, spec.split, namespaces) : undefined;
   const schemas = new XsdSet(lib);
@@ -53,7 +53,8 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
       payload: spec.withoutText ? undefined : text,
       type: typeOf(document.root),
       selected: paths.map((path) => path?.valueIn(document)),
-      object: arrays && objectOf(lib, document.root, arrays),
+      // This comes last, since it changes the tree.
+      object: objectOf?.(document.root, text),
     };
   }
 

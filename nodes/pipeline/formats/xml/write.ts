@@ -1,3 +1,5 @@
+// An object as XML. fast-xml-parser's builder is not used: it writes a document in one step that can be neither paused
+// nor stopped, so a large payload would hold up every flow, or fill the heap and end the process.
 import { types } from "node:util";
 import { Footprint } from "../../../model/heap.js";
 import { isRecord, MIB } from "../../../model/message.js";
@@ -61,7 +63,7 @@ function* write(name: string, value: unknown, depth: number): Generator<string> 
   yield `</${name}>`;
 }
 
-/** The reverse of `objectOf`. It works in slices, because copying a large object to a thread would stall as long. */
+/** The reverse of object.ts. It works in time slices, since copying a large object to a worker would stall as long. */
 export async function xmlOf(payload: unknown): Promise<string> {
   const [root, ...others] = isRecord(payload) && !isSimple(payload) ? Object.entries(payload) : [];
   if (!root || others.length > 0 || (Array.isArray(root[1]) && root[1].length !== 1)) {
