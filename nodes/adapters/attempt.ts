@@ -3,17 +3,18 @@ import type { DeliveryOutcome } from "../model/transport.js";
 
 /**
  * Turns `work` into an outcome that never rejects and that comes as soon as `signal` aborts, even if the work is
- * stuck in a connection or on a dead share. `late` is asked for the outcome at that moment.
+ * stuck in a connection or on a dead share. `onAbort` gives the outcome at that moment. `failing` begins the
+ * description of any other error, such as "Cannot write to /data".
  */
 export function attempt(
   signal: AbortSignal,
   failing: string,
   work: () => Promise<DeliveryOutcome>,
-  late: () => DeliveryOutcome,
+  onAbort: () => DeliveryOutcome,
 ): Promise<DeliveryOutcome> {
-  if (signal.aborted) return Promise.resolve(late());
+  if (signal.aborted) return Promise.resolve(onAbort());
   return new Promise((resolve) => {
-    const abort = () => resolve(late());
+    const abort = () => resolve(onAbort());
     signal.addEventListener("abort", abort, { once: true });
     void work()
       .catch((error: unknown) => {

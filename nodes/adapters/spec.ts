@@ -3,9 +3,14 @@ import type { Credentials } from "../settings/credentials.js";
 import type { Schema, Settings } from "../settings/fields.js";
 import type { Rules } from "../settings/rules.js";
 
+/** What every source and transport has, once it is defined. */
+export interface Declared {
+  schema: Schema;
+  credentials: Credentials;
+}
+
 /** The values of a source's or transport's own settings and credentials. */
-export type OwnSettings<Spec extends { schema: Schema; credentials: Credentials }> = Settings<Spec["schema"]> &
-  Record<keyof Spec["credentials"], string>;
+export type OwnSettings<Spec extends Declared> = Settings<Spec["schema"]> & Record<keyof Spec["credentials"], string>;
 
 interface Declaration<Name extends string, S extends Schema, C extends Credentials> {
   /** The value of `source` or `transport` in a flow file. */
@@ -22,13 +27,15 @@ interface SourceTraits {
   hasInput: boolean;
   /** Its messages may be HTTP requests, whose keys can name their party. */
   hasRequests: boolean;
-  /** The port's second output, as a key of `receive-port.outputs` in the locales. Documents leave by the first. */
+  /** The port's two outputs, as keys of `receive-port.outputs` in the locales. */
   outputs: readonly [documents: string, second: string];
 }
 
 interface TransportTraits {
   /** Attempts leave by the port's first output, so its results move to a second. */
   hasOutput: boolean;
+  /** It delivers in order even when the port is not `ordered`, so flows must hand it messages in order. */
+  keepsOrder: boolean;
 }
 
 const NOTHING = { schema: {}, credentials: {}, rules: {} };
@@ -43,5 +50,5 @@ export function defineSource<Name extends string, S extends Schema = {}, C exten
 export function defineTransport<Name extends string, S extends Schema = {}, C extends Credentials = {}>(
   declaration: Declaration<Name, S, C> & Partial<TransportTraits>,
 ): Required<Declaration<Name, S, C>> & TransportTraits {
-  return Object.assign({}, NOTHING, { hasOutput: false }, declaration);
+  return Object.assign({}, NOTHING, { hasOutput: false, keepsOrder: false }, declaration);
 }

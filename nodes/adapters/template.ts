@@ -1,3 +1,4 @@
+// `{{name}}` in a transport's setting stands for a property of the message.
 import { types } from "node:util";
 import { FaultError } from "../model/failure.js";
 import type { Properties } from "../model/message.js";

@@ -1,15 +1,8 @@
 // The rows that the adapters add to the ports' dialogs.
-import type { OwnSettings } from "../adapters/spec.js";
+import type { Declared, OwnSettings } from "../adapters/spec.js";
 import { SOURCES, TRANSPORTS } from "../adapters/table.js";
-import type { Credentials } from "../settings/credentials.js";
-import type { Schema } from "../settings/fields.js";
 import type { Row, Rows } from "./spec.js";
 import { variantRows } from "./variant-rows.js";
-
-interface Declared {
-  schema: Schema;
-  credentials: Credentials;
-}
 
 /** One row for each setting and credential of a source or transport, in the order in which the dialog shows them. */
 export type RowsFor<Spec extends Declared> = Record<keyof OwnSettings<Spec>, Row<OwnSettings<Spec>>>;

@@ -43,6 +43,9 @@ export interface Fault {
   properties?: Record<string, string | number | boolean | Date>;
 }
 
+/** How many characters of a node's or a destination's own text are kept as a fault's `detail`. */
+export const LONGEST_DETAIL = 500;
+
 export interface RouteMiss {
   route: string;
   why: string;

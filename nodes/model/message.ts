@@ -44,7 +44,12 @@ export interface Reply {
   statusCode?: number;
   contentType?: string;
   payload: unknown;
+  /** The destination has not done what was asked. The adapter that read the reply decides that. */
+  declines?: true;
 }
+
+/** What a two-way caller gets from a destination that has nothing to say, such as a folder. */
+export const NO_CONTENT: Reply = { statusCode: 204, payload: "" };
 
 export const MIB = 1024 * 1024;
 

@@ -24,28 +24,11 @@ export interface DeliveryOutcome {
 export interface Transport {
   /** Where messages go, without credentials or content. */
   readonly location: string;
+  /** Its destinations reply to each delivery, so a success without a `reply` has lost it. */
+  readonly expectsReply?: boolean;
   /** Is the same for messages that may share a batch. @throws FaultError if the message cannot be addressed */
   addressOf(delivery: Delivery): string;
   /** Never rejects. `signal` aborts at the port's timeout and when the port stops. */
   send(delivery: Delivery, signal: AbortSignal): Promise<DeliveryOutcome>;
   close(): Promise<void>;
-}
-
-const RETRIED_STATUSES = new Set([401, 408, 425, 429]);
-
-/** What an HTTP status means for a delivery; undefined is success. */
-export function faultOfStatus(status: number, retryAfter: unknown, now: number): Fault | undefined {
-  if (status >= 200 && status < 300) return undefined;
-  const description = `The destination answered with HTTP status ${status}.`;
-  if (status < 500 && !RETRIED_STATUSES.has(status)) return { reason: "transport", description, final: true };
-  const fault: Fault = { reason: "transport", description, retryAfter: secondsUntil(retryAfter, now) };
-  return status === 429 || (status === 503 && fault.retryAfter) ? { ...fault, throttled: true } : fault;
-}
-
-/** `Retry-After` holds either seconds or a date. */
-function secondsUntil(header: unknown, now: number): number | undefined {
-  if (typeof header !== "string" && typeof header !== "number") return undefined;
-  const text = String(header).trim();
-  const seconds = /^\d+(\.\d+)?$/.test(text) ? Number(text) : (Date.parse(text) - now) / 1000;
-  return seconds > 0 ? seconds : undefined;
 }

@@ -1,10 +1,13 @@
+import type { PortParts } from "../adapters/runtime.js";
 import type { Broker } from "../engine/broker/broker.js";
-import { RefusedError } from "../engine/receive/intake.js";
+import { UnavailableError } from "../engine/receive/intake.js";
 import type { Port, PortHost } from "../engine/port/port.js";
 import { messageOf } from "../model/failure.js";
-import { readCredentials } from "../settings/credentials.js";
+import { readDeclared } from "../settings/credentials.js";
 import { SettingError } from "../settings/fields.js";
+import { decryptionCredentials } from "../settings/port.js";
 import type { Node, NodeConfig } from "../wires/node-red.js";
+import { dialogsOf } from "./broker/dialogs.js";
 import { brokerOf, type BrokerNode } from "./broker/runtime.js";
 import { showProblem, type Context } from "./context.js";
 import { flowHost } from "./expressions.js";
@@ -12,31 +15,31 @@ import { statusOf, warningsOf } from "./status.js";
 
 /** What the nodes that stand for a queue have in common: a broker, a status, and stopping with the node. */
 export class PortNode {
-  /** Something outside the port's settings that keeps it from working, such as a missing folder. */
-  trouble?: string;
   closed = false;
   readonly decryption: { decryptionKey: string; passphrase: string };
 
   private readonly credentialProblems: SettingError[];
   private readonly ports: Port[] = [];
-  private readonly closers: (() => Promise<unknown>)[] = [];
+  private readonly closers: ((removed: boolean) => Promise<unknown>)[] = [];
   private readonly property: PortHost["property"];
   private broker?: Broker;
+  /** Something outside the port's settings that keeps it from working, such as a missing folder. */
+  private trouble?: string;
   private shown = "";
   private readonly logged = new Set<string>();
 
   constructor(
     private readonly context: Context,
     readonly node: Node,
-    private readonly config: NodeConfig,
+    readonly config: NodeConfig,
   ) {
     this.property = flowHost(context.RED, node).property;
-    const { credentials, problems } = readCredentials(node.credentials, "decryptionKey", "passphrase");
+    const { credentials, problems } = readDeclared(decryptionCredentials, node.credentials);
     this.decryption = credentials;
     this.credentialProblems = problems;
-    node.on("close", (done) => {
+    node.on("close", (removed: boolean, done: () => void) => {
       this.closed = true;
-      void this.close().finally(done);
+      void this.close(removed).finally(done);
     });
   }
 
@@ -44,7 +47,10 @@ export class PortNode {
    * Makes the node's port and attaches it to its broker. If that cannot be done, shows why and gives the error with
    * which the node's messages are to be refused.
    */
-  attach<P extends Port>(problems: SettingError[], make: (broker: Broker, owner: BrokerNode) => P): P | RefusedError {
+  attach<P extends Port>(
+    problems: SettingError[],
+    make: (broker: Broker, owner: BrokerNode) => P,
+  ): P | UnavailableError {
     try {
       const owner = brokerOf(this.context.RED, this.config.broker);
       const nameless = problems.find(({ setting }) => setting === "name");
@@ -58,13 +64,18 @@ export class PortNode {
       return port;
     } catch (error) {
       showProblem(this.node, messageOf(error));
-      return new RefusedError(503, `The message was not stored, because of a wrong setting. ${messageOf(error)}`);
+      return new UnavailableError(`The message was not stored, because of a wrong setting. ${messageOf(error)}`);
     }
   }
 
   add(port: Port): void {
     this.broker?.attach(port);
     this.ports.push(port);
+  }
+
+  /** What a port is made of. Its runs or attempts start at the node's output with this index. */
+  partsOf<S>(broker: Broker, settings: S, output: number): PortParts<S> {
+    return { broker, settings, host: this.hostFor(output), dialogs: () => dialogsOf(broker).inUse() };
   }
 
   hostFor(output: number): PortHost {
@@ -106,8 +117,15 @@ export class PortNode {
     );
   }
 
-  /** Is closed before the node's ports are. */
-  onClose(close: () => Promise<unknown>): void {
+  /** Logs what keeps the port from working, and shows it under the node until this is called with undefined. */
+  reportTrouble(text: string | undefined): void {
+    if (text !== undefined) this.node.warn(text);
+    this.trouble = text;
+    this.refresh();
+  }
+
+  /** `close` is called just before the node's ports are stopped, and the node waits for both. */
+  onClose(close: (removed: boolean) => Promise<unknown>): void {
     this.closers.push(close);
   }
 
@@ -128,9 +146,9 @@ export class PortNode {
     this.node[level](text);
   }
 
-  private async close(): Promise<void> {
+  private async close(removed: boolean): Promise<void> {
     await Promise.allSettled([
-      ...this.closers.map((close) => close()),
+      ...this.closers.map((close) => close(removed)),
       ...this.ports.map((port) => this.broker?.detach(port)),
     ]);
   }

@@ -1,9 +1,25 @@
 // Credentials are read like settings, so that the name of an unset variable never serves as a secret.
-import { expanded, readSettings, verbatim, type Field, type SettingError } from "./fields.js";
+import { readSettings, verbatim, type Field, type SettingError } from "./fields.js";
 import { isEnvReference, substitute } from "./variables.js";
 
-/** A node's credentials, as they are declared to Node-RED. */
-export type Credentials = Readonly<Record<string, { readonly type: "text" | "password" }>>;
+/** One credential of a node. Node-RED reads its `type`. */
+export interface Credential {
+  readonly type: "text" | "password";
+  /** Without one, a variable may stand only for the whole value, since a password may hold any characters. */
+  readonly field?: Field<string>;
+}
+
+export type Credentials = Readonly<Record<string, Credential>>;
+
+/** Reads the declared credentials from what Node-RED has given a node. One that is missing or wrong is empty. */
+export function readDeclared<Declared extends Credentials>(
+  declared: Declared,
+  raw: object | undefined,
+): { credentials: Record<keyof Declared, string>; problems: SettingError[] } {
+  const fields = Object.entries(declared).map(([name, { field = verbatim() }]) => [name, field] as const);
+  const { settings, problems } = readSettings(Object.fromEntries(fields), raw ?? {});
+  return { credentials: settings as Record<keyof Declared, string>, problems };
+}
 
 /** JSON, in which each key may be a variable. The ports that use the keys refuse any other text. */
 const partyKeys: Field<string> = {
@@ -24,7 +40,7 @@ const partyKeys: Field<string> = {
 };
 
 /** Any other credential is a variable only as a whole, since a password may hold any characters. */
-const WITH_VARIABLES_INSIDE: Record<string, Field<string>> = { token: expanded(verbatim()), partyKeys };
+const WITH_VARIABLES_INSIDE: Record<string, Field<string>> = { partyKeys };
 
 /** Reads some of a node's credentials. One that is missing or wrong is empty. */
 export function readCredentials<Name extends string>(

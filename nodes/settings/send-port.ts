@@ -2,7 +2,7 @@ import { TRANSPORTS } from "../adapters/table.js";
 import { checked, flag, list, number, optional, record, required, text, type Settings } from "./fields.js";
 import { decryptionCredentials, portSchema } from "./port.js";
 import { mergeRules } from "./rules.js";
-import { variantCredentials, variantRules, variantSchema } from "./variants.js";
+import { variantCredentials, variantNamed, variantRules, variantSchema } from "./variants.js";
 
 const timeOfDay = checked(
   text(),
@@ -39,6 +39,10 @@ export const sendPortSchema = {
   breaker: number(0, { min: 0, whole: true }),
 };
 export type SendPortSettings = Settings<typeof sendPortSchema>;
+
+/** Whether the port's attempts leave by its first output. */
+export const deliversOnWires = ({ transport }: SendPortSettings): boolean =>
+  variantNamed(TRANSPORTS, transport).hasOutput;
 
 export const credentials = { ...decryptionCredentials, ...variantCredentials(TRANSPORTS) };
 

@@ -1,5 +1,6 @@
 import { executionAsyncId } from "node:async_hooks";
 import { onRouteOf } from "../engine/run/staging.js";
+import { showsAcceptance } from "../adapters/wire/reply.js";
 import { FaultError, messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
 import type { LinkedList } from "../model/linked-list.js";
@@ -248,7 +249,7 @@ export class NodeObserver implements ShimContext {
     if (cause instanceof FaultError) return cause.fault;
     const { run } = branch.tracked;
     // The far side has answered a two-way request, so it must not get it again.
-    const final = run.isAttempt && run.job.meta.caller !== undefined && Number(msg?.statusCode) < 300;
+    const final = run.isAttempt && run.job.meta.caller !== undefined && showsAcceptance(msg);
     return this.fault(branch, "raised an error.", { detail: messageOf(cause), final });
   }
 

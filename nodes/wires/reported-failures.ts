@@ -1,53 +1,23 @@
 // Some nodes raise no error when they fail, but say so on the message and pass it on. Such a report fails the run,
 // unless the flow takes it over: by reading or clearing the property, or with an acknowledge or dead-letter node.
 import { isDeepStrictEqual } from "node:util";
+import { isRefusal, judgeStatus, looksLikeRefusal } from "../adapters/wire/reply.js";
 import { RUN_TOKEN } from "../engine/message/body.js";
 import { onRouteOf } from "../engine/run/staging.js";
-import { messageOf, type Fault } from "../model/failure.js";
+import { LONGEST_DETAIL, messageOf, type Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
-import { faultOfStatus } from "../model/transport.js";
 import type { Behaviour, Wiring } from "./behaviour.js";
 import { describe } from "./describe.js";
 import type { Branch, ReportedFailure, RunAtNode, TrackedRun, Visit } from "./tracked-run.js";
 
-export const LONGEST_DETAIL = 500;
-
 /** On each copy of a message: the numbers, within its run, of the reports that this copy still carries. */
 const MARK = "_esbFailures";
-
-const isRefusal = (statusCode: unknown): boolean => !/^2\d\d$/.test(String(statusCode ?? 200));
-
-/** Other protocols have a `statusCode` too, so from a node that may not speak HTTP only these are failures. */
-const looksLikeRefusal = (statusCode: unknown): boolean =>
-  typeof statusCode !== "object" && /^([345]\d\d|E[A-Z_]+)$/.test(String(statusCode));
 
 const SHOWS_FAILURE: Record<ReportedFailure["property"], (value: unknown) => boolean> = {
   statusCode: isRefusal,
   error: Boolean,
   rc: (rc) => isRecord(rc) && rc.code !== 0,
 };
-
-/** `name` is in lower case, and a flow may write it in any. */
-export const headerOf = ({ headers }: Msg, name: string): unknown =>
-  isRecord(headers) ? Object.entries(headers).findLast(([key]) => key.toLowerCase() === name)?.[1] : undefined;
-
-export function statusOf({ statusCode }: Msg): number | undefined {
-  return typeof statusCode === "number" || /^\d{3}$/.test(String(statusCode)) ? Number(statusCode) : undefined;
-}
-
-export function judgeStatus(msg: Msg): Fault | undefined {
-  if (msg.statusCode === undefined || msg.statusCode === null) return undefined;
-  const status = statusOf(msg);
-  // A date in Retry-After is by the destination's clock, which ours need not agree with.
-  const now = Date.parse(String(headerOf(msg, "date"))) || Date.now();
-  const fault: Fault | undefined =
-    status === undefined
-      ? { reason: "transport", description: "The destination gave no HTTP status: it could not be reached." }
-      : faultOfStatus(status, headerOf(msg, "retry-after"), now);
-  const { payload } = msg;
-  if (fault && typeof payload === "string") fault.detail = payload.slice(0, LONGEST_DETAIL);
-  return fault;
-}
 
 export const detailOf = (error: unknown): string => messageOf(error).slice(0, LONGEST_DETAIL);
 
@@ -108,8 +78,7 @@ export function arrive(
   graph: Wiring,
 ): Fault | undefined {
   if (msg.error) ((atNode.known ??= {}).error ??= new Set()).add(msg.error);
-  if (msg.statusCode !== undefined && isRefusal(msg.statusCode))
-    ((atNode.known ??= {}).statusCode ??= new Set()).add(msg.statusCode);
+  if (isRefusal(msg.statusCode)) ((atNode.known ??= {}).statusCode ??= new Set()).add(msg.statusCode);
   if (msg[MARK] === undefined) return undefined;
 
   const reads = (property: string): boolean => behaviour.reads?.(property, graph.configOf(atNode.node)) === true;
@@ -170,7 +139,7 @@ function passOn(msg: Msg, { carried, sequences }: RunAtNode): void {
 export function depart(msg: Msg, branch: Branch, atNode: RunAtNode, behaviour: Behaviour, output = 0): void {
   const { tracked } = branch;
   if (atNode.carried) passOn(msg, atNode);
-  if (msg[MARK] === undefined && !msg.error && (msg.statusCode ?? 200) === 200) return;
+  if (msg[MARK] === undefined && !msg.error && !isRefusal(msg.statusCode)) return;
 
   let reports = reportsOn(msg, tracked);
   if (behaviour.edits) {

@@ -36,8 +36,12 @@ describe("the folder source", () => {
         userDir,
         maxBytes: 1000,
         async store(file) {
-          await onStore?.(file);
-          return `message-${seen.stored.push({ ...file, text: String(file.bytes) })}`;
+          try {
+            await onStore?.(file);
+          } catch (error) {
+            return { kind: "unavailable", error };
+          }
+          return { kind: "stored", id: `message-${seen.stored.push({ ...file, text: String(file.bytes) })}` };
         },
         forget: async (key) => void seen.forgotten.push(key),
         warn: (text) => seen.warnings.push(text),
@@ -96,7 +100,7 @@ describe("the folder source", () => {
 
   it("does not offer a refused file again while it stays the same", async () => {
     drop("a");
-    const store = mock.fn(async () => ({ refusal: "No." }));
+    const store = mock.fn(async () => ({ kind: "refused", why: "unstorable", error: new Error("No.") }));
     watch({}, { store });
     await wholeScan();
     await wholeScan();

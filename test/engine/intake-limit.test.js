@@ -1,5 +1,6 @@
 const assert = require("node:assert/strict");
 const path = require("node:path");
+const { UnavailableError } = require("../../dist/engine/receive/intake.js");
 const { sqliteDriver } = require("../../dist/store/sqlite/driver.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { Rig } = require("./rig.js");
@@ -14,7 +15,10 @@ describe("Messages that come faster than the store writes", () => {
     await rig.start();
     const payload = Buffer.alloc(16 * 1024 * 1024);
     const stored = Promise.all(Array.from({ length: 16 }, () => rig.send("out", { payload })));
-    await assert.rejects(rig.send("out", { payload: 1 }), { statusCode: 503, message: /256 MiB are already waiting/ });
+    await assert.rejects(rig.send("out", { payload: 1 }), {
+      constructor: UnavailableError,
+      message: /256 MiB are already waiting/,
+    });
     await stored;
     await rig.send("out", { payload: 2 });
     assert.equal((await rig.messages()).length, 17);

@@ -1,4 +1,5 @@
 // The engine on a real store, with no Node-RED: the test holds the clock, and ends each run by hand.
+const { receiptOf } = require("../../dist/adapters/http/receipt.js");
 const { Broker } = require("../../dist/engine/broker/broker.js");
 const { DeadLetter } = require("../../dist/engine/failure/dead-letter-port.js");
 const { OUTSIDE } = require("../../dist/engine/run/staging.js");
@@ -64,7 +65,10 @@ class Rig {
   /** Resolves with a receive port's receipt. */
   async send(name, msg) {
     const port = this.port(name);
-    return port.reception ? (await port.reception.accept(msg, OUTSIDE)).receipt : port.take(msg, OUTSIDE);
+    if (!port.reception) return port.take(msg, OUTSIDE);
+    const outcome = await port.reception.store({ msg, canWait: true });
+    if (outcome.error) throw outcome.error;
+    return receiptOf(await (outcome.later ?? outcome));
   }
 
   /** Ends a run: handed on to the send ports `to`, and acknowledged with `fault` or as a success. */

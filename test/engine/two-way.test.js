@@ -39,7 +39,8 @@ describeStores("A two-way request at a send port", (store) => {
       const second = await ask("b");
       await rig.broker.setPaused([rig.port("out").queueId], false);
       await rig.settle();
-      while (rig.open[0]) await answer(rig.open[0], REFUSED, { statusCode: 404, payload: rig.open[0].msg.payload });
+      while (rig.open[0])
+        await answer(rig.open[0], REFUSED, { statusCode: 404, declines: true, payload: rig.open[0].msg.payload });
 
       const states = (await rig.messages()).filter(({ port }) => port === "out").map(({ state }) => state);
       assert.deepEqual(
@@ -72,7 +73,7 @@ describeStores("A two-way request at a send port", (store) => {
     const { receipt } = await ask("a");
     const [attempt] = rig.open;
     rig.port("audit").take(attempt.msg, { run: attempt.run, lineage: { hops: 1 } });
-    await answer(attempt, REFUSED, { statusCode: 404, payload: "no" });
+    await answer(attempt, REFUSED, { statusCode: 404, declines: true, payload: "no" });
     assert.deepEqual([(await receipt).statusCode, rig.open.map(({ port }) => port)], [404, ["audit"]]);
   });
 });

@@ -2,7 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { codeOf } from "../../model/failure.js";
-import { grouped } from "./queues.js";
+import { coalesced } from "./queues.js";
 
 /** No write takes this long. Should one do so, losing its temporary file only costs it an attempt. */
 const ABANDONED_AFTER_MS = 10 * 60_000;
@@ -27,7 +27,7 @@ export function unlessMissing(error: unknown): undefined {
 }
 
 /** Makes the folder's entries durable as they are at the call. Concurrent callers share a sync. */
-export const syncFolder = grouped<void>(async (folder) => {
+export const syncFolder = coalesced<void>(async (folder) => {
   let handle: fs.FileHandle | undefined;
   try {
     handle = await fs.open(folder, "r");
@@ -39,7 +39,7 @@ export const syncFolder = grouped<void>(async (folder) => {
   }
 });
 
-const makeFolder = grouped<void>(async (folder) => {
+const makeFolder = coalesced<void>(async (folder) => {
   if ((await fs.mkdir(folder, { recursive: true })) === undefined) return;
   for (let made = folder; made !== path.dirname(made); made = path.dirname(made)) await syncFolder(path.dirname(made));
 });
@@ -55,21 +55,21 @@ export async function openInFolder(file: string, flags: string): Promise<fs.File
   }
 }
 
-/** Only for a file that a later sweep removes if this cannot. */
+/** Deletes a file and ignores any error. It is only for files that a later clean-up would remove. */
 export const discard = (file: string | Buffer): Promise<void> => fs.unlink(file).catch(() => undefined);
 
-/** By folder, so that a deploy does not start the wait again: the next sweep's time, and what the last one saw. */
-const sweeps = new Map<string, { due: number; seen: Set<string> }>();
+/** For each folder: when its next scan is due, and what the last one saw. A deploy does not start the wait again. */
+const scans = new Map<string, { due: number; seen: Set<string> }>();
 
 /**
- * Removes the temporary files that crashes left, if a sweep is due. A young one may belong to another instance, and
- * its dates come from a clock that may be wrong, so a file goes only when two sweeps have seen it. Never rejects.
+ * Removes the temporary files that crashes left, if a scan is due. A young one may belong to another instance, and
+ * its dates come from a clock that may be wrong, so a file goes only when two scans have seen it. Never rejects.
  */
-export async function sweep(folder: string): Promise<void> {
-  const last = sweeps.get(folder);
+export async function removeAbandoned(folder: string): Promise<void> {
+  const last = scans.get(folder);
   if (last && performance.now() < last.due) return;
   const next = { due: Infinity, seen: new Set<string>() };
-  sweeps.set(folder, next);
+  scans.set(folder, next);
   for (const name of await fs.readdir(folder).catch(() => [])) {
     if (!TEMPORARY.test(name)) continue;
     const file = path.join(folder, name);

@@ -1,3 +1,5 @@
+// Two ways of keeping concurrent work on one file or folder apart.
+
 interface Waiter<Item> {
   item: Item;
   resolve(): void;
@@ -8,7 +10,7 @@ interface Waiter<Item> {
  * For each key, runs `work` one call at a time. Whatever arrives during a call goes into the next one together,
  * and so shares its sync.
  */
-export function grouped<Item>(work: (key: string, items: Item[]) => Promise<void>) {
+export function coalesced<Item>(work: (key: string, items: Item[]) => Promise<void>) {
   const queues = new Map<string, Waiter<Item>[]>();
 
   async function drain(key: string, queue: Waiter<Item>[]): Promise<void> {
@@ -38,13 +40,14 @@ export function grouped<Item>(work: (key: string, items: Item[]) => Promise<void
     });
 }
 
-const lastTurns = new Map<string, Promise<unknown>>();
+/** The work that was queued last, for each key. */
+const tails = new Map<string, Promise<unknown>>();
 
 /** Runs `work` after all earlier work of the same key has ended. */
-export function inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
-  const turn = (lastTurns.get(key) ?? Promise.resolve()).then(work, work).finally(() => {
-    if (lastTurns.get(key) === turn) lastTurns.delete(key);
+export function serialized<T>(key: string, work: () => Promise<T>): Promise<T> {
+  const tail = (tails.get(key) ?? Promise.resolve()).then(work, work).finally(() => {
+    if (tails.get(key) === tail) tails.delete(key);
   });
-  lastTurns.set(key, turn);
-  return turn;
+  tails.set(key, tail);
+  return tail;
 }

@@ -3,25 +3,27 @@ import path from "node:path";
 import { FaultError } from "../../model/failure.js";
 import type { Delivery, DeliveryOutcome, Transport } from "../../model/transport.js";
 import { SettingError } from "../../settings/fields.js";
-import type { SendPortSettings } from "../../settings/send-port.js";
 import { attempt } from "../attempt.js";
+import type { TransportRuntime } from "../runtime.js";
+import type { OwnSettings } from "../spec.js";
+import type { transport } from "./settings.js";
 import { bytesOf } from "../../model/payload.js";
 import { appendLine } from "./writing/append.js";
-import { sweep, syncFolder } from "./disk.js";
+import { removeAbandoned, syncFolder } from "./disk.js";
 import { WriteJournal } from "./writing/journal.js";
 import { whileMounted } from "./writing/mounts.js";
 import { fileNamer } from "./writing/name.js";
-import { holds, placeNew, statIfThere, viaTemporary } from "./writing/place.js";
-import { inTurn } from "./queues.js";
+import { hasContent, placeNew, statIfThere, viaTemporary } from "./writing/place.js";
+import { serialized } from "./queues.js";
 
 const DAY_MS = 86_400_000;
 
 /**
- * The folder is not touched before the first delivery, so a share that is away is a failed attempt and no more.
+ * The folder is not touched before the first delivery, so an unreachable share only fails attempts.
  * @throws SettingError
  */
 export async function openFileTransport(
-  settings: Pick<SendPortSettings, "folder" | "fileName" | "copyMode">,
+  settings: OwnSettings<typeof transport>,
   host: { userDir: string },
 ): Promise<Transport> {
   if (settings.folder.includes("{{"))
@@ -41,10 +43,10 @@ export async function openFileTransport(
 
   /** Whether the message is in its file: by this attempt, or by an earlier one whose success was never stored. */
   async function placeOnce({ id, repeated }: Delivery, file: string, bytes: Buffer, signal: AbortSignal) {
-    if (namedById) return (await place(id, file, bytes, signal)) || holds(file, bytes);
+    if (namedById) return (await place(id, file, bytes, signal)) || hasContent(file, bytes);
     const there = await statIfThere(file);
     if (!there) return place(id, file, bytes, signal);
-    return repeated && (await holds(file, bytes)) && journal.has(id, there);
+    return repeated && (await hasContent(file, bytes)) && journal.has(id, there);
   }
 
   async function create(delivery: Delivery, file: string, bytes: Buffer, signal: AbortSignal): Promise<void> {
@@ -65,8 +67,8 @@ export async function openFileTransport(
 
   async function write(delivery: Delivery, file: string, bytes: Buffer, signal: AbortSignal): Promise<void> {
     if (settings.copyMode === "append") return appendLine(file, { bytes, signal });
-    void sweep(folder);
-    await inTurn(file.toLowerCase(), () =>
+    void removeAbandoned(folder);
+    await serialized(file.toLowerCase(), () =>
       settings.copyMode === "create" ? create(delivery, file, bytes, signal) : overwrite(file, bytes, signal),
     );
     await syncFolder(folder);
@@ -79,7 +81,7 @@ export async function openFileTransport(
     return {};
   }
 
-  const late = (): DeliveryOutcome => ({
+  const timedOut = (): DeliveryOutcome => ({
     fault: { reason: "timeout", description: `Writing to ${folder} took too long.` },
   });
   return {
@@ -87,7 +89,9 @@ export async function openFileTransport(
     // A batch has one id and one time, so of the macros for those only the date keeps messages apart.
     addressOf: (delivery) =>
       nameOf({ ...delivery, id: "id", createdAt: delivery.createdAt - (delivery.createdAt % DAY_MS) }),
-    send: (delivery, signal) => attempt(signal, `Cannot write to ${folder}`, () => deliver(delivery, signal), late),
+    send: (delivery, signal) => attempt(signal, `Cannot write to ${folder}`, () => deliver(delivery, signal), timedOut),
     close: () => Promise.resolve(),
   };
 }
+
+export const runtime: TransportRuntime<typeof transport> = { open: openFileTransport };

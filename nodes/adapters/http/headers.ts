@@ -1,12 +1,12 @@
 import type { Delivery } from "../../model/transport.js";
 import { SettingError } from "../../settings/fields.js";
-import type { SendPortSettings } from "../../settings/send-port.js";
 import { mediaTypeOf } from "../../model/payload.js";
 import { fixedText, percentEncode, PLACEHOLDER, propertyText } from "../template.js";
+import type { Header } from "./settings.js";
 
 type Headers = Record<string, string>;
 
-export interface Credentials {
+export interface Login {
   user?: string;
   password?: string;
   token?: string;
@@ -14,10 +14,10 @@ export interface Credentials {
 
 export const HTTP_TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const NOT_HEADER_TEXT = /[^\t -~\u00a0-\u00ff]/;
-const OF_THE_CONNECTION =
+const CONNECTION_HEADERS =
   /^(connection|content-length|expect|keep-alive|proxy-authorization|transfer-encoding|upgrade)$/;
 
-function authorization({ user = "", password = "", token = "" }: Credentials): string | undefined {
+function authorization({ user = "", password = "", token = "" }: Login): string | undefined {
   if (token !== "") {
     if (NOT_HEADER_TEXT.test(token.trim())) throw new SettingError("token", "has a character that HTTP does not allow");
     return `Bearer ${token.trim().replace(/^Bearer +/i, "")}`;
@@ -26,13 +26,13 @@ function authorization({ user = "", password = "", token = "" }: Credentials): s
   return user || password ? `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` : undefined;
 }
 
-function parseTemplates(headers: SendPortSettings["headers"]): Map<string, string> {
+function parseTemplates(headers: Header[]): Map<string, string> {
   const templates = new Map<string, string>();
   for (const [index, header] of headers.entries()) {
     const setting = `headers[${index + 1}]`;
     const name = header.name.toLowerCase();
     if (!HTTP_TOKEN.test(name)) throw new SettingError(`${setting}.name`, "is not a valid header name");
-    if (OF_THE_CONNECTION.test(name)) throw new SettingError(`${setting}.name`, `${header.name} cannot be set here`);
+    if (CONNECTION_HEADERS.test(name)) throw new SettingError(`${setting}.name`, `${header.name} cannot be set here`);
     const fixed = fixedText(header.value, `${setting}.value`);
     if (NOT_HEADER_TEXT.test(fixed))
       throw new SettingError(`${setting}.value`, "has a character that HTTP does not allow");
@@ -48,8 +48,8 @@ function parseTemplates(headers: SendPortSettings["headers"]): Map<string, strin
 
 /** Gives each request's headers, by lower-case name. The port's own headers win. @throws SettingError */
 export function headerWriter(
-  configured: SendPortSettings["headers"],
-  credentials: Credentials,
+  configured: Header[],
+  credentials: Login,
 ): (delivery: Delivery, body: Buffer | undefined) => Headers {
   const templates = parseTemplates(configured);
   const login = authorization(credentials);
@@ -67,7 +67,7 @@ export function headerWriter(
   };
 }
 
-/** Any other header may be a key under a name that we cannot know. */
+/** Keeps only the headers that are known to be harmless, since any other may hold a key. */
 export const withoutCredentials = (headers: Headers): Headers =>
   Object.fromEntries(
     Object.entries(headers).filter(([name]) =>

@@ -1,6 +1,7 @@
 import type { Dispatcher } from "undici";
 import type { Reply } from "../../model/message.js";
 import { decodeWith } from "../../model/text.js";
+import { withVerdict } from "./status.js";
 
 const DETAIL_BYTES = 1024;
 const TEXTUAL =
@@ -11,7 +12,7 @@ export function headerOf(response: Dispatcher.ResponseData, name: string): strin
   return Array.isArray(value) ? value[0] : value;
 }
 
-/** Reads the answer. One that is longer than `maxBytes` or is cut off has a `start` but no `reply`. */
+/** Reads the response. One that is longer than `maxBytes` or is cut off has a `start` but no `reply`. */
 export async function readReply(
   response: Dispatcher.ResponseData,
   maxBytes: number,
@@ -31,7 +32,7 @@ export async function readReply(
   }
   const contentType = headerOf(response, "content-type");
   const payload = payloadOf(Buffer.concat(chunks, size), contentType);
-  return { reply: { statusCode: response.statusCode, contentType, payload }, start };
+  return { reply: withVerdict({ statusCode: response.statusCode, contentType, payload }), start };
 }
 
 /** Bytes that are not the text that they claim to be stay bytes, so that nothing is garbled. */

@@ -1,14 +1,19 @@
-import { expanded, list, record, required, text } from "../../settings/fields.js";
+import { expanded, list, record, required, text, verbatim, type Settings } from "../../settings/fields.js";
 import { requiredIf } from "../../settings/rules.js";
 import { hasVariable } from "../../settings/variables.js";
 import { defineTransport } from "../spec.js";
 
 export const headerSchema = { name: required(expanded(text())), value: expanded(text()) };
+export type Header = Settings<typeof headerSchema>;
 
 export const transport = defineTransport({
   name: "http",
   schema: { url: expanded(text()), method: text("POST"), headers: list(record(headerSchema)), tls: text() },
-  credentials: { user: { type: "text" }, password: { type: "password" }, token: { type: "password" } },
+  credentials: {
+    user: { type: "text" },
+    password: { type: "password" },
+    token: { type: "password", field: expanded(verbatim()) },
+  },
   rules: {
     url: [
       ({ url }) => {

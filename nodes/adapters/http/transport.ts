@@ -1,17 +1,20 @@
 import { createSecureContext, type ConnectionOptions } from "node:tls";
 import type { Dispatcher } from "undici";
 import { codeOf, messageOf } from "../../model/failure.js";
-import { faultOfStatus, type Delivery, type DeliveryOutcome, type Transport } from "../../model/transport.js";
+import type { Delivery, DeliveryOutcome, Transport } from "../../model/transport.js";
 import { SettingError } from "../../settings/fields.js";
-import type { SendPortSettings } from "../../settings/send-port.js";
 import { attempt } from "../attempt.js";
 import { bytesOf } from "../../model/payload.js";
 import { parseAddress } from "./address.js";
-import { headerWriter, HTTP_TOKEN, withoutCredentials, type Credentials } from "./headers.js";
+import { headerWriter, HTTP_TOKEN, withoutCredentials, type Login } from "./headers.js";
 import { headerOf, readReply } from "./reply.js";
 import { unsendable } from "../template.js";
+import type { AdapterSettings, TransportRuntime } from "../runtime.js";
+import type { transport } from "./settings.js";
+import { faultOfStatus } from "./status.js";
+import { tlsOptionsOf } from "./tls.js";
 
-export interface HttpHost extends Credentials {
+export interface HttpHost extends Login {
   tls?: ConnectionOptions;
   maxReplyBytes: number;
 }
@@ -23,7 +26,7 @@ const MAX_REDIRECTS = 5;
  * @throws SettingError
  */
 export async function openHttpTransport(
-  settings: Pick<SendPortSettings, "url" | "method" | "headers" | "concurrency">,
+  settings: Pick<AdapterSettings<typeof transport>, "url" | "method" | "headers" | "concurrency">,
   host: HttpHost,
 ): Promise<Transport> {
   const address = parseAddress(settings.url);
@@ -36,23 +39,23 @@ export async function openHttpTransport(
     settings.headers,
     host.user || host.password || host.token ? host : (address.login ?? {}),
   );
-  const home = await openAgent(settings.concurrency, host.tls);
+  const ownAgent = await openAgent(settings.concurrency, host.tls);
   // A client certificate is a credential too, so other origins get an agent without it.
-  const abroad = await openAgent(settings.concurrency, host.tls?.ca ? { ca: host.tls.ca } : undefined);
+  const foreignAgent = await openAgent(settings.concurrency, host.tls?.ca ? { ca: host.tls.ca } : undefined);
 
   async function request(delivery: Delivery, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
     const body = onlyReads ? undefined : bytesOf(delivery.payload);
     let { origin } = address;
     let path = address.pathFor(delivery.properties);
     let headers = headersFor(delivery, body);
-    let agent = home;
+    let agent = ownAgent;
     for (let redirects = 0; ; redirects++) {
       const response = await agent.request({ origin, path, method, headers, body, signal });
       const next = redirectOf(response, origin + path, onlyReads);
       if (!next) return response;
       await response.body.dump();
       if (redirects === MAX_REDIRECTS) throw unsendable(`The destination redirected more than ${MAX_REDIRECTS} times.`);
-      if (next.origin !== origin) [agent, headers] = [abroad, withoutCredentials(headers)];
+      if (next.origin !== origin) [agent, headers] = [foreignAgent, withoutCredentials(headers)];
       [origin, path] = [next.origin, next.pathname + next.search];
     }
   }
@@ -78,11 +81,12 @@ export async function openHttpTransport(
 
   return {
     location: address.location,
+    expectsReply: true,
     addressOf: (delivery) =>
       JSON.stringify([address.pathFor(delivery.properties), headersFor({ ...delivery, id: "" }, undefined)]),
     send,
     async close() {
-      await Promise.all([home.destroy(), abroad.destroy()]);
+      await Promise.all([ownAgent.destroy(), foreignAgent.destroy()]);
     },
   };
 }
@@ -119,3 +123,11 @@ async function openAgent(connections: number, tls: ConnectionOptions | undefined
     );
   }
 }
+
+export const runtime: TransportRuntime<typeof transport> = {
+  async open(settings, { RED, maxBytes }) {
+    const { user, password, token } = settings;
+    const tls = tlsOptionsOf(RED, settings.tls);
+    return openHttpTransport(settings, { user, password, token, tls, maxReplyBytes: maxBytes });
+  },
+};

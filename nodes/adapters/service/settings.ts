@@ -12,5 +12,6 @@ export const source = defineSource({
 export const transport = defineTransport({
   name: "service",
   schema: { toService: serviceName() },
+  keepsOrder: true,
   rules: { toService: [({ toService }) => requiredIf(toService === "")] },
 });

@@ -30,7 +30,7 @@ export class ServicePort extends SendPort {
   }
 
   override get adapter(): { name: string; location: string } {
-    return { name: "service", location: this.settings.toService };
+    return { name: this.settings.transport, location: this.settings.toService };
   }
 
   protected override get isReady(): boolean {

@@ -27,7 +27,7 @@ export class Service extends ReceivePort {
     host: PortHost,
     private readonly systemOutput: Output,
   ) {
-    super(dialogs.broker, { ...settings, orderKey: "" }, host);
+    super(dialogs.broker, { ...settings, orderKey: "" }, host, { kind: "service", arrivesInLanes: true });
   }
 
   /** With no source of its own, a message keeps the party that it had at its sender. */

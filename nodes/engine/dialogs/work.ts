@@ -3,7 +3,7 @@ import { FaultError, messageOf } from "../../model/failure.js";
 import type { DialogRef } from "../../model/message.js";
 import type { Operation } from "../../store/operations.js";
 import type { Broker } from "../broker/broker.js";
-import { RefusedError } from "../receive/intake.js";
+import { UnavailableError } from "../receive/intake.js";
 import type { Run, Staged } from "../run/run.js";
 import { admit, misuse, perform, unknownDialog, type Action } from "./actions.js";
 import type { Dialogs } from "./dialogs.js";
@@ -108,7 +108,7 @@ interface Waiting {
 }
 
 const unstored = (error: unknown): FaultError =>
-  error instanceof FaultError ? error : new RefusedError(503, `The dialog cannot be stored: ${messageOf(error)}.`);
+  error instanceof FaultError ? error : new UnavailableError(`The dialog cannot be stored: ${messageOf(error)}.`);
 
 export class Desk {
   private readonly ofRuns = new WeakMap<Run, Work>();

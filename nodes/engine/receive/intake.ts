@@ -1,55 +1,49 @@
-import { FaultError, type Reason } from "../../model/failure.js";
+// Writes the messages that come from outside any run, for every kind of port, and bounds the memory that they take.
+import { FaultError } from "../../model/failure.js";
 import { BUDGET_BYTES } from "../../model/heap.js";
 import { MIB } from "../../model/message.js";
-import type { Operation, Refusal } from "../../store/operations.js";
+import type { Operation } from "../../store/operations.js";
 import { bodyBytesIn } from "../message/body.js";
-import type { Port } from "../port/port.js";
+import type { TargetPort } from "../port/target.js";
 
 /** Senders that do not wait for their receipts could otherwise fill the memory while the store is slow. */
 const MOST_WAITING = Math.min(256 * MIB, BUDGET_BYTES);
 /** What a broker may have waiting in any case, so that another's stalled store does not shut its senders out. */
 const LEAST_FOR_BROKER = MOST_WAITING / 16;
 
-/** Of all brokers. */
+/** The size of the messages that are on their way to the stores of all brokers. */
 let bytesWaiting = 0;
 
-/** A message from outside any run was not stored. Its sender still has it. */
-export class RefusedError extends FaultError {
-  constructor(
-    readonly statusCode: number,
-    description: string,
-    reason: Reason = "flow-error",
-  ) {
-    super({ reason, description, final: true });
+/** A message from outside any run was not stored, through no fault of its own. Its sender still has it. */
+export class UnavailableError extends FaultError {
+  constructor(description: string) {
+    super({ reason: "flow-error", description, final: true });
   }
 }
 
-function refusedError(port: Port, refusal: Exclude<Refusal, { kind: "conflict" }>): RefusedError {
-  const cause = refusal.kind === "full" ? "the store's disk is nearly full" : refusal.message;
-  return new RefusedError(503, `${port.label} cannot store the message: ${cause}.`);
-}
+export const cannotStore = ({ label }: Pick<TargetPort, "label">, cause: string): UnavailableError =>
+  new UnavailableError(`${label} cannot store the message: ${cause}.`);
 
 /**
- * Writes a message from outside any run. Resolves once it is on disk, with true; or with false if a guard failed.
- * @throws RefusedError
+ * Resolves with true once the operations are on disk, or with false if a guard of theirs failed. They are made by a
+ * function because a new port must first be given its queue.
+ * @throws UnavailableError
  */
-export function storeIncoming(port: Port, operations: () => Operation[]): Promise<boolean> {
+export function storeIncoming(port: TargetPort, operations: () => Operation[]): Promise<boolean> {
   const { broker } = port;
-  const refuse = (message: string): Promise<never> => Promise.reject(refusedError(port, { kind: "error", message }));
   if (port.queue === undefined) {
-    return broker
-      .bound()
-      .then(() =>
-        port.queue ? storeIncoming(port, operations) : refuse(broker.problem ?? port.problem ?? "it has stopped"),
-      );
+    return broker.bound().then(() => {
+      if (port.queue) return storeIncoming(port, operations);
+      throw cannotStore(port, broker.problem ?? port.problem ?? "it has stopped");
+    });
   }
   if (bytesWaiting >= MOST_WAITING && broker.bytesWaiting >= LEAST_FOR_BROKER) {
-    return refuse(`${Math.round(MOST_WAITING / MIB)} MiB are already waiting to be written`);
+    return Promise.reject(cannotStore(port, `${Math.round(MOST_WAITING / MIB)} MiB are already waiting to be written`));
   }
   return write(port, operations());
 }
 
-function write(port: Port, operations: Operation[]): Promise<boolean> {
+function write(port: TargetPort, operations: Operation[]): Promise<boolean> {
   const { broker } = port;
   const bytes = bodyBytesIn(operations);
   bytesWaiting += bytes;
@@ -57,8 +51,11 @@ function write(port: Port, operations: Operation[]): Promise<boolean> {
   return broker.store.commit({ operations, incoming: true }).then((refusal) => {
     bytesWaiting -= bytes;
     broker.bytesWaiting -= bytes;
-    if (refusal === undefined) port.totals.accepted++;
-    else if (refusal.kind !== "conflict") throw refusedError(port, refusal);
-    return refusal === undefined;
+    if (refusal === undefined) {
+      port.totals.accepted++;
+      return true;
+    }
+    if (refusal.kind === "conflict") return false;
+    throw cannotStore(port, refusal.kind === "full" ? "the store's disk is nearly full" : refusal.message);
   });
 }

@@ -1,4 +1,5 @@
 import { FaultError, type Fault } from "../../model/failure.js";
+import type { PortKind } from "../../model/kinds.js";
 import type { Msg } from "../../model/message.js";
 import type { Document, Pipeline } from "../../model/pipeline.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
@@ -23,25 +24,35 @@ function adopt(job: Job, msg: Msg, document: Document): void {
   if (document.type !== undefined || Object.keys(document.properties).length > 0) job.change(findingsOf(document));
 }
 
+interface ReceivePortOptions {
+  kind?: PortKind;
+  /** For a port whose `partySource` is the key of an HTTP request. */
+  partyKeys?: PartyKeys;
+  /** Whatever writes to its queue chooses each message's lane, so the port's own settings never do. */
+  arrivesInLanes?: boolean;
+}
+
 /** Stores what arrives, then puts each message through the pipeline and runs it. */
 export class ReceivePort extends FlowPort<ReceivePortSettings> {
-  readonly reception = new Reception(this);
+  readonly reception: Reception = new Reception(this);
+  readonly partyKeys?: PartyKeys;
   /** A message's lane is known only once the pipeline has run. */
   readonly assignsLanesLate: boolean;
 
   private pipeline?: Pipeline;
   /** Messages that are to be split or put into a lane keep their order among themselves, and wait for no run. */
   private readonly sorting = new Sequencer();
-  /** A service's lanes are its dialogs, whatever its settings. */
-  private readonly lanes = this.kind === "service" ? undefined : new LaneSorter(this, (job) => this.laneOfStored(job));
+  private readonly lanes?: LaneSorter;
 
   constructor(
     broker: PortBroker,
     settings: ReceivePortSettings,
     host: PortHost,
-    readonly partyKeys?: PartyKeys,
+    { kind = "receive", partyKeys, arrivesInLanes }: ReceivePortOptions = {},
   ) {
-    super(broker, settings.source === "service" ? "service" : "receive", settings, host);
+    super(broker, kind, settings, host);
+    this.partyKeys = partyKeys;
+    if (!arrivesInLanes) this.lanes = new LaneSorter(this, (job) => this.laneOfStored(job));
     const { ordered, orderKey, split } = settings;
     this.assignsLanesLate = ordered && orderKey !== "" && (split !== "" || this.isMadeByPipeline(orderKey));
     this.prepared = false;

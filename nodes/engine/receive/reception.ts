@@ -1,154 +1,110 @@
-import { failureOf, FaultError, messageOf } from "../../model/failure.js";
-import type { IncomingFile } from "../../model/file.js";
+// The way into a receive port. Every source stores through `Reception.store`, which finds the sender's party, checks
+// for a duplicate and writes the message.
+import { FaultError, messageOf } from "../../model/failure.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
-import type { Insert } from "../../store/operations.js";
+import type { Arrival, Refused, Stored, StoreOutcome, Unavailable } from "../../model/source.js";
+import type { ReceivePortSettings } from "../../settings/receive-port.js";
+import type { Operation } from "../../store/operations.js";
+import { insertFailed, type ReportingPort } from "../failure/fail.js";
 import { TooLargeError } from "../message/body.js";
 import type { Caller } from "../message/caller.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
+import type { TargetPort } from "../port/target.js";
 import { newMessageOf, OUTSIDE, StagedMessage, type Origin } from "../run/staging.js";
-import { accepted, callers, type Receipt } from "./callers.js";
+import { callers } from "./callers.js";
 import { dedupeKeyOf, expireKey, holderOf, takeKey, type KeyHold } from "./duplicates.js";
-import { RefusedError, storeIncoming } from "./intake.js";
-import type { ReceivePort } from "./receive-port.js";
+import { cannotStore, storeIncoming, UnavailableError } from "./intake.js";
+import type { PartyKeys } from "./party.js";
 
-/** How long a file's key outlives the file, for other instances that had already read it. */
-const FILE_KEY_AFTERLIFE_MS = 600_000;
+/** What a reception uses of its receive port. */
+type ReceivingPort = TargetPort &
+  ReportingPort & {
+    readonly settings: ReceivePortSettings;
+    readonly host: { property(msg: Msg, path: string): unknown };
+    readonly partyKeys?: PartyKeys;
+    /** A message's lane is known only once the pipeline has run. */
+    readonly assignsLanesLate: boolean;
+    laneOf(msg: Msg): string | undefined;
+    isMadeByPipeline(path: string): boolean;
+  };
 
-export interface Acceptance {
-  /** At once for `stored`; otherwise when the message has been routed, answered or has failed. */
-  receipt: Receipt | Promise<Receipt>;
+class UnknownPartyError extends FaultError {
+  constructor(label: string) {
+    super({ reason: "unauthorized", description: `${label} takes messages from known parties only.`, final: true });
+  }
 }
 
-export function refusedReceipt(error: unknown): Receipt {
-  const statusCode = error instanceof RefusedError ? error.statusCode : error instanceof TooLargeError ? 413 : 422;
-  const reason = error instanceof FaultError && error.code === "unauthorized" ? { reason: error.code } : {};
-  // What is wrong with the store, and where it is, are for the log and not for the sender.
-  const description =
-    statusCode === 503 ? "The message cannot be stored at the moment. Send it again later." : messageOf(error);
-  return { statusCode, payload: { status: "refused", ...reason, description } };
+function refused(error: unknown): Refused {
+  if (error instanceof UnknownPartyError) return { kind: "refused", why: "unauthenticated", error };
+  return { kind: "refused", why: error instanceof TooLargeError ? "too-large" : "unstorable", error };
 }
 
-const noEarlier = (): undefined => undefined;
+const unavailable = (error: unknown): Unavailable => ({ kind: "unavailable", error });
 
+/** The path of the HTTP request that brought a message, without its query. */
 function locationOf({ req }: Msg): string | undefined {
   const url = isRecord(req) ? (req.originalUrl ?? req.url) : undefined;
   return typeof url === "string" ? url.split("?", 1)[0] : undefined;
 }
 
-/** The way into a receive port: resolve the party, then store. */
 export class Reception {
-  constructor(private readonly port: ReceivePort) {}
-
-  /** Stages a message from inside a run. `committed` gets its receipt. @throws FaultError */
-  stage(msg: Msg, source: Origin, committed: (receipt: Receipt) => void): void {
-    const staged = new StagedMessage(this.port, this.newMessageOf(msg, source, {}));
-    staged.committed = () => {
-      this.port.totals.accepted++;
-      committed(accepted(staged.message.id, "stored"));
-    };
-    source.run?.stage(staged);
-  }
-
-  /** Resolves once a message from outside any run is on disk. @throws FaultError if it is refused */
-  accept(msg: Msg, source: Origin): Promise<Acceptance> {
-    try {
-      const entry = this.newMessageOf(msg, source, {});
-      const holds = this.holdsOf(entry, msg);
-      const { receipt } = this.port.settings;
-      if (receipt !== "stored") return this.storeForCaller(entry, holds, receipt);
-      const { id } = entry;
-      return this.store(entry, holds).then((first) => ({
-        receipt: accepted(first ?? id, first ? "duplicate" : "stored"),
-      }));
-    } catch (error) {
-      return Promise.reject(error);
-    }
-  }
-
-  private async storeForCaller(entry: NewMessage, holds: KeyHold[], wants: Caller["wants"]): Promise<Acceptance> {
-    const { settings, broker } = this.port;
-    if (!broker.store.clock.isSet) await broker.store.withClock(async () => {});
-    const deadline = broker.clock.now() + settings.timeout * 1000;
-    entry.meta.caller = { id: entry.id, wants, deadline };
-    const receipt = callers.wait(entry.meta.caller, broker.clock);
-    try {
-      const first = await this.store(entry, holds);
-      if (first !== undefined) callers.finish(entry.id, accepted(first, "duplicate"));
-      return { receipt };
-    } catch (error) {
-      callers.finish(entry.id, refusedReceipt(error));
-      throw error;
-    }
-  }
-
-  /** Stores a file, unless the one with this `key` has been stored before. @throws FaultError */
-  async acceptFile(file: IncomingFile): Promise<{ id: string; receipt: Receipt }> {
-    const { msg, entry, hold } = this.fileEntryOf(file);
-    const first = await this.store(entry, [hold, ...this.holdsOf(entry, msg)]);
-    const id = first ?? entry.id;
-    return { id, receipt: accepted(id, first === undefined ? "stored" : "duplicate") };
-  }
+  constructor(private readonly port: ReceivingPort) {}
 
   /**
-   * Stores a file that changed after message `earlier` was made of it. Only a person can say whether both should be
-   * delivered, so it is suspended. Gives its id. @throws FaultError
+   * Stores a message from outside any run, and never rejects. An error while the message is being prepared is about
+   * the message, so it is a refusal. An error while it is being written is about the store.
    */
-  async suspendFile(file: IncomingFile, earlier: string): Promise<string> {
-    const { port } = this;
-    const { entry, hold } = this.fileEntryOf(file);
-    // It must neither hold up the lane of later files nor, when it is resumed, count as a duplicate of the earlier one.
-    entry.lane = undefined;
-    entry.meta.dedupeKey = "";
-    const description =
-      `The file was written to after it had been taken as message ${earlier}, which may be incomplete. ` +
-      "This message holds the whole file. Check what became of the earlier one, then resume or terminate this one.";
-    const failure = failureOf({ reason: "transport", description }, port.name, 0);
-    const first = await this.storeOnce(entry, [hold], () => ({
-      ...insertOf(port.queueId, entry, "suspended"),
-      failure,
-    }));
-    if (first !== undefined) return first;
-    port.totals.failed++;
-    port.broker.notices.failed(port, entry, failure, true);
-    return entry.id;
+  store(arrival: Arrival, origin: Origin = OUTSIDE): Promise<StoreOutcome> {
+    try {
+      const { msg, key, suspendBecause } = arrival;
+      const message = this.prepare(msg, origin, arrival.properties);
+      const holds: KeyHold[] = key ? [key] : [];
+      if (suspendBecause) return this.storeSuspended(message, holds, suspendBecause);
+      this.addDedupeKey(holds, message, msg);
+      const { receipt } = this.port.settings;
+      if (receipt === "stored" || !arrival.canWait) return this.write(message, holds);
+      // The caller's deadline is a time by the store's clock, which a store that has just been opened has yet to read.
+      return this.port.broker.store.withClock(() => this.storeForCaller(message, holds, receipt));
+    } catch (error) {
+      return Promise.resolve(refused(error));
+    }
   }
 
-  private fileEntryOf(file: IncomingFile): { msg: Msg; entry: NewMessage; hold: KeyHold } {
-    const msg = { payload: file.bytes, filename: file.path };
-    const entry = this.newMessageOf(msg, OUTSIDE, { SourceFileName: file.name, InboundTransportLocation: file.path });
-    return { msg, entry, hold: { key: `file ${file.key}` } };
+  /** Hands a message from another port's run to this port, in the commit of that run. @throws FaultError */
+  stage(msg: Msg, origin: Origin, committed: (stored: Stored) => void): void {
+    const staged = new StagedMessage(this.port, this.prepare(msg, origin));
+    staged.committed = () => {
+      this.port.totals.accepted++;
+      committed({ kind: "stored", id: staged.message.id });
+    };
+    origin.run?.stage(staged);
   }
 
-  /** The file has been removed, so its key is no longer needed. */
-  async forgetFile(fileKey: string): Promise<void> {
+  /** Lets the `key` of an earlier arrival run out after `milliseconds`. */
+  async expireKey(key: string, milliseconds: number): Promise<void> {
     const { port } = this;
-    const key = `file ${fileKey}`;
     const holder = await holderOf(port, key);
     if (holder === undefined) return;
-    await port.broker.store.commit({ operations: [expireKey(port, key, holder, FILE_KEY_AFTERLIFE_MS)] });
+    await port.broker.store.commit({ operations: [expireKey(port, key, holder, milliseconds)] });
   }
 
-  private newMessageOf(msg: Msg, source: Origin, known: Properties): NewMessage {
+  /** @throws FaultError */
+  private prepare(msg: Msg, origin: Origin, properties?: Properties): NewMessage {
     const { port } = this;
     const { partySource, unauthenticated } = port.settings;
-    const party = partySource === "none" ? source.lineage.party : this.partyOf(msg);
-    const isStranger = partySource !== "none" && party === undefined;
-    if (isStranger && unauthenticated === "refuse") {
-      throw new RefusedError(401, `${port.label} takes messages from known parties only.`, "unauthorized");
-    }
-    const entry = newMessageOf(
-      port,
-      msg,
-      party === source.lineage.party ? source : { ...source, lineage: { ...source.lineage, party } },
-    );
-    const { meta } = entry;
+    const party = partySource === "none" ? origin.lineage.party : this.partyOf(msg);
+    const isUnknown = partySource !== "none" && party === undefined;
+    if (isUnknown && unauthenticated === "refuse") throw new UnknownPartyError(port.label);
+    const withParty = party === origin.lineage.party ? origin : { ...origin, lineage: { ...origin.lineage, party } };
+    const message = newMessageOf(port, msg, withParty);
+    const { meta } = message;
     const location = locationOf(msg);
     if (location !== undefined) meta.properties.InboundTransportLocation = location;
     meta.properties.ReceivePortName = port.name;
-    Object.assign(meta.properties, known);
-    if (isStranger && unauthenticated === "suspend") meta.unauthenticated = true;
-    if (!port.assignsLanesLate) entry.lane = port.laneOf(msg);
-    return entry;
+    if (properties) Object.assign(meta.properties, properties);
+    if (isUnknown && unauthenticated === "suspend") meta.unauthenticated = true;
+    if (!port.assignsLanesLate) message.lane = port.laneOf(msg);
+    return message;
   }
 
   private partyOf(msg: Msg): string | undefined {
@@ -158,35 +114,69 @@ export class Reception {
     return (typeof name === "string" && name !== "") || typeof name === "number" ? String(name) : undefined;
   }
 
-  /** A key that the message shows on arrival is checked as it is stored. Any other waits for the pipeline. */
-  private holdsOf({ meta }: NewMessage, msg: Msg): KeyHold[] {
+  /** A `dedupeKey` that the message shows on arrival is checked as it is stored. Any other waits for the pipeline. */
+  private addDedupeKey(holds: KeyHold[], { meta }: NewMessage, msg: Msg): void {
     const { settings, host } = this.port;
-    if (settings.dedupeKey === "" || meta.unauthenticated || this.port.isMadeByPipeline(settings.dedupeKey)) return [];
+    if (settings.dedupeKey === "" || meta.unauthenticated || this.port.isMadeByPipeline(settings.dedupeKey)) return;
     meta.dedupeKey = dedupeKeyOf(host.property(msg, settings.dedupeKey), meta.party);
-    if (meta.dedupeKey === undefined) return [];
-    return [{ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 }];
+    if (meta.dedupeKey !== undefined) holds.push({ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 });
   }
 
-  /** Gives the id of an earlier message that holds one of the keys, in which case nothing is stored. */
-  private store(entry: NewMessage, holds: KeyHold[]): Promise<string | undefined> {
-    const { port } = this;
-    if (holds.length > 0) return this.storeOnce(entry, holds, () => insertOf(port.queueId, entry));
-    return storeIncoming(port, () => [insertOf(port.queueId, entry)]).then(noEarlier);
+  private async storeForCaller(message: NewMessage, holds: KeyHold[], wants: Caller["wants"]): Promise<StoreOutcome> {
+    const { settings, broker } = this.port;
+    const caller = { id: message.id, wants, deadline: broker.clock.now() + settings.timeout * 1000 };
+    message.meta.caller = caller;
+    // The wait begins before the write, because the message may finish before the write is reported.
+    const later = callers.wait(caller, broker.clock);
+    const outcome = await this.writeUnlessDuplicate(message, holds);
+    if (outcome.kind === "stored") return { ...outcome, later };
+    callers.forget(caller.id);
+    return outcome;
   }
 
-  private async storeOnce(entry: NewMessage, holds: KeyHold[], insert: () => Insert): Promise<string | undefined> {
+  private async storeSuspended(message: NewMessage, holds: KeyHold[], description: string): Promise<StoreOutcome> {
+    // It must neither hold up the lane of later messages nor, when it is resumed, count as a duplicate of an earlier one.
+    message.lane = undefined;
+    message.meta.dedupeKey = "";
+    let failed: ReturnType<typeof insertFailed> | undefined;
+    // The inserts name the port's queue, which a new port is given only as its first message is written.
+    const inserts = () =>
+      (failed = insertFailed(this.port, message, { reason: "transport", description }, 0)).operations;
+    const outcome = await this.writeUnlessDuplicate(message, holds, inserts);
+    if (outcome.kind === "stored") failed?.committed();
+    return outcome;
+  }
+
+  /** Both ways resolve one step after the write, so that receipts leave in the order in which messages came. */
+  private write(message: NewMessage, holds: KeyHold[]): Promise<StoreOutcome> {
+    if (holds.length > 0) return this.writeUnlessDuplicate(message, holds);
     const { port } = this;
-    const operations = () => [...holds.map((hold) => takeKey(port, hold, entry.id)), insert()];
-    while (!(await storeIncoming(port, operations))) {
-      try {
+    const { id } = message;
+    return storeIncoming(port, () => [insertOf(port.queueId, message)]).then(
+      () => ({ kind: "stored", id }),
+      unavailable,
+    );
+  }
+
+  /** Writes the message with its keys in one unit. If a key is taken, names the message that holds it. */
+  private async writeUnlessDuplicate(
+    message: NewMessage,
+    holds: KeyHold[],
+    inserts = (): Operation[] => [insertOf(this.port.queueId, message)],
+  ): Promise<StoreOutcome> {
+    const { port } = this;
+    const operations = () => [...holds.map((hold) => takeKey(port, hold, message.id)), ...inserts()];
+    try {
+      // A key may run out between the refused write and the search for its holder. The write is then tried again.
+      while (!(await storeIncoming(port, operations))) {
         for (const { key } of holds) {
           const holder = await holderOf(port, key);
-          if (holder !== undefined) return holder;
+          if (holder !== undefined) return { kind: "duplicate", id: holder };
         }
-      } catch (error) {
-        throw new RefusedError(503, `${port.label} cannot store the message: ${messageOf(error)}.`);
       }
+      return { kind: "stored", id: message.id };
+    } catch (error) {
+      return unavailable(error instanceof UnavailableError ? error : cannotStore(port, messageOf(error)));
     }
-    return undefined;
   }
 }

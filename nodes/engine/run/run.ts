@@ -189,7 +189,7 @@ export class Run {
 
 /** To a two-way caller a 404 is an answer like any other, and nothing that an operator needs to look at. */
 export function isAnswerToCaller(job: Job, fault: Fault | undefined, reply: Reply | undefined): boolean {
-  const isRefusal = fault?.reason === "transport" && fault.final === true && (reply?.statusCode ?? 0) >= 300;
+  const isRefusal = fault?.reason === "transport" && fault.final === true && reply?.declines === true;
   return isRefusal && awaitsReply(job);
 }
 

@@ -1,6 +1,6 @@
 // Writes down what an attempt came to.
 import { failureOf, messageOf, type Fault } from "../../model/failure.js";
-import type { Reply } from "../../model/message.js";
+import { NO_CONTENT, type Reply } from "../../model/message.js";
 import type { SendPortSettings } from "../../settings/send-port.js";
 import type { Operation, State, Update } from "../../store/operations.js";
 import { fail, timingOf } from "../failure/fail.js";
@@ -17,14 +17,15 @@ import { resultsOf, type ResultQueues } from "./result.js";
 /** The send port that made the attempt. */
 type DeliveringPort = SucceedingPort & {
   readonly broker: ResultQueues;
-  readonly settings: Pick<SendPortSettings, "transport" | "batchSize">;
+  readonly settings: Pick<SendPortSettings, "batchSize">;
+  readonly expectsReply: boolean;
   readonly limiter: Pick<Limiter, "succeeded" | "backoff">;
   readonly health: Pick<Health, "succeeded">;
 };
 
 /** A folder has no answer to give. A server whose answer was lost has the request, and must not get it again. */
 function newsOf(port: DeliveringPort, job: Job, reply: Reply | undefined): News {
-  if (reply || port.settings.transport !== "http") return { reply: reply ?? { statusCode: 204, payload: "" } };
+  if (reply || !port.expectsReply) return { reply: reply ?? NO_CONTENT };
   const description = "The request was delivered, but its reply was cut off or over the broker's maxMessageSize.";
   return { failure: failureOf({ reason: "transport", description }, port.name, job.attempt) };
 }

@@ -3,7 +3,7 @@ import { FaultError, faultOf, type Failure, type Fault } from "../../model/failu
 import type { PortKind } from "../../model/kinds.js";
 import { MIB, type Msg } from "../../model/message.js";
 import type { Transport } from "../../model/transport.js";
-import type { SendPortSettings } from "../../settings/send-port.js";
+import { deliversOnWires, type SendPortSettings } from "../../settings/send-port.js";
 import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
 import type { Queue } from "../broker/catalogue.js";
@@ -83,11 +83,16 @@ export class SendPort extends Port<SendPortSettings> {
     return this.broker.boundPorts.find(({ kind, name }) => kind === this.kind && name === this.settings.backup)?.queue;
   }
 
+  /** Whether a delivery that has no reply has lost it. */
+  get expectsReply(): boolean {
+    return this.transport?.expectsReply === true;
+  }
+
   override check(): string | undefined {
     const unproven = problemOnWires(this);
     if (unproven !== undefined) return unproven;
     const { acknowledge, port } = this.output.downstream();
-    if (this.settings.transport === "wire" && !acknowledge && !port) {
+    if (deliversOnWires(this.settings) && !acknowledge && !port) {
       return "transport: its first output leads to no acknowledge node, so no delivery could be confirmed. Add one";
     }
     return super.check() ?? this.checkBackup();

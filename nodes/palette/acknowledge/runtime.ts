@@ -1,11 +1,11 @@
+import { judgeStatus, replyOf } from "../../adapters/wire/reply.js";
 import { onRouteOf } from "../../engine/run/staging.js";
 import { FaultError, type Fault } from "../../model/failure.js";
-import type { Msg, Reply } from "../../model/message.js";
+import type { Msg } from "../../model/message.js";
 import { acknowledgeSchema, type AcknowledgeSettings } from "../../settings/acknowledge.js";
 import { readSettings } from "../../settings/fields.js";
-import { mediaTypeOf } from "../../model/payload.js";
 import { describe } from "../../wires/describe.js";
-import { detailOf, headerOf, judgeStatus, statusOf, takeReports } from "../../wires/reported-failures.js";
+import { detailOf, takeReports } from "../../wires/reported-failures.js";
 import { arriveAtEnd, showProblem, type SetUp } from "../context.js";
 
 function judge(
@@ -27,16 +27,6 @@ function judge(
     detail: found?.detail ?? (msg.error ? detailOf(msg.error) : undefined),
     final: true,
   };
-}
-
-function replyOf(msg: Msg): Reply {
-  const { payload } = msg;
-  const reply = { statusCode: statusOf(msg), payload };
-  // A payload that has been turned into an object goes out as JSON, whatever it came in as.
-  if (typeof payload !== "string" && !Buffer.isBuffer(payload)) return reply;
-  const given = headerOf(msg, "content-type");
-  // With no type, `http response` would send text as a page.
-  return { ...reply, contentType: typeof given === "string" ? given : mediaTypeOf(payload, Boolean(msg.esb?.type)) };
 }
 
 export const setUp: SetUp = (context, node, config) => {

@@ -1,6 +1,5 @@
 import { DeadLetter } from "../../engine/failure/dead-letter-port.js";
 import type { Notice } from "../../engine/failure/notices.js";
-import { RefusedError } from "../../engine/receive/intake.js";
 import { messageOf } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import { deadLetterSchema } from "../../settings/dead-letter.js";
@@ -24,7 +23,7 @@ export const setUp: SetUp = (context, node, config) => {
   node.on("input", (msg, _send, done) => {
     const source = arriveAtEnd(context, node, msg);
     if (!source) return done();
-    if (port instanceof RefusedError) return done(port);
+    if (port instanceof Error) return done(port);
     const storing = port.reject(msg, source, msg.error ? messageOf(msg.error) : undefined);
     if (storing) storing.then(() => done(), done);
     else done();

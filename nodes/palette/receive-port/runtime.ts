@@ -1,95 +1,94 @@
-import { Service } from "../../engine/dialogs/service.js";
-import { RefusedError } from "../../engine/receive/intake.js";
+import { loadSource, type InputHost, type Source, type SourceHost } from "../../adapters/runtime.js";
+import { SOURCES } from "../../adapters/table.js";
+import { storeInput } from "../../adapters/wire/source.js";
 import { ReceivePort } from "../../engine/receive/receive-port.js";
-import { refusedReceipt } from "../../engine/receive/reception.js";
-import { FaultError, messageOf, type Fault } from "../../model/failure.js";
+import { messageOf } from "../../model/failure.js";
 import { openPipeline } from "../../pipeline/index.js";
+import { readDeclared } from "../../settings/credentials.js";
 import { readSettings } from "../../settings/fields.js";
 import { receivePortRules, receivePortSchema } from "../../settings/receive-port.js";
 import { brokenRules } from "../../settings/rules.js";
-import { dialogsOf } from "../broker/dialogs.js";
+import { variantNamed } from "../../settings/variants.js";
 import { arriveAtEnd, userDirOf, type Context, type SetUp } from "../context.js";
 import { flowHost } from "../expressions.js";
 import { PortNode } from "../port-node.js";
-import { claimFolder, listenToFolder } from "./folder.js";
-import { receiptMessage, sendReceipt, type Answer } from "./receipts.js";
+import { receiptSender } from "./receipts.js";
 
-/** With these wrong, the port cannot tell whom to let in, so it lets in no one. */
+/** With one of these settings wrong, the port cannot tell whom to let in, so it lets in no one. */
 const GUARDING = new Set(["partySource", "partyValue", "unauthenticated"]);
 
-const NO_INPUT: Fault = {
-  reason: "flow-error",
-  description: "A service takes no input. Send to it with a dialog node, or a send port whose transport is a service.",
-  final: true,
-};
-
-function listenToWire(context: Context, { node }: PortNode, port: ReceivePort | RefusedError, answer: Answer): void {
-  node.on("input", (msg, _send, done) => {
-    const source = arriveAtEnd(context, node, msg);
-    if (!source) return done();
-    const refuse = (error: unknown): void => {
-      if (!source.run) answer(msg, refusedReceipt(error));
-      done(error);
-    };
-    if (port instanceof RefusedError) return refuse(port);
-    if (source.run) {
-      port.reception.stage(msg, source, (receipt) => answer(msg, receipt));
-      return done();
-    }
-    port.reception.accept(msg, source).then(({ receipt }) => {
-      if (receipt instanceof Promise) void receipt.then((outcome) => answer(msg, outcome));
-      else answer(msg, receipt);
-      done();
-    }, refuse);
-  });
-}
-
 export const setUp: SetUp = (context, node, config) => {
-  const { RED, tracker } = context;
   const portNode = new PortNode(context, node, config);
   const { settings, problems } = readSettings(receivePortSchema, config);
   const { orderKey, dedupeKey, partySource, partyValue } = settings;
   const paths = portNode.checkPaths({ orderKey, dedupeKey, partyValue: partySource === "property" ? partyValue : "" });
   for (const { setting } of paths) Object.assign(settings, { [setting]: "" });
-  problems.push(...paths, ...brokenRules(receivePortRules, settings));
+  const source = variantNamed(SOURCES, settings.source);
+  const secrets = readDeclared(source.credentials, node.credentials);
+  const withCredentials = { ...secrets.credentials, ...settings };
+  problems.push(...paths, ...secrets.problems, ...brokenRules(receivePortRules, withCredentials));
 
+  // A port whose source has no input can still be wired to, as when an environment variable chooses the source.
+  const { create, makePort, handleInput = storeInput } = loadSource(source);
   const port = portNode.attach(problems, (broker, owner) => {
     const unguarded = problems.find(({ setting }) => GUARDING.has(setting));
     if (unguarded) throw unguarded;
-    if (settings.source === "service") {
-      return new Service(dialogsOf(broker).inUse(), settings, portNode.hostFor(0), tracker.output(node, 1));
-    }
-    return new ReceivePort(
-      broker,
-      settings,
-      portNode.hostFor(0),
-      partySource === "http" ? owner.partyKeys() : undefined,
-    );
+    const parts = portNode.partsOf(broker, settings, 0);
+    if (makePort) return makePort({ ...parts, secondOutput: () => context.tracker.output(node, 1) });
+    const partyKeys = partySource === "http" ? owner.partyKeys() : undefined;
+    return new ReceivePort(broker, settings, parts.host, { partyKeys });
   });
-  const answer: Answer = (msg, receipt) => sendReceipt(context, node, receiptMessage(msg, receipt), portNode.closed);
-  if (settings.source === "service") node.on("input", (_msg, _send, done) => done(new FaultError(NO_INPUT)));
-  else listenToWire(context, portNode, port, answer);
-  if (port instanceof RefusedError) return;
-
-  const { decryptionKey, passphrase } = portNode.decryption;
-  const host = {
-    userDir: userDirOf(RED),
-    maxBytes: port.broker.maxBytes,
-    decryptionKey,
-    passphrase,
-    ...flowHost(RED, node),
+  const input: InputHost = {
+    originOf: (msg) => arriveAtEnd(context, node, msg),
+    reception: port instanceof Error ? port : port.reception,
+    sendReceipt: receiptSender(context, portNode),
   };
+  node.on("input", handleInput(input));
+  if (port instanceof Error) return;
+
+  loadPipeline(context, portNode, port);
+  if (!create) return;
+  const host = sourceHostOf(context, portNode, port, input);
+  void runSource(portNode, port, () => create(withCredentials, host), problems.length === 0);
+};
+
+function loadPipeline({ RED }: Context, portNode: PortNode, port: ReceivePort): void {
+  const { maxBytes } = port.broker;
+  const host = { userDir: userDirOf(RED), maxBytes, ...portNode.decryption, ...flowHost(RED, portNode.node) };
   portNode.prepare(
     port,
-    () => openPipeline(settings, host),
+    () => openPipeline(port.settings, host),
     (pipeline) => port.usePipeline(pipeline),
   );
+}
+
+function sourceHostOf({ RED, tracker }: Context, portNode: PortNode, port: ReceivePort, input: InputHost): SourceHost {
+  const { node } = portNode;
+  return {
+    RED,
+    userDir: userDirOf(RED),
+    maxBytes: port.broker.maxBytes,
+    nodeId: node.id,
+    brokerId: String(portNode.config.broker),
+    label: port.label,
+    deploys: tracker.deploys,
+    queueId: () => port.queue?.id,
+    bound: () => port.broker.bound(),
+    store: (arrival) => port.reception.store(arrival),
+    expireKey: (key, milliseconds) => port.reception.expireKey(key, milliseconds),
+    sendReceipt: input.sendReceipt,
+    warn: (text) => node.warn(text),
+    problem: (text) => portNode.reportTrouble(text),
+  };
+}
+
+async function runSource(portNode: PortNode, port: ReceivePort, create: () => Source, start: boolean): Promise<void> {
   try {
-    if (settings.source !== "folder" || settings.folder === "") return;
-    // Even with a wrong setting it keeps its claim, so that its files wait for it and go to no other port.
-    const claim = claimFolder(context, portNode, port, String(config.broker));
-    if (problems.length === 0) listenToFolder(context, portNode, port, claim, answer);
+    const source = create();
+    portNode.onClose(async (removed) => source.stop(removed));
+    if (start) await source.start();
   } catch (error) {
     port.settingProblem ??= messageOf(error);
+    portNode.refresh();
   }
-};
+}

@@ -1,7 +1,8 @@
 // `exec` tells of a failure only by the code on its third output, and sends its other outputs as usual.
+import { LONGEST_DETAIL } from "../../model/failure.js";
 import { isRecord, type Msg } from "../../model/message.js";
 import type { Shim, ShimContext } from "../behaviour.js";
-import { LONGEST_DETAIL, report } from "../reported-failures.js";
+import { report } from "../reported-failures.js";
 import type { RunAtNode } from "../tracked-run.js";
 
 export function shimExec(context: ShimContext): Shim {

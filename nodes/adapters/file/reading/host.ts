@@ -1,26 +1,33 @@
-import type { IncomingFile } from "../../../model/file.js";
+import { messageOf } from "../../../model/failure.js";
+import type { Refused, StoreOutcome } from "../../../model/source.js";
 
-export interface OfferedFile extends IncomingFile {
+/** A file that has been read, and is to be stored. */
+export interface IncomingFile {
+  name: string;
+  path: string;
+  bytes: Buffer;
+  /** Identifies this drop of the file, so that it is stored once however often it is offered. */
+  key: string;
   /** The message that was made of this file before its writer had finished. */
   supersedes?: string;
 }
 
-/** What a folder source needs from its port. */
+/** What the watcher of a folder needs from its port. */
 export interface FolderHost {
   nodeId: string;
   userDir: string;
   maxBytes: number;
+  /** Stores the file durably, unless a message with its `key` is stored already. Never rejects. */
+  store(file: IncomingFile): Promise<StoreOutcome>;
   /**
-   * Stores the file durably, unless `key` is already stored, and gives the message's id. Gives the reason instead if the
-   * port will not take this file. Rejects while the store is away.
-   */
-  store(file: OfferedFile): Promise<string | { refusal: string }>;
-  /**
-   * The file is gone for good. Another instance may have read it just before, so a store that instances share has to
-   * honour the key a while longer. No later file has the same key.
+   * Says that the file with this key is gone for good. Another instance may have read it just before, so a store that
+   * instances share has to honour the key a while longer. No later file has the same key.
    */
   forget(key: string): Promise<void>;
   warn(text: string): void;
-  /** What is wrong with the folder, on each change; undefined when it has recovered. */
+  /** Is told what is wrong with the folder on each change, and undefined when it has recovered. */
   problem(text: string | undefined): void;
 }
+
+/** The text of a refusal, for use inside a sentence. */
+export const reasonOf = ({ error }: Refused): string => messageOf(error).replace(/\.$/, "");

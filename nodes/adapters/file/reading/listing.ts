@@ -5,7 +5,7 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { codeOf } from "../../../model/failure.js";
 
-/** A file as the engine holds it. */
+/** A file as it was when it was stored. */
 export interface StoredFile {
   /** The message that was made of it. */
   id: string;
@@ -16,17 +16,17 @@ export interface StoredFile {
 
 /** A file in a folder, for as long as its name is there. */
 export interface FolderEntry {
-  /** The name's bytes, as Latin-1. */
+  /** The name's bytes as Latin-1, which tells apart any two names, even ones that are not UTF-8. */
   readonly id: string;
   readonly name: string;
-  /** Bytes, as a name that an old system wrote may not be UTF-8. */
+  /** It is kept as bytes, since a name that an old system wrote may not be UTF-8. */
   readonly path: Buffer;
   stats: BigIntStats;
   /** Since when it is known to have these stats, by the monotonic clock: a share's clock may be anywhere. */
   unchangedSince: number;
-  /** Set while the engine holds the file but it is not yet removed. */
+  /** It is set from when the file is stored until it is removed. */
   stored?: StoredFile;
-  /** As it was when the port refused it. It is offered again once it has changed. */
+  /** The stats that it had when the port refused it. It is offered again once it has changed. */
   refused?: BigIntStats;
   warned?: boolean;
 }
@@ -37,7 +37,7 @@ const STATS_AT_ONCE = 256;
 export const lstat = promisify(lstatWithCallback);
 
 /** Windows refuses this open, libuv's UV_FS_O_EXLOCK, with EBUSY while another program has the file open. */
-const ALONE = process.platform === "win32" ? 0x1000_0000 : 0;
+const EXCLUSIVE = process.platform === "win32" ? 0x1000_0000 : 0;
 
 export const isUnchanged = (a: BigIntStats, b: BigIntStats): boolean =>
   a.size === b.size && a.mtimeNs === b.mtimeNs && a.ctimeNs === b.ctimeNs && a.ino === b.ino;
@@ -90,11 +90,11 @@ export async function list(
 /** The file's bytes, or nothing if it has changed since it was listed. */
 export async function readSettled({ path: file, stats }: FolderEntry): Promise<Buffer | undefined> {
   // The name may have become a link or a pipe since it was listed.
-  const handle = await fs.open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | ALONE);
+  const handle = await fs.open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | EXCLUSIVE);
   try {
     if (!isUnchanged(stats, await handle.stat({ bigint: true }))) return undefined;
     const bytes = await handle.readFile();
-    // By name, so that a file which another instance has taken meanwhile is noticed.
+    // This check goes by name and not by handle, so that a file which another instance has taken meanwhile is noticed.
     return isUnchanged(stats, await lstat(file, { bigint: true })) ? bytes : undefined;
   } finally {
     await handle.close();

@@ -5,9 +5,10 @@ import type { FolderEntry } from "./listing.js";
 
 /** An empty file is more often a name that its writer has reserved than a message. */
 const EMPTY_SETTLE_MS = 30_000;
-/** So many files have piled up while the port was away. Fewer simply wait their time. */
+/** This many new files in one listing count as a backlog. Fewer simply wait for the whole settling time. */
 const BACKLOG = 1000;
 
+/** The smallest lead of the wall clock over the monotonic clock that has been seen. */
 let leastOffset = performance.timeOrigin;
 
 export function settlesAt({ unchangedSince, stats }: FolderEntry, settleMs: number): number {
@@ -38,6 +39,7 @@ async function timeIn(folder: string): Promise<number | undefined> {
 /**
  * Credits a backlog that a listing has newly found with the time for which it has already lain unchanged. No program
  * can set a file's ctime, and any step of the clock that could have made a file look older is taken off.
+ * `known` is the number of files in the listing before.
  */
 export async function creditBacklog(folder: string, entries: Map<string, FolderEntry>, known: number): Promise<void> {
   const steppedBefore = steppedForward();

@@ -3,7 +3,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { codeOf } from "../../../model/failure.js";
 import { digestOf, discard, localState, syncFolder } from "../disk.js";
-import type { FolderHost } from "./host.js";
+import { reasonOf, type FolderHost } from "./host.js";
 import { contentDigest, list, lstat, oldestFirst, readSettled, type FolderEntry, type StoredFile } from "./listing.js";
 import { settlesAt } from "./settling.js";
 
@@ -20,11 +20,11 @@ const LABEL = /^([^_]+)_(\d+_-?\d+)_([0-9a-f]+)_(.*)$/s;
 /** What the rest of the label leaves of a file name's 255 bytes. */
 const NAME_BYTES = 170;
 
-/** The file is gone or in use, which no other way of removing it would mend. */
-const OF_THE_FILE = new Set(["ENOENT", "EBUSY"]);
+/** These codes mean that the file is gone or in use, which no other way of removing it would mend. */
+const GONE_OR_BUSY = new Set(["ENOENT", "EBUSY"]);
 
-/** Those whose source is running. */
-const watching = new Set<TakenFiles>();
+/** The instances whose source is running. Their places must not be cleared. */
+const running = new Set<TakenFiles>();
 
 const versionOf = ({ size, mtimeMs }: BigIntStats): string => `${size}_${mtimeMs}`;
 
@@ -32,7 +32,7 @@ function labelOf(name: string, { id, stats, digest }: Omit<StoredFile, "key">): 
   return `${id}_${versionOf(stats)}_${digest}_${Buffer.from(name).subarray(-NAME_BYTES).toString()}`;
 }
 
-/** The inode alone does not tell, since a rename changes it on some file systems. */
+/** A different inode alone does not make it another file, since a rename changes it on some file systems. */
 const isAnotherFile = (a: BigIntStats, b: BigIntStats): boolean =>
   a.ino !== b.ino && (versionOf(a) !== versionOf(b) || a.birthtimeNs !== b.birthtimeNs);
 
@@ -55,11 +55,11 @@ export class TakenFiles {
     const port = digestOf(`port ${host.nodeId}`).slice(0, 12);
     this.places = [localState(host.userDir, "taken", port), path.join(folder, `.esb-taken-${port}`)];
     this.place = this.places[0];
-    watching.add(this);
+    running.add(this);
   }
 
   release(): void {
-    watching.delete(this);
+    running.delete(this);
   }
 
   /** Takes a stored file out of the folder. Rejects if it stays. */
@@ -68,7 +68,7 @@ export class TakenFiles {
     try {
       moved = await this.move(entry.path, labelOf(entry.name, stored));
     } catch (error) {
-      if (OF_THE_FILE.has(codeOf(error))) throw error;
+      if (GONE_OR_BUSY.has(codeOf(error))) throw error;
       // A share may let its files be deleted but not moved.
       await fs.unlink(entry.path);
       if (!this.hasWarned) {
@@ -107,7 +107,7 @@ export class TakenFiles {
       });
       return moved;
     } catch (error) {
-      if (!isLocal || (OF_THE_FILE.has(codeOf(error)) && !cannotMake)) throw error;
+      if (!isLocal || (GONE_OR_BUSY.has(codeOf(error)) && !cannotMake)) throw error;
       this.place = this.places[1];
       return this.move(file, label);
     }
@@ -126,11 +126,11 @@ export class TakenFiles {
   /** Removes the files that are as they were stored, from the places that no source watches any more. Never rejects. */
   async clear(): Promise<void> {
     for (const place of this.places) {
-      if (![...watching].some(({ places }) => places.includes(place))) await this.reviewPlace(place, 0);
+      if (![...running].some(({ places }) => places.includes(place))) await this.reviewPlace(place, 0);
     }
   }
 
-  /** Gives the milliseconds that the listing took. */
+  /** Reviews the files in one place, and gives the milliseconds that listing them took. */
   private async reviewPlace(place: string, keptMs: number, signal?: AbortSignal): Promise<number> {
     const began = performance.now();
     const known = this.entries.get(place) ?? new Map();
@@ -160,7 +160,7 @@ export class TakenFiles {
     return now - began;
   }
 
-  /** Deleting thousands takes a while, so each is looked at once more. */
+  /** Deleting thousands of files takes a while, so each is checked for changes once more just before it goes. */
   private async delete({ path: file, stats }: FolderEntry): Promise<void> {
     const latest = await lstat(file, { bigint: true }).catch(() => undefined);
     if (latest && versionOf(latest) === versionOf(stats)) await discard(file);
@@ -178,7 +178,9 @@ export class TakenFiles {
       const key = digestOf(`${id} ${digest}`);
       if (digest !== storedDigest) {
         const outcome = await this.host.store({ name, path: path.join(this.folder, name), bytes, key, supersedes: id });
-        if (typeof outcome === "object") return this.refuse(entry, id, outcome.refusal.replace(/\.$/, ""));
+        if (outcome.kind === "refused") return this.refuse(entry, id, reasonOf(outcome));
+        // The next review tries again.
+        if (outcome.kind === "unavailable") return this.warn(entry, id, "the store is unavailable");
       }
       const place = path.dirname(entry.path.toString());
       await fs.rename(entry.path, path.join(place, labelOf(name, { id, stats, digest })));

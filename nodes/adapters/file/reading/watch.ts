@@ -1,11 +1,12 @@
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SettingError } from "../../../settings/fields.js";
-import type { ReceivePortSettings } from "../../../settings/receive-port.js";
 import { codeOf } from "../../../model/failure.js";
-import type { FolderClaim } from "./claim.js";
+import type { OwnSettings } from "../../spec.js";
+import type { source } from "../settings.js";
+import type { Reservation } from "./reservation.js";
 import type { FolderHost } from "./host.js";
-import { Intake } from "./intake.js";
+import { Importer } from "./importer.js";
 import { list, oldestFirst, type FolderEntry } from "./listing.js";
 import { nameFilter } from "./pattern.js";
 import { creditBacklog, settlesAt } from "./settling.js";
@@ -27,16 +28,22 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | un
   });
 }
 
+export interface FolderWatcher {
+  /** `forGood` also deletes the copies of taken files, as `clear` does. */
+  close(forGood?: boolean): Promise<void>;
+  /** After `close`, deletes the copies of taken files that no other watcher looks after. */
+  clear(): Promise<void>;
+}
+
 /**
  * Stores the files that arrive in a folder. It scans, because shares give no change events.
- * `close` is told whether the port is going for good. After it, `clear` deletes the taken files that no source watches.
  * @throws SettingError
  */
 export function watchFolder(
-  settings: Pick<ReceivePortSettings, "folder" | "pattern" | "settle">,
+  settings: OwnSettings<typeof source>,
   host: FolderHost,
-  claim?: FolderClaim,
-): { close(forGood?: boolean): Promise<void>; clear(): Promise<void> } {
+  reservation?: Reservation,
+): FolderWatcher {
   const folder = path.resolve(host.userDir, settings.folder);
   if (folder === path.resolve(host.userDir)) {
     throw new SettingError("folder", "cannot be Node-RED's user folder, whose files would be taken and removed");
@@ -45,7 +52,7 @@ export function watchFolder(
   const settleMs = settings.settle * 1000;
   const stop = new AbortController();
   const taken = new TakenFiles(folder, settleMs, host);
-  const intake = new Intake(folder, host, taken, stop.signal);
+  const importer = new Importer(folder, host, taken, stop.signal);
   let entries = new Map<string, FolderEntry>();
   let nextListing = 0;
   let listingProblem: string | undefined;
@@ -56,7 +63,7 @@ export function watchFolder(
     reported = problem;
   }
 
-  /** Whether the folder could be listed. */
+  /** Lists the folder again, and gives whether it could. */
   async function refresh(): Promise<boolean> {
     const began = performance.now();
     const known = entries.size;
@@ -89,10 +96,12 @@ export function watchFolder(
       if (time <= now) settled.push(entry);
       else next = Math.min(next, time);
     }
-    const share = claim ? await unlessAborted(claim.share(settled), stop.signal) : { own: settled, refusal: undefined };
-    if (!share) return 0;
-    report(share.refusal ?? listingProblem);
-    if ((await intake.take(share.own.sort(oldestFirst))) === 0) return Math.max(next - now, BUSY_PAUSE_MS);
+    const allotted = reservation
+      ? await unlessAborted(reservation.ownOf(settled), stop.signal)
+      : { own: settled, refusal: undefined };
+    if (!allotted) return 0;
+    report(allotted.refusal ?? listingProblem);
+    if ((await importer.take(allotted.own.sort(oldestFirst))) === 0) return Math.max(next - now, BUSY_PAUSE_MS);
     nextListing = 0;
     return BUSY_PAUSE_MS;
   }

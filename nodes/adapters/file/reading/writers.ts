@@ -17,7 +17,7 @@ const none = (): string[] => [];
 /** What the last search found for a file, which holds until the file changes or that writer closes it. */
 const findings = new WeakMap<BigIntStats, Descriptor | "no writer">();
 
-/** By the file's name alone, as a process in another mount namespace has another path for it. */
+/** Lists every open file by its name alone, as a process in another mount namespace has another path for it. */
 async function openFiles(): Promise<Map<string, Descriptor[]>> {
   const byName = new Map<string, Descriptor[]>();
   async function add(pid: string, fd: string): Promise<void> {

@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { openInFolder, syncFolder } from "../disk.js";
-import { grouped } from "../queues.js";
+import { coalesced } from "../queues.js";
 
 const LINE_BREAK = Buffer.from("\n");
 
@@ -11,7 +11,7 @@ async function endsInLineBreak(handle: fs.FileHandle, size: number): Promise<boo
 }
 
 /** Appends a message and a line break, durably. All ports of this process take turns at one file. */
-export const appendLine = grouped<{ bytes: Buffer; signal: AbortSignal }>(async (file, messages) => {
+export const appendLine = coalesced<{ bytes: Buffer; signal: AbortSignal }>(async (file, messages) => {
   const handle = await openInFolder(file, "a+");
   try {
     const { size } = await handle.stat();

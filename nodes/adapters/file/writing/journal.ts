@@ -1,17 +1,17 @@
 import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import { digestOf, localState, openInFolder } from "../disk.js";
-import { grouped } from "../queues.js";
+import { coalesced } from "../queues.js";
 
-/** About 30,000 entries. An entry matters only until its message's success is in the store. */
+/** This is about 30,000 entries. An entry matters only until its message's success is in the store. */
 const ROTATE_AT_BYTES = 1024 * 1024;
 
 const rotated = (journal: string): string => `${journal}.1`;
 
-/** A link and a rename keep the inode and the modification time. */
+/** A file is known by its inode and modification time, which survive the link or rename that names it. */
 const lineOf = (id: string, { ino, mtimeMs }: Stats): string => `${digestOf(`${id} ${ino} ${mtimeMs}`)}\n`;
 
-const append = grouped<string>(async (journal, lines) => {
+const append = coalesced<string>(async (journal, lines) => {
   const handle = await openInFolder(journal, "a");
   try {
     await handle.appendFile(lines.join(""));
@@ -34,7 +34,7 @@ export class WriteJournal {
     this.journal = localState(userDir, "written");
   }
 
-  /** To be called before the file gets its name. */
+  /** Call this before the file gets its final name, so that no file is there without its entry. */
   record(id: string, file: Stats): Promise<void> {
     return append(this.journal, lineOf(id, file)).catch(() => undefined);
   }

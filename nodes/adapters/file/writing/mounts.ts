@@ -2,7 +2,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { FaultError } from "../../../model/failure.js";
 import { digestOf, localState, openInFolder, syncFolder, unlessMissing } from "../disk.js";
-import { grouped } from "../queues.js";
+import { coalesced } from "../queues.js";
 
 const isWithin = (file: string, folder: string): boolean =>
   path.join(file, path.sep).startsWith(path.join(folder, path.sep));
@@ -61,14 +61,14 @@ async function requireMounted(point: string, folder: string, otherwise: string):
 
 /** Each folder's device and inode when it last passed the check. While they stay, a check costs one call. */
 const passed = new Map<string, string | undefined>();
-/** The notes that could not be written, as in a read-only user folder. */
+/** The mount points whose note could not be written, as in a read-only user folder, by the path of that note. */
 const unwritten = new Map<string, string>();
 
 /**
  * An unmounted share leaves a bare folder on the local disk, which takes files without complaint. So the folder's mount
  * point is noted, in a file because a share most often goes missing when the machine starts.
  */
-const check = grouped<string>(async (folder, [userDir = ""]) => {
+const check = coalesced<string>(async (folder, [userDir = ""]) => {
   const stats = await fs.stat(folder, { bigint: true }).catch(unlessMissing);
   const identity = stats && `${stats.dev} ${stats.ino}`;
   if (identity !== undefined && identity === passed.get(folder)) return;

@@ -4,13 +4,13 @@ import { fixedText, percentEncode, PLACEHOLDER, propertyText, unsendable } from 
 
 const MAX_NAME_BYTES = 255;
 const ILLEGAL = /[<>:"/\\|?*\p{Cc}]/gu;
-/** A percent sign that would read as one of those, encoded. Others stay, since names such as `a%20b` are common. */
+/** A percent sign that looks like an encoded illegal character. Others stay, since names such as `a%20b` are common. */
 const LOOKS_ENCODED = /%(?=[01][\dA-F]|2[25AF]|3[ACEF]|5C|7[CF]|C2%[89][\dA-F])/gi;
 const DEVICE = /^(con|prn|aux|nul|conin\$|conout\$|com[\d¹²³]|lpt[\d¹²³]) *(\.|$)/i;
 const MACRO = /%([a-z_.]+)%/gi;
 const FIELD = new RegExp(`${PLACEHOLDER.source}|${MACRO.source}`, "gi");
 
-/** 1997-07-12T103508 */
+/** The time at which the message was stored, written like 1997-07-12T103508. */
 const stamp = ({ createdAt }: Delivery) => new Date(createdAt).toISOString().slice(0, 19).replaceAll(":", "");
 
 function sourceParty({ party }: Delivery): string {

@@ -58,7 +58,7 @@ async function renameIfFree(temporary: string, file: string, owner: string): Pro
 
 export const statIfThere = (file: string) => fs.lstat(file).catch(unlessMissing);
 
-export async function holds(file: string, bytes: Buffer): Promise<boolean> {
+export async function hasContent(file: string, bytes: Buffer): Promise<boolean> {
   const stats = await statIfThere(file);
   return stats !== undefined && stats.isFile() && stats.size === bytes.length && bytes.equals(await fs.readFile(file));
 }

@@ -5,7 +5,7 @@ import { MIB } from "../../../model/message.js";
 import { Semaphore } from "../../../model/semaphore.js";
 import { codeOf } from "../../../model/failure.js";
 import { syncFolder } from "../disk.js";
-import type { FolderHost } from "./host.js";
+import { reasonOf, type FolderHost } from "./host.js";
 import { contentDigest, isUnchanged, keyOf, lstat, readSettled, type FolderEntry, type StoredFile } from "./listing.js";
 import type { TakenFiles } from "./taken.js";
 import { writersOf } from "./writers.js";
@@ -17,7 +17,7 @@ const SMALL_BATCH = MIB;
 /** A writer may well pause. One that keeps an unchanged file open for this long is worth a warning. */
 const LONG_PAUSE_MS = 60_000;
 
-/** For the files that all folder sources have read and not yet stored. */
+/** Limits the bytes that all folder sources together have read and not yet stored. */
 const memory = new Semaphore(BUDGET_BYTES / 4);
 
 /** The message that holds only the start of this file, because its writer went on after it was stored. */
@@ -30,10 +30,14 @@ function shortMessageOf({ stored, stats }: FolderEntry, bytes: Buffer): string |
 const isSameFile = (stored: StoredFile, { ino, mtimeNs }: BigIntStats, bytes: Buffer): boolean =>
   stored.stats.ino === ino && stored.stats.mtimeNs === mtimeNs && stored.digest === contentDigest(bytes);
 
-/** Moves settled files into the store: read, store, remove, forget. */
-export class Intake {
+/** A file is `skipped` if it was refused, could not be read, or needed no reading. */
+type Result = "stored" | "unavailable" | "skipped";
+
+/** Moves settled files into the store. Each is read, stored and removed, and only then is its key forgotten. */
+export class Importer {
+  /** The keys of files that have left the folder, until the store has been told. */
   private readonly goneKeys = new Set<string>();
-  private storeIsAway = false;
+  private storeIsUnavailable = false;
 
   constructor(
     private readonly folder: string,
@@ -45,21 +49,21 @@ export class Intake {
   /** Takes the files in the order given, and gives how many left the folder. Never rejects. */
   async take(entries: FolderEntry[]): Promise<number> {
     let removed = 0;
-    let refused = false;
+    let unavailable = false;
     for (const batch of this.batches(await this.takeable(entries))) {
-      const accepted = await this.readAndStore(batch);
-      if (accepted.length === 0) break;
+      const results = await this.readAndStore(batch);
+      if (results.length === 0) break;
       removed += (await Promise.all(batch.map((entry) => this.remove(entry)))).filter(Boolean).length;
       await this.forgetGone();
-      refused ||= accepted.includes(false);
-      if (refused && !accepted.includes(true)) break;
+      unavailable ||= results.includes("unavailable");
+      if (unavailable && !results.includes("stored")) break;
     }
-    this.storeIsAway = refused;
+    this.storeIsUnavailable = unavailable;
     await this.forgetGone();
     return removed;
   }
 
-  /** The file that was stored under this name has been removed or replaced. */
+  /** Notes that the file which was stored under this name has been removed or replaced. */
   private release(entry: FolderEntry): void {
     if (entry.stored) this.goneKeys.add(entry.stored.key);
     entry.stored = undefined;
@@ -100,7 +104,7 @@ export class Intake {
   }
 
   /** Gives what `store` gives for each file, or nothing if the source has been stopped. */
-  private async readAndStore(batch: FolderEntry[]): Promise<(boolean | undefined)[]> {
+  private async readAndStore(batch: FolderEntry[]): Promise<Result[]> {
     const size = batch.reduce((sum, { stats }) => sum + Number(stats.size), 0);
     if (size > SMALL_BATCH) await memory.take(size);
     try {
@@ -123,30 +127,29 @@ export class Intake {
     }
   }
 
-  /** Whether the store accepted the file; undefined if it did not get as far. */
-  private async store(entry: FolderEntry, bytes: Buffer | undefined): Promise<boolean | undefined> {
-    if (!bytes) return undefined;
+  private async store(entry: FolderEntry, bytes: Buffer | undefined): Promise<Result> {
+    if (!bytes) return "skipped";
     const { name, stats } = entry;
     const key = keyOf(entry, bytes);
     if (entry.stored && (entry.stored.key === key || isSameFile(entry.stored, stats, bytes))) {
       entry.stored.stats = stats;
-      return true;
+      return "stored";
     }
     const file = { name, path: path.join(this.folder, name), bytes, key, supersedes: shortMessageOf(entry, bytes) };
-    try {
-      const outcome = await this.host.store(file);
-      if (typeof outcome === "object") {
-        entry.refused = stats;
-        return void this.warn(entry, `is refused (${outcome.refusal.replace(/\.$/, "")})`);
-      }
-      this.release(entry);
-      entry.stored = { id: file.supersedes ?? outcome, key, stats, digest: contentDigest(bytes) };
-      return true;
-    } catch {
-      if (!this.storeIsAway) this.host.warn(`Files stay in ${this.folder} until the store can take them.`);
-      this.storeIsAway = true;
-      return false;
+    const outcome = await this.host.store(file);
+    if (outcome.kind === "unavailable") {
+      if (!this.storeIsUnavailable) this.host.warn(`Files stay in ${this.folder} until the store can take them.`);
+      this.storeIsUnavailable = true;
+      return "unavailable";
     }
+    if (outcome.kind === "refused") {
+      entry.refused = stats;
+      this.warn(entry, `is refused (${reasonOf(outcome)})`);
+      return "skipped";
+    }
+    this.release(entry);
+    entry.stored = { id: file.supersedes ?? outcome.id, key, stats, digest: contentDigest(bytes) };
+    return "stored";
   }
 
   private async remove(entry: FolderEntry): Promise<boolean> {

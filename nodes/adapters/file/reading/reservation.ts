@@ -1,0 +1,69 @@
+import fs from "node:fs/promises";
+import { nameFilter, widestNames } from "./pattern.js";
+
+/** The port that makes a reservation. */
+export interface ReservingPort {
+  label: string;
+  /** Of two ports that want a file, the one with the lower rank gets it. */
+  rank(): number;
+  /** Resolves once the ranks are known, and no port is missing only because a deploy is under way. */
+  ready(): Promise<void>;
+  warn(text: string): void;
+}
+
+const reservations = new Set<Reservation>();
+
+/** A port's reservation of the files that fit its pattern. A file that several ports want always goes to the same one. */
+export class Reservation {
+  readonly wants: (name: string) => boolean;
+  /** The reservations whose overlap with this one has been warned of. */
+  private readonly yieldedTo = new WeakSet<Reservation>();
+  /** The folder's device and inode, which are the same by every path to it. */
+  private identity?: string;
+
+  /** @throws SettingError */
+  constructor(
+    private readonly folder: string,
+    private readonly pattern: string,
+    private readonly port: ReservingPort,
+  ) {
+    this.wants = nameFilter(pattern);
+    reservations.add(this);
+    void this.identify();
+  }
+
+  release(): void {
+    reservations.delete(this);
+  }
+
+  private async identify(): Promise<void> {
+    const stats = await fs.stat(this.folder, { bigint: true }).catch(() => undefined);
+    // Some shares give every file the inode 0.
+    this.identity = stats?.ino ? `${stats.dev} ${stats.ino}` : undefined;
+  }
+
+  /** Gives those of the files that are this port's. If an older port wants every file that this one does, says so. */
+  async ownOf<File extends { name: string }>(files: File[]): Promise<{ own: File[]; refusal?: string }> {
+    await Promise.all([this.port.ready(), this.identify()]);
+    const older = [...reservations].filter(
+      ({ folder, identity, port }) =>
+        (folder === this.folder || (identity !== undefined && identity === this.identity)) &&
+        port.rank() < this.port.rank(),
+    );
+    const covering = older.find((other) => widestNames(this.pattern).every((name) => other.wants(name)));
+    if (covering) {
+      const refusal = `${covering.port.label} already takes these files from ${this.folder}, so ${this.port.label} is refused. Give it another folder or pattern.`;
+      return { own: [], refusal };
+    }
+    return { own: files.filter(({ name }) => !older.some((other) => other.wants(name) && this.yieldTo(other))) };
+  }
+
+  private yieldTo(other: Reservation): true {
+    if (!this.yieldedTo.has(other)) {
+      const [own, first] = [this.port.label, other.port.label];
+      this.port.warn(`Files in ${this.folder} that fit the patterns of both ${first} and ${own} go to ${first}.`);
+    }
+    this.yieldedTo.add(other);
+    return true;
+  }
+}

@@ -1,0 +1,103 @@
+// What a port and an adapter's running code know of each other. An adapter's source.ts and transport.ts each export a
+// `runtime`, which is loaded when a port first uses it.
+import type { Broker } from "../engine/broker/broker.js";
+import type { Dialogs } from "../engine/dialogs/dialogs.js";
+import type { PortHost } from "../engine/port/port.js";
+import type { ReceivePort } from "../engine/receive/receive-port.js";
+import type { Reception } from "../engine/receive/reception.js";
+import type { Output } from "../engine/run/run.js";
+import type { Origin } from "../engine/run/staging.js";
+import type { SendPort } from "../engine/send/send-port.js";
+import type { Msg } from "../model/message.js";
+import type { Arrival, SenderOutcome, StoreOutcome } from "../model/source.js";
+import type { Transport } from "../model/transport.js";
+import type { PortSettings } from "../settings/port.js";
+import type { ReceivePortSettings } from "../settings/receive-port.js";
+import type { SendPortSettings } from "../settings/send-port.js";
+import type { Deploys } from "../wires/deploys.js";
+import type { Done, NodeRed, Send } from "../wires/node-red.js";
+import type { Declared, OwnSettings } from "./spec.js";
+
+/** An adapter sees its own settings and credentials, and the settings that every port has. */
+export type AdapterSettings<Spec extends Declared> = OwnSettings<Spec> & PortSettings;
+
+/** What a port offers to both a source and a transport. */
+export interface AdapterHost {
+  /** For config nodes, and for Node-RED's own HTTP server. */
+  RED: NodeRed;
+  userDir: string;
+  /** The broker's `maxMessageSize`, in bytes. */
+  maxBytes: number;
+}
+
+/** What a receive port offers to its source. */
+export interface SourceHost extends AdapterHost {
+  nodeId: string;
+  brokerId: string;
+  /** How a message to the user names the port. */
+  label: string;
+  deploys: Pick<Deploys, "inProgress" | "after">;
+  /** The number of the port's queue, once the store has given it one. A store numbers its queues as it makes them. */
+  queueId(): number | undefined;
+  /** Resolves once the store has given the port its queue, or has proved to be unavailable. */
+  bound(): Promise<unknown>;
+  /**
+   * Stores one message, and never rejects. Many calls may be in flight: they share a sync, and are stored in the order
+   * of the calls. The sender may be told "received" only after `stored` or `duplicate`. After `unavailable`, leave the
+   * message with its sender and take no more for a while.
+   */
+  store(arrival: Arrival): Promise<StoreOutcome>;
+  /** Lets the `key` of a stored message run out. Rejects if the store cannot be read. */
+  expireKey(key: string, milliseconds: number): Promise<void>;
+  /** Sends `msg`, with the outcome in it, out of the port's receipt output. */
+  sendReceipt(msg: Msg, outcome: SenderOutcome): void;
+  warn(text: string): void;
+  /** Logs what keeps the source from working, and shows it under the node until it is called with undefined. */
+  problem(text: string | undefined): void;
+}
+
+export interface Source {
+  /** Starts taking messages. It is not called while a setting is wrong. If it throws or rejects, the port shows why. */
+  start(): void | Promise<void>;
+  /** Is called whether or not the source has been started. `removed` is false if a deploy is only replacing the node. */
+  stop(removed: boolean): void | Promise<void>;
+}
+
+/** What the handler of a receive port's input works with. */
+export interface InputHost extends Pick<SourceHost, "sendReceipt"> {
+  /** Gives nothing for a message that must be ignored, because its run has ended. */
+  originOf(msg: Msg): Origin | undefined;
+  /** An error stands in for it if wrong settings have left the node without a port. */
+  reception: Pick<Reception, "store" | "stage"> | Error;
+}
+
+/** What an adapter needs to make a port of a class of its own. */
+export interface PortParts<S> {
+  broker: Broker;
+  settings: S;
+  host: PortHost;
+  /** The broker's dialogs, which start when they are first asked for. */
+  dialogs(): Dialogs;
+}
+
+export interface SourceRuntime<Spec extends Declared> {
+  /** Is called even while a setting is wrong, which then has its default. @throws SettingError */
+  create?(settings: AdapterSettings<Spec>, host: SourceHost): Source;
+  /** In place of the `wire` source's handler, which a port otherwise has. */
+  handleInput?(host: InputHost): (msg: Msg, send: Send, done: Done) => void;
+  /** In place of a plain `ReceivePort`. */
+  makePort?(parts: PortParts<ReceivePortSettings> & { secondOutput(): Output }): ReceivePort;
+}
+
+export interface TransportRuntime<Spec extends Declared> {
+  /** The port holds its messages until this resolves, and shows why if it rejects. */
+  open?(settings: AdapterSettings<Spec>, host: AdapterHost): Promise<Transport>;
+  /** In place of a plain `SendPort`. */
+  makePort?(parts: PortParts<SendPortSettings>): SendPort;
+}
+
+export const loadSource = <Spec extends Declared>({ adapter }: Spec & { adapter: string }) =>
+  (require(`./${adapter}/source.js`) as { runtime: SourceRuntime<Spec> }).runtime;
+
+export const loadTransport = <Spec extends Declared>({ adapter }: Spec & { adapter: string }) =>
+  (require(`./${adapter}/transport.js`) as { runtime: TransportRuntime<Spec> }).runtime;

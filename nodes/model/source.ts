@@ -1,0 +1,65 @@
+// What a source hands to its receive port, and what it hears back.
+import type { Failure } from "./failure.js";
+import type { Msg, Properties, Reply } from "./message.js";
+
+export interface Arrival {
+  /** Content that came as bytes is a Buffer in `payload`. */
+  msg: Msg;
+  /** They are promoted, beside those that the port itself promotes. */
+  properties?: Properties;
+  /**
+   * While an earlier message holds this key, the arrival is a duplicate. Without `milliseconds`, the key is held until
+   * the source lets it expire. It should start with a word of the source's own, such as `file`.
+   */
+  key?: { key: string; milliseconds?: number };
+  /** The sender can wait for a `routed` or `reply` receipt. Any other is answered once the message is stored. */
+  canWait?: boolean;
+  /** Why a person must look at the message first. It is then stored as suspended, with this description. */
+  suspendBecause?: string;
+}
+
+/** The message is on disk. `later` is there if its sender waits for more than that, and never rejects. */
+export interface Stored {
+  kind: "stored";
+  id: string;
+  later?: Promise<CallerOutcome>;
+}
+
+/** Nothing was stored, because the earlier message `id` holds the same key. */
+export interface Duplicate {
+  kind: "duplicate";
+  id: string;
+}
+
+/** The port will never take this message as it is. */
+export interface Refused {
+  kind: "refused";
+  why: "unauthenticated" | "too-large" | "unstorable";
+  error: unknown;
+}
+
+/** The port can store nothing just now, and the same message may succeed later. */
+export interface Unavailable {
+  kind: "unavailable";
+  error: unknown;
+}
+
+export type StoreOutcome = Stored | Duplicate | Refused | Unavailable;
+
+/** What became of a stored message whose sender has waited for it to be routed or answered. */
+export type CallerOutcome =
+  | Stored
+  | Duplicate
+  | { kind: "routed"; id: string }
+  | { kind: "replied"; reply: Reply }
+  | {
+      kind: "failed";
+      id: string;
+      /** Whether the message could not be processed, its destination failed, or the caller's time ran out. */
+      why: "unprocessable" | "undelivered" | "timeout";
+      /** Only as much as the sender may know. */
+      failure: Pick<Failure, "reason" | "description" | "detail">;
+    };
+
+/** All that a receipt can tell a sender. */
+export type SenderOutcome = StoreOutcome | CallerOutcome;
