@@ -1,6 +1,6 @@
 export type Cancel = () => void;
 
-/** Tests put in a clock that they move by hand. */
+/** The source of all times and timers, so that a test can put in one that it moves by hand. */
 export interface Clock {
   /** Milliseconds that pass steadily, whatever is done to the wall clock. They measure waits and ages, and are no date. */
   now(): number;

@@ -21,7 +21,7 @@ export const MACHINE_BYTES = Math.min(totalmem(), process.constrainedMemory() ||
 /** What one message may take. The rest is for Node-RED, for a copy that a flow makes, and for other messages. */
 export const MOST_HEAP_FOR_ONE = HEAP_BYTES * 0.4;
 
-/** For the bodies of messages in flight. Each is copied some four times on its way, mostly outside the heap. */
+/** The memory for the bodies of messages in flight. Each is copied some four times on its way, mostly outside the heap. */
 export const BUDGET_BYTES = Math.min(HEAP_BYTES, MACHINE_BYTES / 2) / 4;
 
 /**
@@ -36,11 +36,11 @@ export function disablePretenuring(): void {
 /** The bytes of heap that V8 takes for each, on a 64-bit machine. Text takes its characters too. */
 export const COST = { slot: 8, list: 48, object: 56, fraction: 16, text: 20, builtIn: 200 } as const;
 
-/** For the names of an object's members. Objects share their names, unless they are used as a table of many. */
+/** The heap for the names of an object's members. Objects share their names, unless they are used as a table of many. */
 export const costOfNames = (count: number): number => count * (count > 128 ? 80 : 8);
 
 /**
- * For a member that is named by a number, after the one named `last`, or -1. Such members are kept in a list of their
+ * The heap for a member that is named by a number, after the one named `last`, or -1. Such members are kept in a list of their
  * own, with slots for up to 1,024 numbers between two of them, so `{"999":1}` takes 12 KB.
  */
 export function costOfNumbered(number: number, last: number): number {
@@ -48,7 +48,7 @@ export function costOfNumbered(number: number, last: number): number {
   return (last < 0 ? 160 : 0) + (number - last <= 1024 ? (number - last) * 1.5 * COST.slot : 0);
 }
 
-/** For an object with these members, without their values. The names that are numbers come first, in order. */
+/** The heap for an object with these members, without their values. The names that are numbers come first, in order. */
 export function costOfObject(names: string[]): number {
   let cost = COST.object + names.length * COST.slot + costOfNames(names.length);
   let last = -1;

@@ -1,4 +1,4 @@
-/** A member's place in a roster, by which it leaves. */
+/** A member's place in a list, by which it is removed. */
 export class ListNode<T> {
   next: ListNode<T> | undefined = undefined;
 
@@ -25,7 +25,7 @@ export class LinkedList<T> {
     return (this.last = place);
   }
 
-  /** Once only for each place. */
+  /** It must be called only once for each place. */
   remove(place: ListNode<T>): void {
     const { previous, next } = place;
     if (previous) previous.next = next;
@@ -36,7 +36,7 @@ export class LinkedList<T> {
     this.size--;
   }
 
-  /** A copy, so that members may leave while it is gone through. */
+  /** Gives a copy, so that members may be removed while it is iterated. */
   all(): T[] {
     const members: T[] = [];
     for (let place = this.first; place; place = place.next) members.push(place.member);

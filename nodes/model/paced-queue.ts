@@ -17,7 +17,7 @@ export class PacedQueue<T> {
     this.items.push(item);
   }
 
-  /** The first few go at once, unless earlier ones are still waiting. */
+  /** Starts handing on what was added. The first few go at once, unless earlier ones are still waiting. */
   start(): void {
     if (!this.scheduled) this.turn();
   }

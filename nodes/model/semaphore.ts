@@ -1,4 +1,4 @@
-/** Hands out amounts of a capacity in the order in which they were asked for. One that is larger than all goes alone. */
+/** Hands out amounts of a capacity in the order in which they were asked for. One that exceeds the capacity is granted when nothing else is taken. */
 export class Semaphore {
   private taken = 0;
   private readonly waiting: { amount: number; grant(): void }[] = [];

@@ -26,8 +26,8 @@ export async function readBacklog(read: Reads): Promise<Backlog> {
 }
 
 /**
- * Whether a store is the one that had this backlog, or a copy of it. A copy from before the newest message came is
- * none. @throws if the store is away
+ * Whether a store is the one that had this backlog, or a copy of it. A copy from before the newest message came does
+ * not count. @throws if the store is away
  */
 export async function holdsBacklog(read: Reads, { storeId, newest }: Partial<Backlog>): Promise<boolean> {
   if (storeId === undefined || (await readCatalogue(read))?.instanceId !== storeId) return false;

@@ -9,6 +9,7 @@ import { Store } from "../../store/store.js";
 import type { StoreClock } from "../../store/store-clock.js";
 import { DeadLetters } from "../failure/dead-letters.js";
 import { Notices } from "../failure/notices.js";
+import type { OperatorRules } from "../operator/operator.js";
 import type { Job } from "../port/job.js";
 import type { Port } from "../port/port.js";
 import { quarantine } from "../port/quarantine.js";
@@ -19,6 +20,7 @@ import { Monitor } from "./monitor.js";
 import { assignQueues, clash, findClashes, ownQueueOf, withNamesOf, type Owner } from "./ownership.js";
 import { Retention } from "./retention.js";
 
+/** What a broker needs from the node that stands for it. */
 export interface BrokerHost {
   connect(listener: DriverListener): Driver;
   clock: Clock;
@@ -50,7 +52,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
   readonly clock: StoreClock;
   readonly store: Store;
   readonly catalogue: Catalogue;
-  /** No two of them have one name. */
+  /** The deployed ports. No two of them have one name. */
   readonly ports = new Set<Port>();
   /** The ports that were last given their queues. Through a deploy they go on taking what fails at other ports. */
   boundPorts: Port[] = [];
@@ -58,6 +60,8 @@ export class Broker extends EventEmitter<BrokerEvents> {
   readonly companions = new Map<string, Port>();
   /** The ids of messages that are in flight behind the head of an ordered batch, and that the store has as queued. */
   readonly followersInFlight = new Set<string>();
+  /** For the kinds of queue that have rules of their own. They apply even if no port works on the queue. */
+  readonly operatorRules = new Map<PortKind, OperatorRules>();
   readonly deadLetters: DeadLetters = new DeadLetters(this);
   readonly notices: Notices = new Notices(this);
   readonly maxBytes: number;
@@ -70,9 +74,9 @@ export class Broker extends EventEmitter<BrokerEvents> {
   private readonly monitor: Monitor;
   private readonly retention: Retention;
   private readonly rebind: Alarm;
-  /** A port stays here after it has stopped, to put back what was being claimed for it. */
+  /** A port stays here after it has stopped, to requeue what was being claimed for it. */
   private readonly byQueue = new Map<number, Port>();
-  /** Those in `ports`, and those whose name another has. */
+  /** The ports in `ports`, and those that are left out of it because another has their name. */
   private readonly attached = new Set<Port>();
   private binding = Promise.resolve();
   private onBound: (() => void)[] = [];
@@ -91,7 +95,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
       {
         demand: (queue) => this.demandOn(queue),
         supply: (supply) => this.byQueue.get(supply.queue)?.dispatcher.supply(supply),
-        signal: (topic, data) => this.hear(topic, data),
+        signal: (topic, data) => this.onSignal(topic, data),
         changed: (seconds) => {
           // A transaction that failed supplies nothing, and other brokers may need the memory that was set aside.
           if (this.store.problem !== undefined) for (const port of this.ports) port.dispatcher.cancelClaim();
@@ -134,7 +138,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
     return port && this.ports.has(port) ? port : undefined;
   }
 
-  /** Which of two ports keeps a name is settled once the store says which had it. */
+  /** Adds a port. If another has its name, which of the two keeps it is settled once the store says which had it. */
   attach(port: Port): void {
     const owner = asOwner(port);
     if (![...this.ports].some((other) => clash(asOwner(other), owner))) this.ports.add(port);
@@ -147,7 +151,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
     this.attached.delete(port);
   }
 
-  /** The flows have started. */
+  /** Called when the flows have started. */
   start(): void {
     this.running = true;
     this.checkPorts();
@@ -155,7 +159,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
     this.notices.resume();
   }
 
-  /** The flows are stopping. */
+  /** Called when the flows begin to stop. Nothing is claimed until the next `start`. */
   hold(): void {
     this.running = false;
     this.notices.flush();
@@ -217,12 +221,13 @@ export class Broker extends EventEmitter<BrokerEvents> {
     return port?.dispatcher.beginClaim();
   }
 
-  private hear(topic: string, data: Uint8Array): void {
+  private onSignal(topic: string, data: Uint8Array): void {
     if (topic === CALLER_TOPIC) callers.hear(data);
     else if (topic === CATALOGUE_TOPIC) this.bind();
     else this.emit("signal", topic, data);
   }
 
+  /** Gives each port its queue, and tries again until the store answers. One try runs at a time. */
   private bind(): void {
     this.binding = this.binding.then(async () => {
       if (this.closing || !this.running) return;
@@ -238,6 +243,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
         this.rebind.after(REBIND_MS);
         this.refreshSoon();
       }
+      // A port that was attached during this try has no queue yet, so `bound` waits for the next.
       const waits = this.bindProblem === undefined && [...this.attached].some((port) => !ports.includes(port));
       if (!waits) for (const resolve of this.onBound.splice(0)) resolve();
     });
@@ -283,6 +289,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
     for (const port of this.ports) port.flowProblem = port.check();
   }
 
+  /** Gives the ports the present state of their queues, such as whether they are paused. */
   private adoptQueues(): void {
     for (const port of this.ports) {
       port.queue = this.catalogue.byId(port.queue?.id);

@@ -16,7 +16,7 @@ export interface Queue {
 }
 
 export interface Contents {
-  /** Made once, for a broker that is given no `instanceId`. */
+  /** It is made once, and is the store's identity. A broker whose settings give no `instanceId` goes by it. */
   instanceId: string;
   queues: Queue[];
 }

@@ -30,12 +30,12 @@ export class Monitor {
   private readonly alarm: Alarm;
   private reportedProblem?: string;
   private lastDiskNotice = -Infinity;
-  /** A refusal deserves its notice even if the next write or pruning has found room again. */
+  /** A message may have been refused for a full disk, which deserves a notice even if there is room again by now. */
   private sawLowDisk = false;
   private reading = false;
   /** Failures of the store that have yet to be logged. */
   private readonly failures = new Set<string>();
-  /** When each was logged. */
+  /** When each failure was last logged. */
   private readonly logged = new Map<string, number>();
   private readonly failureAlarm: Alarm;
 
@@ -49,6 +49,7 @@ export class Monitor {
     broker.store.on("step", (milliseconds) => this.logStep(milliseconds));
   }
 
+  /** Called when the store has changed. */
   touch(): void {
     this.sawLowDisk ||= this.broker.store.lowDisk;
     this.alarm.after(REFRESH_MS);

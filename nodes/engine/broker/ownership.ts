@@ -28,7 +28,7 @@ export function ownQueueOf(queues: Queue[], { kind, name, nodeId, queueId }: Own
 }
 
 /**
- * Of several ports with one name, the one that is at work keeps it, else the one that had it, else one that has a queue,
+ * Of several ports with one name, the one that is already working on a queue keeps it, else the one that had it, else one that has a queue,
  * else the first. Gives each of the others with the port that keeps its name.
  */
 export function findClashes<P extends Owner>(queues: Queue[], ports: P[]): Map<P, P> {
@@ -60,11 +60,11 @@ function named(queues: Queue[], owners: Map<number, Owner>): Queue[] {
   });
 }
 
-const atWork = (ports: Owner[]): Map<number, Owner> =>
+const ownersByQueue = (ports: Owner[]): Map<number, Owner> =>
   new Map(ports.flatMap((port) => (port.queueId === undefined ? [] : [[port.queueId, port]])));
 
 /** While instances are updated one at a time, the store may have the names of another instance's flows. */
-export const withNamesOf = (ports: Owner[], queues: Queue[]): Queue[] => named(queues, atWork(ports));
+export const withNamesOf = (ports: Owner[], queues: Queue[]): Queue[] => named(queues, ownersByQueue(ports));
 
 /**
  * Gives each port a queue: the one of its node, else an orphaned one of its name, else a new one. A queue is not
@@ -72,7 +72,7 @@ export const withNamesOf = (ports: Owner[], queues: Queue[]): Queue[] => named(q
  */
 export function assignQueues(existing: Queue[], ports: Owner[], hasNode: (id: string) => boolean): Queue[] {
   const queues = [...existing];
-  const owners = atWork(ports);
+  const owners = ownersByQueue(ports);
   const unowned = (): Queue[] => queues.filter(({ id }) => !owners.has(id));
   const newcomers: Owner[] = [];
   for (const port of ports.filter(({ queueId }) => queueId === undefined)) {

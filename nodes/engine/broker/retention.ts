@@ -24,6 +24,7 @@ export class Retention {
     this.alarm = new Alarm(broker.clock, () => void this.prune());
   }
 
+  /** Called when the store has changed. */
   touch(): void {
     this.alarm.after(LEAST_GAP_MS);
   }

@@ -4,8 +4,11 @@
 import type { StoredMessage } from "../../store/driver.js";
 import type { Operation, Put } from "../../store/operations.js";
 import type { Broker } from "../broker/broker.js";
+import { decodeMeta } from "../message/meta.js";
 import { insertOf } from "../message/new-message.js";
+import type { OperatorRules } from "../operator/operator.js";
 import type { Job } from "../port/job.js";
+import type { StoreAccess } from "../port/target.js";
 
 const SPACE = "withdrawals";
 /** The record is under the id of a copy, which has taken the place of the withdrawn message at the head of its lane. */
@@ -13,18 +16,24 @@ const REPLACED = "replaced";
 /** A link may be down for longer than history is kept. */
 const MEMORY_MS = 90 * 86_400_000;
 
-function recordOf({ clock }: Broker, handle: string, id: string, value: string): Put {
+function recordOf({ clock }: StoreAccess, handle: string, id: string, value: string): Put {
   return { op: "put", space: SPACE, key: `${handle} ${id}`, value, expires: clock.now() + MEMORY_MS };
 }
 
 /** What to write besides an operator's `operations` on a message. */
-export function withdrawalOf(broker: Broker, message: StoredMessage, operations: Operation[]): Put[] {
-  const { id, queue, lane, state } = message;
-  if (lane === undefined || state === "terminated" || broker.catalogue.byId(queue)?.kind !== "transmission") return [];
+function withdrawalOf(broker: StoreAccess, message: StoredMessage, operations: Operation[]): Put[] {
+  const { id, lane, state } = message;
+  if (lane === undefined || state === "terminated") return [];
   if (!operations.some((each) => each.op === "update" && (each.state === "terminated" || each.move))) return [];
   const copy = operations.filter((each) => each.op === "insert").find((each) => each.lane === lane && each.priority);
   return [recordOf(broker, lane, copy?.id ?? id, copy ? REPLACED : "")];
 }
+
+export const transmissionRules: OperatorRules = {
+  // Without the message that stands for its end, a dialog would stay open for ever.
+  isProtected: ({ meta }) => decodeMeta(meta).ending !== undefined,
+  alsoWrite: withdrawalOf,
+};
 
 /** How a side gets back in step: by what it writes, and by passing over some numbers. */
 export interface Remedy {

@@ -69,10 +69,10 @@ export class DeadLetter extends FlowPort implements DeadLetterQueue {
     return staged;
   }
 
-  /** This node, unless the message already is an error message of its level or above. */
+  /** This node takes the error message, unless the message already is one of its level or above. Then it goes a level up. */
   private deadLettersFor({ meta }: NewMessage, home: ReportingPort): DeadLetterQueue[] {
-    const isAbove = meta.level === undefined || (meta.level === "dead-letter" && this.level === "error");
-    if (isAbove) return this.takesErrorMessages ? [this] : [];
+    const isAboveMessage = meta.level === undefined || (meta.level === "dead-letter" && this.level === "error");
+    if (isAboveMessage) return this.takesErrorMessages ? [this] : [];
     const escalates = meta.level === "dead-letter" && this.takesErrorMessages;
     return escalates ? this.broker.deadLetters.covering("error", home.name, meta.failedAt) : [];
   }

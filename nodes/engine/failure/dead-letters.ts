@@ -30,7 +30,10 @@ const isDeadLetter = (port: { kind: PortKind }): port is DeadLetterQueue => port
 export class DeadLetters {
   constructor(private readonly broker: PortList) {}
 
-  /** Those that take the error messages of a port. Nodes that name it do so in place of those that name none. */
+  /**
+   * The nodes that take the error messages of a port. Nodes that name it do so in place of those that name none.
+   * `failedAt` is the queue key of the port where an error message's original failed, which a node may name instead.
+   */
   covering(level: Level, port: string, failedAt?: string): DeadLetterQueue[] {
     const ports = [port, this.broker.catalogue.nameOf(failedAt)];
     const bound = this.broker.boundPorts.filter(isDeadLetter);

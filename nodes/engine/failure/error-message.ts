@@ -6,8 +6,9 @@ import type { Properties } from "../../model/message.js";
 import { encode } from "../../store/codec.js";
 import { REPORT_QUEUE, type Insert } from "../../store/operations.js";
 import type { Queue } from "../broker/catalogue.js";
+import { inheritedDialog } from "../message/dialog-ref.js";
 import { newId } from "../message/ids.js";
-import { inheritedDialog, lineageOf, propertiesOf, type Meta } from "../message/meta.js";
+import { lineageOf, propertiesOf, type Meta } from "../message/meta.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
 import type { DeadLetterQueue } from "./dead-letters.js";
 
@@ -22,12 +23,16 @@ export interface FailureSite {
   keyNeededAfter(fault: Fault): string | undefined;
 }
 
+/** Gives each value that is known its name among the `ErrorReport` properties. */
 function reportProperties(values: Record<string, Properties[string] | undefined>): Properties {
   const known = Object.entries(values).filter(([, value]) => value !== undefined);
   return Object.fromEntries(known.map(([name, value]) => [`ErrorReport.${name}`, value])) as Properties;
 }
 
-/** A copy of the failed message, whose promoted properties describe the failure and no longer the content. */
+/**
+ * An error message is a copy of the failed message, in the queue of a dead-letter node. Its properties describe the
+ * failure. Those that described the content move to its context, so that no route takes it for the original.
+ */
 export function errorMessageOf(
   failed: NewMessage,
   port: FailureSite,
@@ -71,7 +76,7 @@ export function errorMessageOf(
   return insertOf(to.queueId, { id: newId(), trace: failed.trace, parent: failed.id, meta: copy, body: failed.body });
 }
 
-/** A flow may have put anything among the properties, even what cannot be stored. */
+/** Keeps the values that a route can compare. A flow may have put anything among the properties, even what cannot be stored. */
 function comparable(properties: Properties): Properties {
   const isComparable = (value: unknown): boolean =>
     ["string", "number", "boolean"].includes(typeof value) || types.isDate(value);

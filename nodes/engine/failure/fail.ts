@@ -19,9 +19,11 @@ import type { Job } from "../port/job.js";
 import type { JobOwner } from "../port/requeue.js";
 import type { StoreAccess } from "../port/target.js";
 import { tellCaller } from "../receive/callers.js";
+import { sendFieldsAtBackup } from "../send/fields.js";
 import type { DeadLetterQueue, DeadLetters } from "./dead-letters.js";
 import { errorMessageOf, routingReportOf, type FailureSite } from "./error-message.js";
-import { nextStep, type Retry, type RetryFields, type Step, type Timing } from "./next-step.js";
+import type { RetryFields } from "./fields.js";
+import { nextStep, type Retry, type Step, type Timing } from "./next-step.js";
 import type { Notices, NoticeSource } from "./notices.js";
 
 /** What failing a message needs of its broker. */
@@ -156,12 +158,11 @@ function retry(job: Job, failure: Failure, now: number, { due, notBefore }: Retr
 
 function handToBackup(port: FailingPort, job: Job, failure: Failure, now: number, backup: Queue): FailureWrite {
   const { meta, message } = job;
-  const primaries = [...(meta.primaries ?? []), port.queue?.key ?? port.name];
   const copy = insertOf(backup.id, {
     id: newId(),
     trace: message.trace,
     parent: job.id,
-    meta: { ...meta, primaries, retryRule: undefined, batch: undefined },
+    meta: { ...meta, ...sendFieldsAtBackup(meta, port.queue?.key ?? port.name), retryRule: undefined },
     body: message.body,
   });
   return { operations: [failedUpdate(job, "failed", failure, now), copy], committed: () => void port.totals.failed++ };

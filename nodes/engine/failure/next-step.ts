@@ -1,14 +1,6 @@
 import type { Fault, Reason } from "../../model/failure.js";
 import type { RetryRule } from "../../settings/broker.js";
 
-/** The fields of `Meta` that concern retries. */
-export interface RetryFields {
-  /** The rule that the message's route has named in place of the port's. */
-  retryRule?: string;
-  /** When its rule has the next attempt due. The store may be told to bring that forward. */
-  retryAt?: number;
-}
-
 /** Another attempt would meet the same content, and the same end. */
 const NEVER_RETRIED = new Set<Reason>([
   "malformed",
@@ -23,7 +15,7 @@ const NEVER_RETRIED = new Set<Reason>([
 
 export const isRetryable = (fault: Fault): boolean => !fault.final && !NEVER_RETRIED.has(fault.reason);
 
-/** A far server cannot park a message for longer than this. */
+/** A far server cannot delay a message for more seconds than this. */
 const LONGEST_RETRY_AFTER = 86_400;
 const LONGEST_WAIT = 365 * 86_400;
 
@@ -100,6 +92,7 @@ export type Step = { attempts: number } & (Retry | { kind: "backup" | "route" | 
 export function nextStep(fault: Fault, situation: Situation): Step {
   const { now, rule, retryAt = 0, retryBy = Infinity, deadline = Infinity } = situation;
   const mayGoOn = now < deadline && isRetryable(fault);
+  // A message that was held back has missed attempts, and must reach its backup no later than if it had made them.
   const { attempts, waited } = catchUp(rule, situation.attempts, mayGoOn ? (situation.heldFor ?? 0) : 0);
   const retry = (time: number, spent: number): Step => {
     const notBefore = earliestRetry(fault, now, deadline);
@@ -110,7 +103,7 @@ export function nextStep(fault: Fault, situation: Situation): Step {
       notBefore,
     };
   };
-  // An attempt that was brought forward is an extra one.
+  // An attempt that was brought forward is an extra one: it is not counted, and the retry stays due when it was.
   if (mayGoOn && now < retryAt) return retry(retryAt, situation.attempts - 1);
   if (mayGoOn && attempts <= rule.retries)
     return retry(now + Math.ceil((retryWait(rule, attempts, situation.chance) - waited) * 1000), attempts);

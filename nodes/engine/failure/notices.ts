@@ -2,6 +2,7 @@ import { Alarm, type Clock } from "../../model/clock.js";
 import type { Failure, Reason } from "../../model/failure.js";
 import type { NewMessage } from "../message/new-message.js";
 
+/** What a dead-letter node sends on its second output, to tell of trouble that no error message does. */
 export interface Notice {
   topic: "suspended" | "down" | "up" | "disk" | "dropped";
   payload: { port?: string; reason?: Reason; description: string; count: number; ids: string[] };
@@ -63,7 +64,7 @@ class Digest {
 /** Tells the log and the dead-letter nodes what is going wrong, without ever flooding either. */
 export class Notices {
   private readonly digests = new Map<string, Digest>();
-  /** Raised during a deploy, when there are no wires to send them on. */
+  /** Notices that were raised during a deploy, when there are no wires to send them on. */
   private held: Notice[] = [];
 
   constructor(private readonly broker: NoticeBroker) {}
@@ -90,7 +91,7 @@ export class Notices {
     else this.held.push(notice);
   }
 
-  /** The flows are running again. */
+  /** Sends the notices that were held, now that the flows are running again. */
   resume(): void {
     for (const notice of this.held.splice(0)) this.raise(notice);
   }

@@ -4,9 +4,10 @@ import { replyDeadlineOf } from "../message/caller.js";
 import type { Job } from "../port/job.js";
 import { POISON_AFTER } from "../port/quarantine.js";
 
+/** A message that has passed through more ports than this is taken to be in a loop. */
 const MAX_HOPS = 100;
 
-/** Why a message must fail without being run or sent. */
+/** Why a claimed message must fail without being run or sent, if it must. */
 export function faultBeforeRunning({ meta, message }: Job, clock: Clock): Fault | undefined {
   if (meta.damaged) return { reason: "poison", description: "The store's record of this message is damaged." };
   if (message.crashes >= POISON_AFTER) {

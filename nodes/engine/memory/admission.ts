@@ -1,12 +1,13 @@
 // A body's size says little about the heap that it takes as objects, which is known only once it has been claimed.
+// So a claimed message may have to wait here before it is decoded.
 import { MOST_HEAP_FOR_ONE } from "../../model/heap.js";
 import { Semaphore } from "../../model/semaphore.js";
 import { Account } from "./budget.js";
 import type { Job } from "../port/job.js";
 
-/** For the objects of all ports' messages, where they do not fit a port's own share of the budget. */
+/** The heap that all ports share, for objects that do not fit a port's own share of the budget. */
 const heap = new Semaphore(MOST_HEAP_FOR_ONE);
-/** A port passes this only with a single message. */
+/** A port takes more of the shared heap than this only for a single message. */
 export const MOST_HEAP_FOR_PORT = Math.floor(MOST_HEAP_FOR_ONE / 2);
 
 export interface Starter {
@@ -18,6 +19,7 @@ export interface Starter {
 /** Begins one port's jobs in their order, each when the heap has room for its objects. */
 export class Admission {
   private readonly waiting: [job: Job, bytes: number][] = [];
+  /** What each job counts in the port's `own` account, and in the `shared` heap. */
   private readonly charges = new Map<Job, { own: number; shared: number }>();
   private shared = 0;
   private onRelease?: () => void;
@@ -55,14 +57,14 @@ export class Admission {
     this.onRelease?.();
   }
 
-  private hasHadItsFill(bytes: number): boolean {
+  private wouldExceedLimit(bytes: number): boolean {
     return this.shared > 0 && this.shared + bytes > MOST_HEAP_FOR_PORT;
   }
 
   private tryCharge(job: Job, bytes: number): boolean {
     if (bytes === 0 || job.ended) return true;
     if (bytes <= this.account.ownRoom) this.charge(job, bytes);
-    else if (!this.hasHadItsFill(bytes) && heap.tryTake(bytes)) this.charge(job, 0, bytes);
+    else if (!this.wouldExceedLimit(bytes) && heap.tryTake(bytes)) this.charge(job, 0, bytes);
     else return false;
     return true;
   }
@@ -71,7 +73,7 @@ export class Admission {
     for (let next = this.waiting[0]; next; next = this.waiting[0]) {
       const [job, bytes] = next;
       if (!this.tryCharge(job, bytes)) {
-        const waitsForItself = this.hasHadItsFill(bytes);
+        const waitsForItself = this.wouldExceedLimit(bytes);
         const room = waitsForItself ? new Promise<void>((resolve) => (this.onRelease = resolve)) : heap.take(bytes);
         Account.flushAll();
         await room;

@@ -1,21 +1,24 @@
-// The memory for message bodies, of all ports and brokers in the process. Half is split evenly, so that each port can
-// always work on small messages. The other half is a pool, for which ports wait in turn.
+// The budget of memory for message bodies, of all ports and brokers in the process. Half is split evenly into shares, so
+// that each port can always work on small messages. The other half is a pool, from which ports borrow in turn.
 import { BUDGET_BYTES } from "../../model/heap.js";
 import { MIB } from "../../model/message.js";
 
 const POOL = Math.floor(BUDGET_BYTES / 2);
-/** A port passes this by one message at most, so one whose destination hangs leaves room for others. */
+/** A port exceeds this by one message at most, so one whose destination hangs leaves room for others. */
 export const MOST_FOR_PORT = Math.min(32 * MIB, Math.floor(POOL / 2));
 
 const accounts = new Set<Account>();
-/** Those whose next message waits for the pool, first come first. */
+/** The accounts whose next message waits for the pool, in the order in which they asked. */
 const waiting = new Set<Account>();
+/** The bytes that each open account may use without borrowing. */
 let share = MOST_FOR_PORT;
+/** The bytes of the pool that accounts have borrowed. */
 let lent = 0;
 
 /** What may be borrowed without waiting. Many ports claim in one transaction, so each leaves half to the next. */
 const spare = (): number => (waiting.size > 0 ? 0 : Math.max(0, Math.floor((POOL - lent) / 2)));
 
+/** The port that has an account. */
 export interface Holder {
   /** There is room for the message that did not fit. */
   wake(): void;
@@ -25,10 +28,11 @@ export interface Holder {
 
 /** One port's part of the budget. */
 export class Account {
+  /** The bytes of the messages that the port has in memory. */
   private held = 0;
-  /** For a claim that is on its way, or about to be made. */
+  /** The bytes set aside for a claim that is on its way, or about to be made. */
   private reserved = 0;
-  /** For reads that are on their way. */
+  /** The bytes set aside for reads that are on their way. */
   private reading = 0;
   /** The size of the next message, while there is no room for it. */
   private needed = 0;
@@ -58,13 +62,13 @@ export class Account {
   open(): void {
     if (accounts.has(this)) return;
     accounts.add(this);
-    Account.divide();
+    Account.divideShares();
   }
 
-  /** What it still holds counts until it is released. */
+  /** Gives up its share. What it still holds counts until it is released. */
   close(): void {
     this.endClaim();
-    if (accounts.delete(this)) Account.divide();
+    if (accounts.delete(this)) Account.divideShares();
   }
 
   /** Sets room aside for a claim until `endClaim`, and gives how much. */
@@ -91,7 +95,7 @@ export class Account {
     this.release(0);
   }
 
-  /** `nextSize` is that of a message which the claim had no room for. */
+  /** If the claim had no room for a message, `nextSize` is its size, and the port is woken when there is that much. */
   endClaim(nextSize = 0): void {
     this.reserved = 0;
     this.needed = nextSize;
@@ -117,7 +121,7 @@ export class Account {
     this.borrowed = borrowed;
   }
 
-  /** A port that has had its fill waits for its own work to end, and meanwhile holds up no other. */
+  /** Asks for the room that is needed. A port that is at its limit waits for its own work to end, and holds up no other. */
   private ask(): void {
     const total = this.held + this.needed;
     if (total <= share) this.grant();
@@ -132,7 +136,7 @@ export class Account {
     this.holder.wake();
   }
 
-  /** Nothing is lent past the first in line, so the pool empties in the end for a message that is larger than it. */
+  /** No account is served before an earlier one, so in the end the whole pool is free for a message that is larger than it. */
   private static lend(): void {
     for (const next of waiting) {
       const more = next.held + next.reading + next.needed - share - next.borrowed;
@@ -141,7 +145,7 @@ export class Account {
     }
   }
 
-  private static divide(): void {
+  private static divideShares(): void {
     share = Math.min(MOST_FOR_PORT, Math.floor(POOL / accounts.size));
     for (const account of accounts) account.release(0);
   }

@@ -9,7 +9,7 @@ export const RUN_TOKEN = "_esbRun";
 const SECRET_HEADERS = new Set(["authorization", "proxy-authorization", "cookie", "x-api-key"]);
 
 export class TooLargeError extends FaultError {
-  /** The size is not known of a message whose encoding was given up at the limit. */
+  /** `bytes` is absent if encoding was given up at the limit, so that the size is not known. */
   constructor(bytes: number | undefined, maxBytes: number) {
     const size = (bytes: number): string => `${Number((bytes / MIB).toPrecision(3))} MiB`;
     const description = `The message is ${bytes === undefined ? "" : `${size(bytes)}, `}over the broker's maxMessageSize of ${size(maxBytes)}.`;
@@ -53,6 +53,7 @@ export function encodeBody(msg: Msg, maxBytes: number): Uint8Array {
   return body;
 }
 
+/** The size of all the bodies that these operations insert. */
 export function bodyBytesIn(operations: Operation[]): number {
   let bytes = 0;
   for (const each of operations) if (each.op === "insert") bytes += each.body.length;

@@ -9,9 +9,13 @@ export interface Caller {
   deadline: number;
 }
 
+/** The field of `Meta` by which a message knows its caller. */
 export interface CallerFields {
   caller?: Caller;
 }
+
+/** Nobody waits for a message that an operator has restarted. */
+export const restartCallerFields = (): CallerFields => ({ caller: undefined });
 
 /** Whether the message is a two-way request, whose caller waits for the destination's reply. */
 export const awaitsReply = ({ meta }: { meta: CallerFields }): boolean => meta.caller?.wants === "reply";

@@ -1,11 +1,18 @@
+// `Meta` is all that the engine stores about a message besides its body. This file has the fields that every part uses.
+// Each feature declares its own beside its code, with a function that says what becomes of them when an operator
+// restarts the message. The names are stored, so they cannot be changed.
 import type { Ending } from "../../model/dialog.js";
-import type { Failure, RouteMiss } from "../../model/failure.js";
-import { isRecord, type DialogRef, type Esb, type Properties } from "../../model/message.js";
+import { isOutbound } from "../../model/kinds.js";
+import { isRecord, type Esb, type Properties } from "../../model/message.js";
 import { decode } from "../../store/codec.js";
-import type { Queue } from "../broker/catalogue.js";
-import type { RetryFields } from "../failure/next-step.js";
+import type { FailureFields } from "../failure/fields.js";
+import type { ReceiveFields } from "../receive/fields.js";
+import type { SendFields } from "../send/fields.js";
 import type { CallerFields } from "./caller.js";
+import type { DialogRefFields } from "./dialog-ref.js";
+import type { Restart } from "./restart.js";
 
+/** An error message goes to a `dead-letter` node first. If it fails there, one about that goes to an `error` node. */
 export type Level = "dead-letter" | "error";
 
 /** What a message hands down to all that comes of it. The engine keeps it, so no flow can change it. */
@@ -19,49 +26,32 @@ export interface Lineage {
   failedAt?: string;
   /** For an error message about an undecrypted body: the key that a send port must hold to take it. */
   sealedFor?: string;
-  /** It came of a notice, and so raises none. */
+  /** It came of a notice, so its failure raises no other, which could go on for ever. */
   fromNotice?: boolean;
 }
 
-/** All that the engine stores about a message besides its body. */
-export interface Meta extends Lineage, CallerFields, RetryFields {
+/** What is known of a message's content. A flow sees these in `msg.esb`. */
+export interface Content {
   type?: string;
-  /** Those that it had when its port took it in. */
+  /** The properties that it had when its port took it in. */
   properties: Properties;
-  /** Those that the port's pipeline added on its last run. */
+  /** The properties that the port's pipeline added on its last run. */
   promoted?: Properties;
   context?: Record<string, unknown>;
-  /** The failure that an error message or a NACK is about. */
-  cause?: Failure;
-  outcome?: "ack" | "nack";
-  route?: string;
-  /** A split document that has still to be validated (`part`) or has been (`valid-part`); or `past` the pipeline. */
-  stage?: "part" | "valid-part" | "past";
-  /** For a split document that was bad: where it stood in its interchange. */
-  place?: string;
-  unauthenticated?: boolean;
-  /** The de-duplication key that it holds; empty if it was checked and holds none. */
-  dedupeKey?: string;
-  /** The batch in which it has gone out, and goes again. */
-  batch?: { id: string; size: number; index?: number };
-  /** The queue keys of the send ports that gave it up to their backup, and still owe a result. */
-  primaries?: string[];
-  notResumable?: boolean;
-  /** It was rejected outside any run, so it has no port to go back to. */
-  portless?: boolean;
-  resubmittedAs?: string;
-  /** For a routing failure report. */
-  routes?: RouteMiss[];
-  /** The dialog that it belongs to, or that it came of. */
-  dialog?: DialogRef;
-  /** At a service: its lane and lock, which its parts and copies take too. */
+}
+
+export interface Meta
+  extends Lineage, Content, CallerFields, ReceiveFields, SendFields, FailureFields, DialogRefFields {
+  /** A lane and a lock that were chosen for it, and that its split documents and its copies take too. */
   turn?: { lane: string; lock?: string };
+  /** The id of the copy that an operator has made of it. */
+  resubmittedAs?: string;
+  /** What was stored cannot be read, and this stands in for it. */
+  damaged?: boolean;
   /** In the transmission queue: it stands for the end of its side. */
   ending?: Ending;
   /** An Error that has let the rest of its dialog go first. */
   yielded?: boolean;
-  /** What was stored cannot be read, and this stands in for it. */
-  damaged?: boolean;
 }
 
 /** Never throws: a message that the store has damaged must still be able to fail, and to be listed. */
@@ -79,31 +69,17 @@ export function lineageOf({ party, hops, level, failedAt, sealedFor, fromNotice 
   return { party, hops, level, failedAt, sealedFor, fromNotice };
 }
 
-/** The dialog of a result or an error message: that of the message it is about, but it is no system message itself. */
-export const inheritedDialog = ({ dialog }: Meta): Meta["dialog"] => dialog && { ...dialog, system: undefined };
+export const propertiesOf = (meta: Content): Properties => ({ ...meta.properties, ...meta.promoted });
 
-export const propertiesOf = (meta: Meta): Properties => ({ ...meta.properties, ...meta.promoted });
-
-/** The message starts afresh: at its own port, or as a newcomer at `to`. */
-export function restarted(meta: Meta, to: Queue | undefined): Meta {
-  const fresh: Meta = { ...meta, hops: 1, caller: undefined, batch: undefined, primaries: undefined };
-  if (!to) return fresh;
-  const properties = { ...propertiesOf(meta), ...(to.kind === "send" ? {} : { ReceivePortName: to.name }) };
-  const left = {
-    promoted: undefined,
-    stage: undefined,
-    place: undefined,
-    retryRule: undefined,
-    dedupeKey: undefined,
-    portless: undefined,
-    turn: undefined,
-    ending: undefined,
-  };
-  return { ...fresh, ...left, properties };
+export function restartCommonFields(before: Meta, { to, copy }: Restart): Partial<Meta> {
+  const fields: Partial<Meta> = copy ? { hops: 1, resubmittedAs: undefined, damaged: undefined } : { hops: 1 };
+  if (!to) return fields;
+  const properties = { ...propertiesOf(before), ...(isOutbound(to) ? {} : { ReceivePortName: to.name }) };
+  return { ...fields, properties, promoted: undefined, turn: undefined };
 }
 
 /** The part of `msg.esb` that a flow may change and that goes on with the message. */
-export function carriedBy(esb: Partial<Esb> | undefined): Pick<Meta, "type" | "properties" | "context"> {
+export function carriedBy(esb: Partial<Esb> | undefined): Content {
   const context = esb?.context;
   return {
     type: typeof esb?.type === "string" ? esb.type : undefined,
@@ -112,20 +88,13 @@ export function carriedBy(esb: Partial<Esb> | undefined): Pick<Meta, "type" | "p
   };
 }
 
-/** A message keeps its dialog through other ports, so that a later run can answer on it. */
-export function dialogOf(esb: Partial<Esb> | undefined): DialogRef | undefined {
-  if (typeof esb?.dialog?.handle !== "string") return undefined;
-  const { handle, id, group, service, farService, contract } = esb.dialog;
-  return { handle, id, group, service, farService, contract };
-}
-
 const LONGEST_TERM = 100;
 
-/** A search ignores case. No database's text holds a NUL. */
+/** A value as it is indexed and searched for. A search ignores case, and not every database can hold a NUL in text. */
 export const termOf = (text: string): string =>
   text.trim().slice(0, LONGEST_TERM).toLowerCase().toWellFormed().replaceAll("\0", "\uFFFD");
 
-/** These are the same for all of a port's messages, which the port itself finds. */
+/** These are the same for most of a port's messages, which the operator can list by their port instead. */
 const isUnsearched = (name: string): boolean =>
   name === "ReceivePortName" || name === "InboundTransportLocation" || name.startsWith("ErrorReport.");
 

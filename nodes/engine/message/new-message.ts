@@ -5,13 +5,16 @@ import { termsOf, type Meta } from "./meta.js";
 /** A new message, ready to be written. */
 export interface NewMessage {
   id: string;
+  /** The id of the first message of all that it came of. */
   trace: string;
+  /** The id of the message that it came of directly. */
   parent?: string;
   meta: Meta;
   body: Uint8Array;
   lane?: string;
 }
 
+/** @throws FaultError if its `meta` holds a value that cannot be stored */
 export function insertOf(queue: number, message: NewMessage, state: Insert["state"] = "queued"): Insert {
   const { id, trace, parent, lane, meta, body } = message;
   return {

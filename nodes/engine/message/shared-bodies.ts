@@ -1,7 +1,10 @@
 import type { Operation } from "../../store/operations.js";
 import type { Job } from "../port/job.js";
 
-/** Marks the new messages that directly follow the job's own update and have its very body, as most do. */
+/**
+ * Most messages are handed on unchanged. This marks the inserts that have the job's very body, so that a store can keep
+ * the bytes once. The store takes them from the message that the unit last updated, which must therefore be the job's.
+ */
 export function sharingBodies(operations: Operation[], { id, message: { body } }: Job): Operation[] {
   let followsJob = false;
   for (const each of operations) {

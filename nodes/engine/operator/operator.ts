@@ -1,16 +1,38 @@
 // What an operator can do to stored messages. Each action is guarded by the state in which the message was read.
+import { QUEUE_KINDS, type PortKind } from "../../model/kinds.js";
 import type { Msg } from "../../model/message.js";
 import { encode } from "../../store/codec.js";
 import type { Query, StoredMessage } from "../../store/driver.js";
 import { conflictIn, type HistoryEntry, type Operation, type State, type Update } from "../../store/operations.js";
-import type { Broker } from "../broker/broker.js";
-import type { Queue } from "../broker/catalogue.js";
-import { withdrawalOf } from "../dialogs/withdrawals.js";
+import type { Catalogue, Queue } from "../broker/catalogue.js";
+import { restartFailureFields } from "../failure/fields.js";
 import { encodeBody } from "../message/body.js";
+import { restartCallerFields } from "../message/caller.js";
 import { newId } from "../message/ids.js";
-import { decodeMeta, restarted, type Meta } from "../message/meta.js";
+import { decodeMeta, restartCommonFields, type Meta } from "../message/meta.js";
 import { insertOf } from "../message/new-message.js";
-import { LaneHold } from "./lane-hold.js";
+import type { Restart } from "../message/restart.js";
+import type { StoreAccess } from "../port/target.js";
+import { restartReceiveFields } from "../receive/fields.js";
+import { restartSendFields } from "../send/fields.js";
+import { LaneHold, type HeldPort } from "./lane-hold.js";
+
+/** What a kind of queue adds to an operator's actions on its messages. */
+export interface OperatorRules {
+  /** The broker depends on this message, so no action applies to it. */
+  isProtected(message: StoredMessage): boolean;
+  /** What to write in the same unit as the `operations` of an action. */
+  alsoWrite(broker: StoreAccess, message: StoredMessage, operations: Operation[]): Operation[];
+}
+
+interface OperatedBroker extends StoreAccess {
+  readonly maxBytes: number;
+  readonly catalogue: Pick<Catalogue, "byId">;
+  readonly ports: Iterable<HeldPort>;
+  /** The ids of messages that are being delivered, although the store has them as queued. */
+  readonly followersInFlight: ReadonlySet<string>;
+  readonly operatorRules: ReadonlyMap<PortKind, OperatorRules>;
+}
 
 export const metaOf = (message: StoredMessage): Meta => decodeMeta(message.meta);
 
@@ -23,7 +45,7 @@ function change(message: StoredMessage, state: State, history: HistoryEntry): Up
   return { op: "update", id: message.id, queue: message.queue, states: [message.state], state, history };
 }
 
-/** Removes its routing failure report, or the documents that an interrupted split had staged. */
+/** Removes the message's routing failure report, or the documents that an interrupted split had staged. */
 function withoutLeftovers(message: StoredMessage): Operation[] {
   const { id, queue, state, failure } = message;
   if (state === "queued" || state === "retrying") {
@@ -33,17 +55,17 @@ function withoutLeftovers(message: StoredMessage): Operation[] {
   return failure?.reportId === undefined ? [] : [{ op: "delete", id: failure.reportId }];
 }
 
-/** What the message has when it starts afresh: at its own port, or as a newcomer at `to`. */
-function freshMeta({ state, parent }: StoredMessage, before: Meta, to: Queue | undefined): Meta {
-  const meta = restarted(before, to);
-  // Its key at `to` may be held by the message that it came of, or be that of the rest of its interchange.
-  if (to && parent !== undefined) meta.dedupeKey = "";
-  // The ports that gave it to their backup have no result until it is settled. `to` gives its own.
-  if (before.primaries && (state === "queued" || state === "retrying")) {
-    const own = to ? before.primaries.findIndex((key) => key === to.key || key === to.name) : -1;
-    meta.primaries = own < 0 ? before.primaries : before.primaries.slice(0, own);
-  }
-  return meta;
+/** One function for each group of fields in `Meta`. Each gives those of its fields that a restart changes. */
+const RESTARTS: ((before: Meta, restart: Restart) => Partial<Meta>)[] = [
+  restartCommonFields,
+  restartCallerFields,
+  restartReceiveFields,
+  restartSendFields,
+  restartFailureFields,
+];
+
+function restarted(before: Meta, restart: Restart): Meta {
+  return RESTARTS.reduce<Meta>((meta, fieldsAfter) => ({ ...meta, ...fieldsAfter(before, restart) }), before);
 }
 
 /** Gives what to write for one message, or nothing if the action does not apply to it. */
@@ -63,7 +85,7 @@ export function resume(user: string | undefined, target: Queue | undefined): Act
       attempts: 0,
       crashes: 0,
       failure: null,
-      meta: encode(freshMeta(message, meta, to)),
+      meta: encode(restarted(meta, { original: message, to })),
       move: to && { queue: to.id, lane: undefined },
     };
     return [update, ...withoutLeftovers(message)];
@@ -84,28 +106,35 @@ export interface Progress {
   skipped: number;
 }
 
-async function write(broker: Broker, message: StoredMessage, operations: Operation[] | undefined): Promise<boolean> {
+/** Gives whether the operations were applied. @throws if the store is away */
+async function write(
+  broker: OperatedBroker,
+  message: StoredMessage,
+  operations: Operation[] | undefined,
+): Promise<boolean> {
   if (!operations || broker.followersInFlight.has(message.id)) return false;
-  const unit = { operations: [...operations, ...withdrawalOf(broker, message, operations)] };
-  return conflictIn(await broker.store.commit(unit)) === undefined;
+  const kind = broker.catalogue.byId(message.queue)?.kind;
+  const more = (kind && broker.operatorRules.get(kind)?.alsoWrite(broker, message, operations)) ?? [];
+  return conflictIn(await broker.store.commit({ operations: [...operations, ...more] })) === undefined;
 }
 
-/** A dialog's timers and its end are the broker's own. Without one of them the dialog would stay open for ever. */
-export function isBrokersOwn({ catalogue }: Broker, message: StoredMessage): boolean {
+/** Whether the broker depends on the message, as on a timer, so that an operator may not touch it. */
+export function isBrokersOwn({ catalogue, operatorRules }: OperatedBroker, message: StoredMessage): boolean {
   const kind = catalogue.byId(message.queue)?.kind;
-  return kind === "timers" || (kind === "transmission" && metaOf(message).ending !== undefined);
+  if (kind === undefined) return false;
+  return QUEUE_KINDS[kind].holdsTimers ?? operatorRules.get(kind)?.isProtected(message) ?? false;
 }
 
-/** @throws if the store is away */
+/** Applies an action to each of these messages, and counts those that it was applied to. @throws if the store is away */
 export async function actOn(
-  broker: Broker,
+  broker: OperatedBroker,
   messages: (StoredMessage | undefined)[],
   action: Action,
 ): Promise<Progress> {
   const now = broker.clock.now();
   const open = messages.filter((message) => message !== undefined).filter((message) => !isBrokersOwn(broker, message));
-  // The store may take several transactions for them.
-  const hold = new LaneHold(broker);
+  // The store may take several transactions for them, and between two of those a lane would go on.
+  const hold = new LaneHold(broker.ports);
   hold.add(open);
   const writing = open.map(async (message) => write(broker, message, action(message, now)));
   const applied = await Promise.all(writing).finally(() => hold.release());
@@ -120,7 +149,7 @@ const CHUNK = 100;
  * After `most` messages it stops, and gives the position from which to go on.
  */
 export async function actOnAll(
-  broker: Broker,
+  broker: OperatedBroker,
   where: Omit<Query, "limit">,
   action: Action,
   most = Infinity,
@@ -128,7 +157,7 @@ export async function actOnAll(
   const total = { count: 0, skipped: 0 };
   const query = { ...where, changedBy: Math.min(where.changedBy ?? Infinity, broker.clock.now()), oldestFirst: true };
   const takesWaiting = where.states?.includes("queued") ?? true;
-  const hold = new LaneHold(broker);
+  const hold = new LaneHold(broker.ports);
   try {
     for (;;) {
       const limit = Math.min(CHUNK, most - total.count - total.skipped);
@@ -158,7 +187,7 @@ export interface Resubmission {
  * Gives the copy's id, or nothing if the original changed meanwhile. @throws if the store is away or the copy too large
  */
 export async function resubmit(
-  broker: Broker,
+  broker: OperatedBroker,
   original: StoredMessage,
   { user, to, edited }: Resubmission,
 ): Promise<string | undefined> {
@@ -167,11 +196,7 @@ export async function resubmit(
 
   const moves = to !== undefined && to.id !== original.queue;
   const before = metaOf(original);
-  const meta = freshMeta(original, before, moves ? to : undefined);
-  Object.assign(meta, { notResumable: undefined, damaged: undefined, resubmittedAs: undefined });
-  // A copy is no duplicate of its original. But one that failed gave up its key, and its sender may since have used it.
-  if (before.dedupeKey !== undefined || !original.failure) meta.dedupeKey = "";
-  if (edited && meta.stage === "valid-part") meta.stage = "part";
+  const meta = restarted(before, { original, to: moves ? to : undefined, copy: { isEdited: edited !== undefined } });
 
   const id = newId();
   const lane = moves ? undefined : original.lane;

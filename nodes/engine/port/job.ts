@@ -1,12 +1,12 @@
-import type { Msg } from "../../model/message.js";
 import type { ListNode } from "../../model/linked-list.js";
+import type { Msg } from "../../model/message.js";
 import { decode, encode } from "../../store/codec.js";
 import type { Claimed } from "../../store/driver.js";
 import type { State, Update } from "../../store/operations.js";
-import type { Ticket } from "./sequencer.js";
 import { decodeMeta, propertiesOf, termsOf, type Meta } from "../message/meta.js";
+import type { Ticket } from "./sequencer.js";
 
-/** A stored message that a port is working on. */
+/** A stored message that a port is working on, from its claim until its outcome is given to the store. */
 export class Job {
   /** `meta` differs from what is stored. */
   metaChanged = false;
@@ -25,11 +25,11 @@ export class Job {
   constructor(
     readonly queue: number,
     readonly message: Claimed,
-    /** It goes out in a batch with the head of its lane, and is not itself claimed. */
+    /** It waits behind the head of its lane and goes out in one batch with it. It is not claimed, and holds no slot. */
     readonly follower = false,
   ) {}
 
-  /** Read on first use. */
+  /** It is decoded on first use. Use `change` to alter it. */
   get meta(): Meta {
     return (this.decoded ??= decodeMeta(this.message.meta));
   }
@@ -45,6 +45,7 @@ export class Job {
     return this.message.id;
   }
 
+  /** The number of the attempt that is being made, from 1. */
   get attempt(): number {
     return this.message.attempts + 1;
   }
@@ -54,6 +55,7 @@ export class Job {
     return decode<Msg>(this.message.body);
   }
 
+  /** The changes are stored with the job's outcome. */
   change(changes: Partial<Meta>): void {
     Object.assign(this.meta, changes);
     this.metaChanged = true;
@@ -91,13 +93,14 @@ export class Job {
     return update;
   }
 
-  /** Stores the changes to `meta` while the job goes on. */
+  /** The update that stores the changes to `meta` while the job goes on. */
   save(): Update {
     this.message.meta = encode(this.meta);
     this.metaChanged = false;
     return { ...this.update("active"), meta: this.message.meta };
   }
 
+  /** The update that finishes the message. */
   done(): Update {
     const update = this.update("done");
     update.attempts = this.attempt;

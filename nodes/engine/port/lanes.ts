@@ -1,3 +1,5 @@
+// An ordered port stores each message in a lane, which its `orderKey` chooses. The store lets only the first message of a
+// lane, its head, be claimed.
 import { Alarm } from "../../model/clock.js";
 import type { Msg } from "../../model/message.js";
 import type { StoredMessage } from "../../store/driver.js";
@@ -5,12 +7,12 @@ import { conflictIn, UNFINISHED, type Operation } from "../../store/operations.j
 import { Job } from "./job.js";
 import type { StoreAccess, TargetPort } from "./target.js";
 
-/** Has a record for each ordered queue, of the `orderKey` by which its messages were given their lanes. */
+/** This space has a record for each ordered queue, of the `orderKey` by which its messages were given their lanes. */
 const SPACE = "order";
 const CHUNK = 200;
 const RETRY_MS = 1000;
 
-/** The same for ports that give a message the same lane. Nothing for one that keeps no order. */
+/** A text that is the same for two ports if they give every message the same lane. A port that keeps no order has none. */
 export const orderOf = ({ keepsOrder, settings }: Pick<TargetPort, "keepsOrder" | "settings">): string | undefined =>
   keepsOrder ? `by ${settings.orderKey}` : undefined;
 
@@ -27,13 +29,14 @@ export class LaneSorter {
   private readonly retry: Alarm;
   private closed = false;
 
-  /** `laneOf` is called only where the port has an `orderKey`. */
+  /** `laneOf` gives the lane of a stored message. It is called only if the port has an `orderKey`. */
   constructor(
     private readonly port: OrderedPort,
     private readonly laneOf: (job: Job) => Promise<string | undefined> | string | undefined,
   ) {
     this.retry = new Alarm(port.broker.clock, () => void this.check());
     // A port that is paused, or has a wrong setting, sorts nothing yet, but stores new messages by its own order.
+    // The record must not go on saying that the lanes are those of the former order.
     port.whenBound(() => void this.areSorted().catch(() => false));
   }
 
@@ -56,17 +59,20 @@ export class LaneSorter {
     this.port.wake();
   }
 
-  /** If they are not, it records that the lanes are those of no setting. @throws if the store is away */
+  /**
+   * Whether the stored lanes are those of the port's order. If not, it records that they are mixed, so that they are
+   * sorted even if the former order comes back. @throws if the store is away
+   */
   private async areSorted(): Promise<boolean> {
     const { store, clock } = this.port.broker;
     const key = String(this.port.queueId);
     if ((await store.read.record(SPACE, key, clock.now())) === orderOf(this.port)) return true;
-    // What a deploy has put back is written before this.
+    // This write also waits for what a deploy has requeued, which can then be sorted with the rest.
     await this.write([{ op: "put", space: SPACE, key, value: "changing" }]);
     return false;
   }
 
-  /** False if a message was out of reach, as while another instance has it. @throws if the store is away */
+  /** Gives false if a message could not be moved, as while another instance has it. @throws if the store is away */
   private async rearrange(): Promise<boolean> {
     const { port } = this;
     const { store } = port.broker;
@@ -99,7 +105,7 @@ export class LaneSorter {
     try {
       return await this.laneOf(new Job(message.queue, { ...message, body, claim: 0, crashes: 0 }));
     } catch {
-      // It fails for the same cause when its turn comes.
+      // The message will fail for the same cause when its turn comes, so any lane will do.
       return message.lane ?? port.laneOf({});
     }
   }

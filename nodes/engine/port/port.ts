@@ -7,7 +7,7 @@ import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
 import type { Queue } from "../broker/catalogue.js";
 import type { FailureServices } from "../failure/fail.js";
-import type { RetryFields } from "../failure/next-step.js";
+import type { RetryFields } from "../failure/fields.js";
 import { OverdueAttempts } from "../memory/overdue.js";
 import { keyOf } from "../message/ids.js";
 import type { Output, RunServices } from "../run/run.js";

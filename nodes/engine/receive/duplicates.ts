@@ -17,20 +17,23 @@ interface KeyOwner {
 
 const spaceOf = (port: KeyOwner): string => `keys ${port.queueId}`;
 
-/** Keys of different parties never meet. A message without the key has none. */
+/** The key for a value of the port's `dedupeKey`. Each party has keys of its own, and an empty value gives none. */
 export function dedupeKeyOf(value: unknown, party: string | undefined): string | undefined {
   return value === undefined || value === null || value === "" ? undefined : `${keyOf(party)} ${keyOf(value)}`;
 }
 
+/** The write that gives the key to message `id`. It conflicts if another message holds the key. */
 export function takeKey(port: KeyOwner, { key, milliseconds }: KeyHold, id: string): Put {
   const expires = milliseconds === undefined ? undefined : port.broker.clock.now() + Math.ceil(milliseconds);
   return { op: "put", space: spaceOf(port), key, value: id, expires, expect: null };
 }
 
+/** The write that gives the key up, if message `id` still holds it. */
 export function freeKey(port: KeyOwner, key: string, id: string): Operation {
   return { op: "put", space: spaceOf(port), key, value: null, expect: id, optional: true };
 }
 
+/** The id of the message that holds the key. @throws if the store is away */
 export function holderOf(port: KeyOwner, key: string): Promise<string | undefined> {
   return port.broker.store.read.record(spaceOf(port), key, port.broker.clock.now());
 }

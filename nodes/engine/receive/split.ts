@@ -1,3 +1,4 @@
+// An interchange is a message that holds many documents. Splitting makes a message of each, in the same queue.
 import { FaultError, type Fault } from "../../model/failure.js";
 import { isRecord, MIB, type Msg } from "../../model/message.js";
 import type { Document, Part, Pipeline } from "../../model/pipeline.js";
@@ -52,7 +53,7 @@ function stagedPart(port: SplittingPort, job: Job, shared: Msg, part: Part): Ins
   return { ...insertOf(job.queue, message, "staged"), priority: port.assignsLanesLate ? 0 : 1 };
 }
 
-/** False if the job has ended, before or because of this. */
+/** Writes a chunk of documents while the job keeps its claim. Gives false if the job has ended, before or because of this. */
 async function stage(port: SplittingPort, job: Job, operations: Operation[]): Promise<boolean> {
   if (job.ended) return false;
   const refusal = await port.broker.store.commitWithRetry({ operations: [job.update("active"), ...operations] });
@@ -61,14 +62,14 @@ async function stage(port: SplittingPort, job: Job, operations: Operation[]): Pr
   return !job.ended;
 }
 
-/** Stores an interchange's documents a chunk at a time, out of sight, and then releases them together. */
+/** Stores an interchange's documents a chunk at a time, as `staged` messages that nothing can see, and then releases them together. */
 export async function split(port: SplittingPort, pipeline: Pipeline, job: Job, msg: Msg): Promise<void> {
   if (!(await awaitTurn(port, job))) return;
   const children = { queue: job.queue, parent: job.id };
-  // An uploaded file is the interchange itself.
+  // An uploaded file is the interchange itself, which must not be stored again with each of its documents.
   const shared = isRecord(msg.req) ? { ...msg, req: { ...msg.req, files: undefined } } : msg;
 
-  // What an earlier run left behind goes with the first write.
+  // The first write discards the documents that an interrupted split has left behind.
   let pending: Operation[] = job.message.claim > 1 ? [{ op: "discard", ...children }] : [];
   let count = 0;
   let bytes = 0;

@@ -14,6 +14,7 @@ export function provideReply(run: Run, caller: Caller): Operation[] {
   const marked = sent.filter(({ port }) => port.givesReply);
   if (sent.length === 0 && run.reply) return [tellCaller(caller, { reply: run.reply })];
 
+  // The reply is that of the port which is set to give it, or else of the only send port, or else of the only port.
   const candidates = [marked, sent, messages].find(({ length }) => length > 0) ?? [];
   if (candidates.length > 1) {
     const names = candidates.map(({ port }) => `"${port.name}"`).join(", ");

@@ -12,7 +12,10 @@ import { provideReply } from "../receive/two-way.js";
 import { problemOnWires, Run } from "./run.js";
 import { succeed } from "./succeed.js";
 
-/** A port whose work is to run each message through the flow. */
+/**
+ * A port whose work is to run each message through the flow: a receive port, a dead-letter node or a result output.
+ * A receive port overrides `work`, to put the message through its pipeline before it calls `run`.
+ */
 export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
   override check(): string | undefined {
     return problemOnWires(this) ?? super.check();
@@ -20,7 +23,7 @@ export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
 
   protected override adjustDemand(demand: Demand): Demand {
     demand.makesCopies = true;
-    // Runs keep their order only within one process.
+    // Runs keep their order only within one process, so only one instance at a time may feed an ordered port.
     demand.exclusive = !this.settings.ordered && this.output.downstream().orderedPort;
     return demand;
   }
@@ -29,6 +32,7 @@ export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
     this.run(job, job.attachEsb(job.body(), this.name));
   }
 
+  /** Sends the message down the wires. The way in which the run ends decides how the job does. */
   protected run(job: Job, msg: Msg, output = this.output): void {
     const run = new Run(this, job, false);
     run.start(output, msg, timeFor(this, job), (conclusion) => {
@@ -42,6 +46,7 @@ export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
     });
   }
 
+  /** Finishes the message, stores what the run has staged and tells any caller, all in one unit. */
   private commit(run: Run): void {
     const { job, staged, unrouted, discarded } = run;
     const { caller } = job.meta;

@@ -1,3 +1,4 @@
+// Decides which of a route table's routes take a message, by its properties. Nothing here reads or writes.
 import { types } from "node:util";
 import type { RouteMiss } from "../../model/failure.js";
 import type { Condition, Route } from "../../settings/route-table.js";
@@ -71,7 +72,7 @@ export function explainMisses(routes: Route[], properties: Values): RouteMiss[] 
   });
 }
 
-/** An empty list admits anyone. */
+/** Whether a list of parties lets this one in. An empty list admits anyone. */
 export const admits = (parties: string[], party: string | undefined): boolean =>
   parties.length === 0 || (party !== undefined && parties.includes(party));
 

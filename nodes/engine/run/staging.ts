@@ -1,19 +1,22 @@
+// How a message on the wires becomes a new message of a port. In a run it is only staged: it is stored when the run
+// succeeds, in the same commit.
 import { FaultError, type Fault } from "../../model/failure.js";
 import { isOutbound } from "../../model/kinds.js";
 import type { Esb, Msg } from "../../model/message.js";
 import { decode } from "../../store/codec.js";
 import type { Operation } from "../../store/operations.js";
 import { encodeBody, encodeStorable } from "../message/body.js";
+import { dialogOf } from "../message/dialog-ref.js";
 import { derivedId, newId } from "../message/ids.js";
-import { carriedBy, dialogOf, lineageOf, type Lineage, type Meta } from "../message/meta.js";
+import { carriedBy, lineageOf, type Lineage, type Meta } from "../message/meta.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
 import { orderOf } from "../port/lanes.js";
 import type { TargetBroker, TargetPort } from "../port/target.js";
 import type { Run, Staged } from "./run.js";
 
-/** Where a message that reaches an end comes from. */
+/** Where a message on the wires comes from. */
 export interface Origin {
-  /** Absent outside any run. */
+  /** It is absent if the message belongs to no run. */
   run?: Run;
   /** The stored message that it came of, even if that one's run is over. */
   parent?: { id: string; trace: string };
@@ -22,6 +25,7 @@ export interface Origin {
   route?: { name: string; retryRule: string };
 }
 
+/** The origin of a message that has never been stored. */
 export const OUTSIDE: Origin = { lineage: { hops: 0 } };
 
 /** A partial deploy does not stop a node that names its broker by an environment variable, as in a subflow. */
@@ -34,8 +38,8 @@ export const onRouteOf = ({ route }: Origin, fault: Fault): Fault => ({ ...fault
 const madeElsewhere = new WeakMap<Run, TargetPort[]>();
 
 /**
- * Two stores cannot commit together. The far one goes first, under an id that a repeat of the run arrives at again,
- * so that the message still enters it only once.
+ * Two stores cannot commit together, so a message for another broker is written first, and the run may still be repeated
+ * after that. Its id is one that the repeat arrives at again, so that it enters the other store only once.
  */
 function idFor(port: TargetPort, run: Run | undefined): string {
   if (!run || run.port.broker === port.broker) return newId();
@@ -54,7 +58,7 @@ function idFor(port: TargetPort, run: Run | undefined): string {
   return derivedId(run.subject, port.kind, nodeId, earlier.length);
 }
 
-/** Wrapped as it is on a message, so that the path of a value that cannot be stored is one that the user knows. */
+/** Makes a deep copy. It is wrapped as it is on a message, so that the path of a value that cannot be stored is one that the user knows. */
 function snapshotOf(context: Record<string, unknown>): Record<string, unknown> {
   return decode<{ esb: Esb }>(encodeStorable({ esb: { context } })).esb.context;
 }
@@ -79,7 +83,7 @@ export function newMessageOf(port: TargetPort, msg: Msg, { run, parent, lineage,
   return { id, trace: parent?.trace ?? id, parent: parent?.id, meta, body: encodeBody(msg, port.broker.maxBytes) };
 }
 
-/** A message on its way into a port. */
+/** A message that a run has handed to a port. */
 export class StagedMessage implements Staged {
   readonly broker: TargetBroker;
   readonly ordered: boolean;

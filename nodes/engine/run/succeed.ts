@@ -1,4 +1,5 @@
-// How a job ends well: its completion is written together with all that its run staged.
+// How a job ends well. Its completion is written in one unit with all that its run staged, so a message moves from port
+// to port exactly once. The transaction that stores the staged messages also claims them for their ports.
 import { faultOf, type Fault } from "../../model/failure.js";
 import { isOutbound } from "../../model/kinds.js";
 import type { Operation, Refusal } from "../../store/operations.js";
@@ -17,24 +18,6 @@ export type SucceedingPort = FailingPort & {
   readonly memory: { readonly account: Pick<Account, "hold" | "release"> };
 };
 
-/** False if one of its messages is there already. */
-async function insertInto({ store }: TargetBroker, operations: Operation[]): Promise<boolean> {
-  const refusal = await store.commitWithRetry({ operations });
-  if (refusal?.kind === "error") throw new Error(refusal.message);
-  return refusal === undefined;
-}
-
-/**
- * Work for another broker's store goes first; its ids make a repeat harmless. They are numbered, and a repeat may make
- * its messages in another order, so all are written together.
- */
-async function commitElsewhere(broker: TargetBroker, staged: Staged[]): Promise<void> {
-  const units = staged.filter((each) => each.broker === broker).map((each) => each.operations());
-  if (await insertInto(broker, units.flat())) return;
-  // The repeat may have made more than the first run did.
-  await Promise.all(units.map((operations) => insertInto(broker, operations)));
-}
-
 const UNWRITTEN: Fault = { reason: "flow-error", description: "What the run handed on could not be stored." };
 
 /**
@@ -43,19 +26,23 @@ const UNWRITTEN: Fault = { reason: "flow-error", description: "What the run hand
  */
 export function succeed(port: SucceedingPort, jobs: Job[], own: Operation[], staged: Staged[] = []): Promise<boolean> {
   const completion = new Completion(port, jobs, own, staged);
+  // Most runs have nothing to wait for, and are written without the cost of an async function.
   const waits = staged.some((each) => each.ordered || each.prepare || each.broker !== port.broker);
   return waits ? completion.writeWhenReady() : completion.write();
 }
 
+// These are named so that no closure is made for each message.
 const NOTHING: Staged[] = [];
 const committedOf = ({ committed }: Staged) => committed;
 const prepareOf = ({ prepare }: Staged) => prepare;
 const isOutdated = (staged: Staged) => staged.isOutdated;
 const mayBeRewritten = (staged: Staged) => staged.mayBeRewritten;
 
+/** One call of `succeed`. It writes again if a guard of the staged work fails, and fails the jobs if it cannot write. */
 class Completion {
-  /** A late answer completes jobs that have already ended. */
+  /** The answer came after the attempt's timeout, so the jobs had already ended. */
   private readonly isLate: boolean;
+  /** The jobs have given up their slots. */
   private isReleased = false;
   private callbacks?: Staged["committed"][];
 
@@ -68,8 +55,10 @@ class Completion {
     this.isLate = jobs[0]?.ended === true;
   }
 
+  /** Waits for the job's turn, for the stores of other brokers and for what the staged work has to read. */
   async writeWhenReady(): Promise<boolean> {
     const { port, staged } = this;
+    // A send port's attempts end when their destination answers, and keep no order among themselves.
     const takesTurns = !this.isLate && !this.isReleased && !isOutbound(port) && staged.some(({ ordered }) => ordered);
     try {
       if (takesTurns && !(await awaitTurn(port, this.jobs[0] as Job))) return false;
@@ -120,6 +109,7 @@ class Completion {
     });
   }
 
+  /** Something else, such as a deploy, has ended the jobs while this was waiting. */
   private get isAbandoned(): boolean {
     return !this.isLate && !this.isReleased && this.jobs[0]?.ended === true;
   }
@@ -136,6 +126,7 @@ class Completion {
       return true;
     }
     if (refusal.kind === "error") return this.failed(new Error(refusal.message));
+    // If one of its own guards failed, the job has lost its claim and there is nothing more to do.
     const isStagedGuard = refusal.kind === "conflict" && refusal.operation >= this.own.length;
     return isStagedGuard && this.staged.length > 0 ? this.writeWhenReady() : false;
   }
@@ -148,10 +139,29 @@ class Completion {
   private failed(error: unknown): false {
     const { port, jobs } = this;
     if (this.isLate || this.isAbandoned) return false;
+    // A broker that a deploy has stopped is no fault of the message's.
     if (!this.isReleased && this.staged.some((each) => each.broker.stopped)) return this.runAgain();
     this.releaseJobs();
     const timing = timingOf(port, jobs[0] as Job);
     for (const job of jobs) recordFailure(port, job, faultOf(error, UNWRITTEN), job.attempt, timing);
     return false;
   }
+}
+
+/** Gives false if one of the messages is there already. */
+async function insertInto({ store }: TargetBroker, operations: Operation[]): Promise<boolean> {
+  const refusal = await store.commitWithRetry({ operations });
+  if (refusal?.kind === "error") throw new Error(refusal.message);
+  return refusal === undefined;
+}
+
+/**
+ * Work for another broker's store is written first, under ids that a repeat of the run arrives at again. Those ids are
+ * numbered, and a repeat may make its messages in another order, so all are written together.
+ */
+async function commitElsewhere(broker: TargetBroker, staged: Staged[]): Promise<void> {
+  const units = staged.filter((each) => each.broker === broker).map((each) => each.operations());
+  if (await insertInto(broker, units.flat())) return;
+  // This run is a repeat, and may have made more messages than the first did.
+  await Promise.all(units.map((operations) => insertInto(broker, operations)));
 }

@@ -3,7 +3,7 @@ import type { Fault } from "../../model/failure.js";
 import type { RetryRule } from "../../settings/broker.js";
 import type { SendPortSettings } from "../../settings/send-port.js";
 import type { Demand } from "../../store/driver.js";
-import type { RetryFields } from "../failure/next-step.js";
+import type { RetryFields } from "../failure/fields.js";
 import { Backoff } from "./backoff.js";
 import { OpeningHours } from "./opening-hours.js";
 import { Rate } from "./rate.js";

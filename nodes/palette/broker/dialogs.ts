@@ -1,6 +1,7 @@
 import { Counter } from "prom-client";
 import type { Broker } from "../../engine/broker/broker.js";
 import { Dialogs } from "../../engine/dialogs/dialogs.js";
+import { transmissionRules } from "../../engine/dialogs/withdrawals.js";
 import { checkWellFormed, openSchema } from "../../pipeline/index.js";
 import { endpointRules } from "../../settings/broker.js";
 import { readCredentials } from "../../settings/credentials.js";
@@ -35,6 +36,7 @@ function make(RED: NodeRed, node: Node, broker: Broker, secret: string): Dialogs
 export function offerDialogs(RED: NodeRed, node: Node, broker: Broker): void {
   const { credentials, problems } = readCredentials(node.credentials, "secret");
   const { secret } = credentials;
+  broker.operatorRules.set("transmission", transmissionRules);
   let dialogs: Dialogs | undefined;
   makers.set(broker, () => (dialogs ??= make(RED, node, broker, secret)));
   node.on("close", (done) => void Promise.resolve(dialogs?.close()).finally(done));

@@ -1,0 +1,28 @@
+import type { Restart } from "../message/restart.js";
+
+/** The fields of `Meta` that a receive port keeps. */
+export interface ReceiveFields {
+  /**
+   * How much of the pipeline is behind it. A `part` is a document that was split from an interchange and has still to
+   * be validated, and a `valid-part` has been. A message that is `past` the pipeline skips all of it.
+   */
+  stage?: "part" | "valid-part" | "past";
+  /** For a split document that was bad: where it stood in its interchange. */
+  place?: string;
+  /** The port could not tell which party sent it, so it fails when its turn comes. */
+  unauthenticated?: boolean;
+  /** The de-duplication key that it holds. It is empty if the message holds none, and is not to be checked again. */
+  dedupeKey?: string;
+}
+
+export function restartReceiveFields(before: ReceiveFields, { original, to, copy }: Restart): ReceiveFields {
+  const fields: ReceiveFields = {};
+  if (to) {
+    fields.stage = fields.place = undefined;
+    // Its key at the new port may be held by the message that it came of, or be that of the rest of its interchange.
+    fields.dedupeKey = original.parent === undefined ? undefined : "";
+  } else if (copy?.isEdited && before.stage === "valid-part") fields.stage = "part";
+  // A copy is no duplicate of its original. But one that failed gave up its key, and its sender may since have used it.
+  if (copy && (before.dedupeKey !== undefined || !original.failure)) fields.dedupeKey = "";
+  return fields;
+}
