@@ -1,5 +1,5 @@
-// All that the engine does about dialogs outside `dialogs/`: it carries `msg.esb.dialog` from port to port, so that a
-// later run can answer on the dialog that a message came of.
+// The engine carries `msg.esb.dialog` from port to port, like the rest of `msg.esb`, so that a later
+// run can answer on the dialog that a message came of.
 import type { DialogRef, Esb } from "../../model/message.js";
 
 export interface DialogRefFields {

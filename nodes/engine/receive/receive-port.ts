@@ -89,8 +89,9 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     const operations: Operation[] = [];
     const { dedupeKey, unauthenticated } = job.meta;
     if (this.isInterchange(job)) operations.push({ op: "discard", queue: job.queue, parent: job.id });
+    // The sender may send a corrected message under the same key.
     if (dedupeKey) operations.push(freeKey(this, dedupeKey, job.id));
-    // To resume a stranger's message is to let it in.
+    // An operator who resumes a message from an unknown party lets it in, so it must not fail for that again.
     if (dedupeKey || unauthenticated) job.change({ dedupeKey: undefined, unauthenticated: undefined });
     return operations;
   }
@@ -105,6 +106,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     return this.isInterchange(job) || this.isInWrongLane(job) ? this.sorting : super.sequencerFor(job);
   }
 
+  /** Splits an interchange. Any other message passes the pipeline, is put in its lane, is checked for a duplicate, and runs. */
   protected override work(job: Job): Promise<void> | void {
     const pipeline = this.pipeline as Pipeline;
     const { meta } = job;
@@ -126,11 +128,12 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     return this.takeDocument(job, msg, reading);
   }
 
+  /** The lane of a message in the backlog, after the port's order has changed. */
   private async laneOfStored(job: Job): Promise<string | undefined> {
     const { stage, type } = job.meta;
     const msg = job.body();
     if (this.assignsLanesLate && (stage === undefined || stage === "part")) {
-      // One that has not had a lane is given it as it passes the pipeline, in its order.
+      // A message that has yet to pass the pipeline is given its lane then, in its order.
       if (this.isInterchange(job) || (job.message.lane === undefined && job.message.attempts === 0)) return undefined;
       if (type !== undefined) msg.esb = { type };
       adopt(job, msg, await this.read(job, msg));
@@ -161,6 +164,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     return this.isDuplicate(job, msg).then((duplicate) => (duplicate ? undefined : this.run(job, msg)));
   }
 
+  /** Whether the message has yet to be split into its documents. */
   private isInterchange(job: Job): boolean {
     return this.settings.split !== "" && job.meta.stage === undefined;
   }
@@ -169,7 +173,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     return this.settings.dedupeKey !== "" && meta.dedupeKey === undefined && meta.stage !== "past";
   }
 
-  /** Takes the message's key. If another message holds it, finishes this one and gives true; also if the job has ended. */
+  /** Takes the message's key. If another message holds it, this one is finished. Gives true if the job has ended. */
   private async isDuplicate(job: Job, msg: Msg): Promise<boolean> {
     const { store, clock } = this.broker;
     const key = dedupeKeyOf(this.host.property(msg, this.settings.dedupeKey), job.meta.party);

@@ -1,3 +1,6 @@
+// A run is all that follows from a port sending one stored message down its wires. `wires/` follows the message from node
+// to node. The nodes at which it ends, such as send ports and acknowledge nodes, tell the run what they make of it, but
+// store nothing. Once no node is at work on it, `wires/` calls `conclude`, and the port learns how the run has ended.
 import type { Cancel } from "../../model/clock.js";
 import type { Fault, Reason } from "../../model/failure.js";
 import type { Msg, Reply } from "../../model/message.js";
@@ -9,7 +12,7 @@ import { awaitsReply } from "../message/caller.js";
 import type { Job } from "../port/job.js";
 import type { TargetBroker } from "../port/target.js";
 
-/** Work that a run has handed to an end. It is written with the run's own completion, or not at all. */
+/** Work that a node has added to a run, such as a message for a send port. It is written when the run succeeds, or never. */
 export interface Staged {
   readonly broker: TargetBroker;
   /** Its place among the messages of an ordered port depends on when the run commits. */
@@ -23,8 +26,43 @@ export interface Staged {
   /** A deploy has made it out of date, so its run must be repeated. */
   readonly isOutdated?: boolean;
   operations(): Operation[];
-  /** Read once `operations` has been called, and called without `this`. */
+  /** It is called, without `this`, once the work is on disk. `operations` may set it. */
   committed?: () => void;
+}
+
+/** What the wires of one output lead to. */
+export interface Downstream {
+  /** The output has a wire at all. */
+  wired: boolean;
+  /** They lead to an acknowledge node. */
+  acknowledge: boolean;
+  /** They lead to a port, a dialog node or a dead-letter node. */
+  port: boolean;
+  /** They lead to a port that keeps order. */
+  orderedPort: boolean;
+  /** The ids of nodes that are a message's only destination, and tell nothing of a delivery. */
+  blindDestinations?: Set<string>;
+  /** Why these wires could not prove a delivery, given the broker's `confirmingTypes`. */
+  problem?(confirmingTypes: string[]): string | undefined;
+  /** The `msg` paths from which the nodes on the way take their address. */
+  addressPaths?: string[];
+  /** Nodes on the way that cannot do what they seem to. */
+  warnings: { kind: "qos" | "mqttVersion" | "response"; text: string }[];
+}
+
+/** What `wires/` knows of a run's way through the flow. */
+export interface Trail {
+  /** Adds to the fault where the message is, or where it stopped, and what to do about that. */
+  explain(fault: Fault): Fault;
+  /** Stops following the run. */
+  close(succeeded: boolean): void;
+}
+
+/** One output of a node, on which a port starts its runs. */
+export interface Output {
+  downstream(): Downstream;
+  /** Sends the message and follows it, until it calls `run.conclude` or `run.abandon` or the trail is closed. */
+  follow(msg: Msg, run: Run): Trail;
 }
 
 /** What a run, and the nodes that it visits, need of the broker. */
@@ -44,22 +82,17 @@ export interface RunningPort extends ReportingPort {
   readonly retryNow: () => void;
 }
 
-/** Why the port must hold its messages, among the nodes after it. */
-export function problemOnWires({ output, broker }: RunningPort): string | undefined {
-  return output.downstream().problem?.(broker.settings.confirmingTypes);
-}
-
+/** A run is abandoned when something that is no fault of its message, such as a deploy, interrupts it. */
 export type Conclusion = "succeeded" | "abandoned" | Fault;
 
 /** How long after its timeout an attempt's answer is still listened for, at least. */
 const LATE_ANSWER_MS = 60_000;
 
-/** All that follows from a port sending one stored message down its wires. */
 export class Run {
   readonly staged: Staged[] = [];
   /** The id of the message that it runs, or of the batch. */
   subject = "";
-  /** The message at an acknowledge node. */
+  /** The destination's answer, as it reached an acknowledge node. */
   reply?: Reply;
   /** How many of its messages a route table let go on purpose. */
   unrouted = 0;
@@ -70,7 +103,9 @@ export class Run {
   private fault?: Fault;
   /** Why a send port would not take the message, which matters only if nothing else does. */
   private refusal?: Fault;
+  /** A run that reaches no end fails as having no route. */
   private reachedEnd = false;
+  /** An end has shown what became of the delivery. */
   private answered = false;
   private closed = false;
   private trail?: Trail;
@@ -84,7 +119,7 @@ export class Run {
     readonly isAttempt: boolean,
   ) {}
 
-  /** Being quiet does not end it yet. */
+  /** It is an attempt with no answer so far, so it goes on even if no node is at work on it. */
   get awaitsAnswer(): boolean {
     return this.isAttempt && !this.answered && this.fault === undefined;
   }
@@ -94,6 +129,7 @@ export class Run {
     return this.port.overdue.has(this);
   }
 
+  /** Sends the message. `finish` is called once, when the run has ended or after `milliseconds`. */
   start(output: Output, msg: Msg, milliseconds: number, finish: (conclusion: Conclusion) => void): void {
     // What an earlier node left on the message must not be taken for this run's result.
     if (msg.statusCode !== undefined && output.downstream().acknowledge) {
@@ -110,23 +146,26 @@ export class Run {
     else this.trail = trail;
   }
 
+  /** Where the wires lead to no acknowledge node, handing the message on counts as the answer to an attempt. */
   stage(staged: Staged, answers = !this.port.output.downstream().acknowledge): void {
     this.staged.push(staged);
     this.reachedEnd = true;
     this.answered ||= answers;
   }
 
+  /** The message has reached an acknowledge node, which has found this fault in the reply, or none. */
   acknowledge(fault: Fault | undefined, reply: Reply): void {
     this.reachedEnd = this.answered = true;
     if (this.fault === undefined) this.reply = reply;
     if (fault) this.recordFault(fault);
   }
 
-  /** The worst outcome wins. */
+  /** The run will fail. The first fault is kept, unless a later one rules out a retry. */
   recordFault(fault: Fault): void {
     if (!this.fault || (fault.final && !this.fault.final)) this.fault = fault;
   }
 
+  /** A send port would not take the message. */
   noteRefusal(fault: Fault): void {
     this.refusal ??= fault;
   }
@@ -137,12 +176,13 @@ export class Run {
     else this.recordFault(fault);
   }
 
+  /** A route table has let the message go on purpose. */
   discard(): void {
     this.discarded++;
     this.reachedEnd = this.answered = true;
   }
 
-  /** The run is quiet, or `fault` has ended it. */
+  /** Ends the run, because no node is at work on it any more, or because of `fault`. */
   conclude(fault?: Fault): void {
     if (fault) this.recordFault(fault);
     else if (this.staged.length === 0 && isAnswerToCaller(this.job, this.fault, this.reply)) this.fault = undefined;
@@ -168,6 +208,7 @@ export class Run {
     const what = this.isAttempt ? "The delivery was not acknowledged" : "The run did not end";
     const fault = this.fault ?? this.refusal ?? this.explained("timeout", `${what} within ${seconds} s.`);
     if (fault.reason !== "timeout" || !this.onLateSuccess) return this.close(fault);
+    // The attempt fails now, but its message is still followed, because a late answer saves sending it again.
     const { finish } = this;
     this.finish = undefined;
     const listenFor = Math.max(milliseconds, LATE_ANSWER_MS);
@@ -187,13 +228,13 @@ export class Run {
   }
 }
 
-/** To a two-way caller a 404 is an answer like any other, and nothing that an operator needs to look at. */
+/** To a two-way caller a refusal, such as a 404, is an answer like any other, and nothing that an operator needs to look at. */
 export function isAnswerToCaller(job: Job, fault: Fault | undefined, reply: Reply | undefined): boolean {
   const isRefusal = fault?.reason === "transport" && fault.final === true && reply?.declines === true;
   return isRefusal && awaitsReply(job);
 }
 
-/** Node-RED counts the errors on one message, and skips Catch nodes at the tenth. */
+/** Node-RED counts the errors on one message and skips Catch nodes at the tenth, so each run starts without one. */
 function forgetCaughtError(msg: Msg): void {
   const { error } = msg;
   if (typeof error !== "object" || error === null || !("source" in error)) return;
@@ -201,33 +242,7 @@ function forgetCaughtError(msg: Msg): void {
   delete msg.error;
 }
 
-/** What the wires of one output lead to. */
-export interface Downstream {
-  wired: boolean;
-  acknowledge: boolean;
-  /** A port, a dialog node or a dead-letter node. */
-  port: boolean;
-  orderedPort: boolean;
-  /** The ids of nodes that are a message's only destination, and tell nothing of a delivery. */
-  blindDestinations?: Set<string>;
-  /** Why these wires could not prove a delivery, given the broker's `confirmingTypes`. */
-  problem?(confirmingTypes: string[]): string | undefined;
-  /** The `msg` paths from which the nodes on the way take their address. */
-  addressPaths?: string[];
-  /** Nodes on the way that cannot do what they seem to. */
-  warnings: { kind: "qos" | "mqttVersion" | "response"; text: string }[];
-}
-
-/** A run's way through the flow, as those who follow it know it. */
-export interface Trail {
-  /** Adds to the fault where the message is, or where it stopped, and what to do about that. */
-  explain(fault: Fault): Fault;
-  close(succeeded: boolean): void;
-}
-
-/** One output of a node, on which a port starts its runs. */
-export interface Output {
-  downstream(): Downstream;
-  /** Sends the message and follows it, until it calls `run.conclude` or `run.abandon` or the trail is closed. */
-  follow(msg: Msg, run: Run): Trail;
+/** What is wrong with the nodes after a port, such that it must hold its messages. */
+export function problemOnWires({ output, broker }: RunningPort): string | undefined {
+  return output.downstream().problem?.(broker.settings.confirmingTypes);
 }
