@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { messageOf, type Failure } from "../model/failure.js";
 import { MIB } from "../model/message.js";
 import type { Address } from "./postgres/address.js";
-import { causeOf, Session } from "./postgres/link.js";
+import { causeOf, Session } from "./postgres/session.js";
 import { migrate } from "./postgres/schema.js";
 import { byteaArray, toOptionalText, toTerm } from "./postgres/values.js";
 import { openFile, statement, type Connection, type OpenFile } from "./sqlite/open.js";
@@ -14,15 +14,15 @@ export interface Copied {
   records: number;
 }
 
-type Source = Record<string, unknown> & { meta?: Buffer; body?: Buffer };
+type SqliteRow = Record<string, unknown> & { meta?: Buffer; body?: Buffer };
 
 const CHUNK = 2000;
 const CHUNK_BYTES = 16 * MIB;
 
-function* chunksOf(db: Connection, sql: string): Generator<Source[]> {
-  let chunk: Source[] = [];
+function* chunksOf(db: Connection, sql: string): Generator<SqliteRow[]> {
+  let chunk: SqliteRow[] = [];
   let bytes = 0;
-  for (const row of statement<Source>(db, sql).iterate()) {
+  for (const row of statement<SqliteRow>(db, sql).iterate()) {
     chunk.push(row);
     bytes += (row.meta?.length ?? 0) + (row.body?.length ?? 0);
     if (chunk.length < CHUNK && bytes < CHUNK_BYTES) continue;
@@ -33,7 +33,7 @@ function* chunksOf(db: Connection, sql: string): Generator<Source[]> {
 }
 
 /** Puts the named texts and times of a row into their stored form. JSON has no Infinity. */
-function stored(row: Source, texts: string[], times: string[]): Source {
+function stored(row: SqliteRow, texts: string[], times: string[]): SqliteRow {
   const changed = { ...row };
   for (const name of texts) changed[name] = toOptionalText(row[name] as string | null);
   for (const name of times)
@@ -41,7 +41,7 @@ function stored(row: Source, texts: string[], times: string[]): Source {
   return changed;
 }
 
-function storedMessage(row: Source): Source {
+function storedMessage(row: SqliteRow): SqliteRow {
   const failure = row.failure === null ? undefined : (JSON.parse(row.failure as string) as Failure);
   // What is active in a stopped store was in flight when its process died.
   const crash = row.state === CODE.active ? { state: CODE.queued, crashes: (row.crashes as number) + 1 } : {};
@@ -51,45 +51,51 @@ function storedMessage(row: Source): Source {
   return { ...stored(columns, texts, times), meta: undefined, body: undefined };
 }
 
-const INSERT_MESSAGES = `
-  WITH given AS (
-    SELECT json_populate_record(NULL::messages, columns) AS m, meta, body
-    FROM ROWS FROM (json_array_elements($1), unnest($2::bytea[]), unnest($3::bytea[])) g (columns, meta, body)
-  ), kept AS (INSERT INTO bodies SELECT (m).position, body FROM given)
-  INSERT INTO messages SELECT (m).position, (m).due, (m).created_at, (m).changed_at, (m).not_before, (m).queue, (m).state,
-    (m).priority, (m).claim, (m).attempts, (m).crashes, (m).size, (m).body_size, NULL, (m).id, (m).trace, (m).parent,
-    (m).lane, (m).lock, (m).reason, (m).report, (m).failure, meta FROM given`;
+/** How the rows of each table are put into their stored form. Messages and their bodies are copied apart from these. */
+const TABLES: Record<string, (row: SqliteRow) => SqliteRow> = {
+  terms: (row) => ({ ...row, term: toTerm(row.term as string) }),
+  history: (row) => row,
+  sweeps: (row) => stored(row, ["parent"], []),
+  records: (row) => stored(row, ["space", "key", "value"], ["expires"]),
+};
+
+const MESSAGE_COLUMNS = `SELECT attname AS name FROM pg_attribute
+  WHERE attrelid = 'messages'::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum`;
+
+/** It takes every column by its name, so a new one is copied too. Bytes go beside the JSON, where they would double. */
+async function insertMessagesSql(session: Session): Promise<string> {
+  const columns = await session.query<{ name: string }>(MESSAGE_COLUMNS);
+  const values = columns.map(({ name }) => (name === "meta" ? name : `(m)."${name}"`));
+  return `WITH given AS (
+      SELECT json_populate_record(NULL::messages, columns) AS m, meta, body
+      FROM ROWS FROM (json_array_elements($1), unnest($2::bytea[]), unnest($3::bytea[])) g (columns, meta, body)
+    ), kept AS (INSERT INTO bodies SELECT (m).position, body FROM given)
+    INSERT INTO messages SELECT ${values.join()} FROM given`;
+}
+
+const MESSAGES = "SELECT m.*, body FROM messages m LEFT JOIN bodies ON bodies.position = coalesce(body_at, m.position)";
 
 async function copyTables(db: Connection, session: Session): Promise<Copied> {
-  let messages = 0;
-  for (const rows of chunksOf(
-    db,
-    "SELECT m.*, body FROM messages m LEFT JOIN bodies ON bodies.position = coalesce(body_at, m.position)",
-  )) {
-    const columns = JSON.stringify(rows.map((row) => storedMessage(row)));
+  const insertMessages = await insertMessagesSql(session);
+  const copied = { messages: 0, records: 0 };
+  for (const rows of chunksOf(db, MESSAGES)) {
     const bytes = [byteaArray(rows.map(({ meta }) => meta)), byteaArray(rows.map(({ body }) => body))];
-    await session.query(INSERT_MESSAGES, [columns, ...bytes]);
-    messages += rows.length;
+    await session.query(insertMessages, [JSON.stringify(rows.map(storedMessage)), ...bytes]);
+    copied.messages += rows.length;
   }
-  async function copy(table: string, convert: (row: Source) => Source): Promise<number> {
-    let count = 0;
+  for (const [table, convert] of Object.entries(TABLES)) {
     for (const rows of chunksOf(db, `SELECT * FROM ${table}`)) {
       const sql = `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1)`;
       await session.query(sql, [JSON.stringify(rows.map(convert))]);
-      count += rows.length;
+      if (table === "records") copied.records += rows.length;
     }
-    return count;
   }
-  await copy("terms", (row) => ({ ...row, term: toTerm(row.term as string) }));
-  await copy("history", (row) => row);
-  await copy("sweeps", (row) => stored(row, ["parent"], []));
-  const records = await copy("records", (row) => stored(row, ["space", "key", "value"], ["expires"]));
   await session.script(`
     SELECT setval('last_position', greatest(max(position), (SELECT max(up_to) FROM sweeps), 0)),
       setval('last_arrival', coalesce(max(created_at), 0)::bigint)
     FROM messages;
     SELECT advance_lanes(ARRAY(SELECT lane_head(queue, lane, state) FROM messages WHERE lane_head(queue, lane, state) IS NOT NULL))`);
-  return { messages, records };
+  return copied;
 }
 
 async function copyInto(db: Connection, address: Address): Promise<Copied> {

@@ -1,14 +1,19 @@
-import { conflictIn, type Update } from "./operations.js";
-import type { Store } from "./store.js";
+import type { Reads } from "./driver.js";
+import { conflictIn, type Refusal, type Unit, type Update } from "./operations.js";
 import type { Downtime } from "./timeline.js";
 
 const CHUNK = 500;
+
+interface RetryStore {
+  read: Pick<Reads, "counts" | "list">;
+  commit(unit: Unit): Promise<Refusal | undefined>;
+}
 
 /**
  * Takes a downtime that has only now become known off the retries and timers that waited through it. The store time
  * cannot make up for it, since that would also age what has come since. @throws if the store is away
  */
-export async function creditDowntime(store: Store, { before, uncounted }: Downtime): Promise<void> {
+export async function creditDowntime(store: RetryStore, { before, uncounted }: Downtime): Promise<void> {
   const counts = await store.read.counts();
   const queues = [...new Set(counts.filter(({ state }) => state === "retrying").map(({ queue }) => queue))];
   for (let after: number | undefined; queues.length > 0;) {

@@ -3,9 +3,10 @@ import type { SharedClock } from "../model/clock.js";
 import type { Failure, Reason } from "../model/failure.js";
 import type { HistoryEntry, Refusal, State, Unit } from "./operations.js";
 
-/** A request for messages to run. */
+/** A port's request to claim messages from its queue. The store answers each with a `Supply`. */
 export interface Demand {
   queue: number;
+  /** The most messages that it takes. */
   limit: number;
   /** Claiming stops once the bodies reach this size, so at least one message is always given. */
   bytes: number;
@@ -15,7 +16,7 @@ export interface Demand {
   freshFirst?: boolean;
   /** Of the messages that were never tried, take the newest first. */
   newestFirst?: boolean;
-  /** Its messages are copied to other queues, so it gets few or none while the disk is nearly full. */
+  /** The port copies its messages to other queues, so it gets few or none while the disk is nearly full. */
   makesCopies?: boolean;
   /** Claim nothing while another instance has active messages in this queue. */
   exclusive?: boolean;
@@ -37,7 +38,7 @@ export interface Claimed {
   body: Uint8Array;
 }
 
-/** The answer to one demand. Retries come in order of their due time, the rest in order of arrival. */
+/** The messages that were claimed for one demand. Retries come in order of their due time, the rest in order of arrival. */
 export interface Supply {
   queue: number;
   messages: Claimed[];
@@ -116,11 +117,11 @@ export interface StoredRecord {
 export interface Reads {
   message(id: string): Promise<StoredMessage | undefined>;
   body(id: string): Promise<Uint8Array | undefined>;
-  /** Oldest first. */
+  /** Gives the oldest entry first. */
   history(id: string): Promise<HistoryEntry[]>;
   /** Newest first, unless the query says otherwise. */
   list(query: Query): Promise<StoredMessage[]>;
-  /** Kept up to date by every write, so it never scans. Counts of zero are left out. */
+  /** Every write keeps the counts up to date, so this never scans. Counts of zero are left out. */
   counts(): Promise<Count[]>;
   /**
    * The waiting messages that directly follow a lane's active head, in order, unclaimed. The first `skip` are left out
@@ -130,7 +131,7 @@ export interface Reads {
   record(space: string, key: string, now: number): Promise<string | undefined>;
   /** In order of key, past the key `after`. */
   records(space: string, after: string, limit: number, now: number): Promise<StoredRecord[]>;
-  /** Bytes on disk. */
+  /** How many bytes the store takes on disk. */
   size(): Promise<number>;
 }
 

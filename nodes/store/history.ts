@@ -16,7 +16,7 @@ const COMPARED_LENGTH = 1000;
 const withoutNumbers = (text: string): string => text.replace(/[\w+/=-]+/g, (word) => (/\d/.test(word) ? "0" : word));
 
 /**
- * What is the same for equal failures. A new line replaces the one with its likeness, unless a line that has none,
+ * A digest that is the same for equal failures. A new line replaces the one with its likeness, unless a line that has none,
  * such as an operator's, has come between them.
  */
 export function likenessOf({ event, failure }: HistoryEntry): string | null {

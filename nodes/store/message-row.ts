@@ -1,4 +1,5 @@
 import type { Failure } from "../model/failure.js";
+import type { AllFields } from "./all-fields.js";
 import type { StoredMessage } from "./driver.js";
 import type { State } from "./operations.js";
 import { CODE, stateOf } from "./state-codes.js";
@@ -21,7 +22,7 @@ export interface MessageRow {
   meta: Uint8Array;
 }
 
-export function storedMessageOf(row: MessageRow): StoredMessage {
+export function storedMessageOf(row: MessageRow): AllFields<StoredMessage> {
   return {
     id: row.id,
     position: row.position,

@@ -26,12 +26,12 @@ export interface HistoryEntry {
 export const HISTORY_LIMIT = 128;
 
 /**
- * A release, discard or hasten may concern millions of messages, so it changes only this many at a time. The store
- * keeps a note of the rest, and goes on with each demand on that queue and with each call of `prune`.
+ * A `release`, `discard` or `hasten` is a sweep: it may concern millions of messages, so it changes only this many at a
+ * time. The store keeps a note of the rest, and goes on with each demand on that queue and each call of `prune`.
  */
 export const SWEEP_CHUNK = 1000;
 
-/** Conflicts if the id exists. */
+/** Adds a message. Its guard fails if the id exists. */
 export interface Insert {
   op: "insert";
   id: string;
@@ -59,7 +59,7 @@ export interface Insert {
   terms: string[];
 }
 
-/** Conflicts unless the message is in `queue`, and is either active under `claim` or in one of `states`. */
+/** Changes a message. Its guard is that the message is in `queue`, and active under `claim` or in one of `states`. */
 export interface Update {
   op: "update";
   id: string;
@@ -78,10 +78,10 @@ export interface Update {
   /** Set with `failure`: the earliest time to which `hasten` may bring the retry forward. */
   notBefore?: number;
   meta?: Uint8Array;
-  /** Added to those that it has. */
+  /** Search terms, which are added to those that the message has. */
   terms?: string[];
   history?: HistoryEntry;
-  /** A new place. The message keeps its time of arrival, and gives up its lock if the queue changes. */
+  /** Moves the message to another queue or lane. It keeps its time of arrival, and gives up its lock if the queue changes. */
   move?: { queue: number; lane: string | undefined };
 }
 
@@ -98,7 +98,10 @@ export interface Unstage {
   parent: string;
 }
 
-/** Makes due at once, or at their `notBefore`, the retries of a queue that were scheduled at or after `since`. */
+/**
+ * Brings retries forward, as when a destination is back: those of the queue that were scheduled at or after `since`
+ * become due at once, or at their `notBefore`.
+ */
 export interface Hasten {
   op: "hasten";
   queue: number;
@@ -114,8 +117,9 @@ export interface Put {
   value: string | null;
   /** From this time on the record counts as absent. */
   expires?: number;
-  /** Conflicts unless the record has this value; null means absent. Left out, anything will do. */
+  /** The guard: the record must have this value; null means absent. Left out, anything will do. */
   expect?: string | null;
+  /** Skip this operation, and not the whole unit, if its guard fails. */
   optional?: boolean;
 }
 

@@ -8,16 +8,16 @@ const RECORD = { space: "clock", key: "timeline" };
 const SAVE_GAP_MS = 1000;
 const REFRESH_TIMEOUT_MS = 2000;
 
-interface Saved {
+interface SavedClock {
   timeline: Timeline;
   at: number;
 }
 
-type Source = Reads & { sharedClock?(): Promise<SharedClock> };
+type ClockSource = Reads & { sharedClock?(): Promise<SharedClock> };
 
-async function savedIn(store: Reads): Promise<Saved> {
+async function savedIn(store: Reads): Promise<SavedClock> {
   const text = await store.record(RECORD.space, RECORD.key, 0);
-  if (text !== undefined) return JSON.parse(text) as Saved;
+  if (text !== undefined) return JSON.parse(text) as SavedClock;
   // A store without the record has only times that are dates.
   const queues = [...new Set((await store.counts()).map(({ queue }) => queue))];
   const [newest] = queues.length > 0 ? await store.list({ queues, limit: 1 }) : [];
@@ -34,7 +34,9 @@ export class StoreClock implements Clock {
 
   private timeline: Timeline = [{ from: 0, offset: 0 }];
   private shared?: SharedClock;
+  /** How far the store time is ahead of the process's steady clock. */
   private shift = 0;
+  /** The time from which a step moves the dates: see `step` in timeline.ts. */
   private since = 0;
   /** How far this machine's wall clock is ahead of the reference clock. */
   private localOffset = 0;
@@ -82,7 +84,7 @@ export class StoreClock implements Clock {
   }
 
   /** @throws if the store is away */
-  async set(store: Source): Promise<void> {
+  async set(store: ClockSource): Promise<void> {
     const shared = "sharedClock" in store ? await store.sharedClock?.() : undefined;
     const saved = await savedIn(store);
     this.shared = shared;
@@ -97,7 +99,7 @@ export class StoreClock implements Clock {
   }
 
   /** Reads a shared clock afresh. Gives false if its database does not answer soon. */
-  async refresh(store: Source): Promise<boolean> {
+  async refresh(store: ClockSource): Promise<boolean> {
     if (!this.shared) return true;
     let cancel: Cancel | undefined;
     return new Promise<boolean>((resolve) => {
@@ -109,7 +111,7 @@ export class StoreClock implements Clock {
     }).finally(() => cancel?.());
   }
 
-  /** Looks for a step. */
+  /** Notices if the reference clock has stepped, as when it is set by hand or by NTP, and adjusts the dates. */
   check(): void {
     if (!this.isSet) return;
     const now = this.now();
@@ -124,14 +126,14 @@ export class StoreClock implements Clock {
     } else if (movedLocally !== 0) this.stepped(movedLocally);
   }
 
-  /** What to write, if a step is yet to be saved, or if the time is and `isWriting`. */
+  /** Gives the write that saves the clock, if one is due: after a step, or once a second while the store `isWriting`. */
   save(isWriting: boolean): Put | undefined {
     if (!this.isSet) return undefined;
     const at = this.now();
     if (this.timeline === this.savedTimeline && !(isWriting && at - this.savedAt >= SAVE_GAP_MS)) return undefined;
     this.savedTimeline = this.timeline;
     this.savedAt = at;
-    return { op: "put", ...RECORD, value: JSON.stringify({ timeline: this.timeline, at } satisfies Saved) };
+    return { op: "put", ...RECORD, value: JSON.stringify({ timeline: this.timeline, at } satisfies SavedClock) };
   }
 
   saveFailed(): void {

@@ -9,11 +9,16 @@ import type { Refusal, Unit } from "./operations.js";
 import { StoreClock } from "./store-clock.js";
 import type { Downtime } from "./timeline.js";
 
-/** The engine, as the store sees it. */
+/** What the store needs of the engine, which consumes its queues. */
 export interface Consumer {
-  /** How much the queue's port can take now. One that declines calls `wake` when it can take more. */
+  /**
+   * How much the queue's port can take now. It is asked for each queue that the next transaction writes to, or that was
+   * woken. A port that declines calls `wake` when it can take more.
+   */
   demand(queue: number): Demand | undefined;
+  /** Hands over what was claimed for a demand, once the transaction is synced. */
   supply(supply: Supply): void;
+  /** A `Signal` has been committed, by this instance or another. */
   signal(topic: string, data: Uint8Array): void;
   /** Counts, `problem` or `lowDisk` may have changed. `seconds` is how long a commit of this instance took. */
   changed(seconds?: number): void;
@@ -26,15 +31,17 @@ export interface StoreEvents {
   step: [milliseconds: number];
 }
 
-interface Pending {
+interface PendingUnit {
   unit: Unit;
-  insists: boolean;
+  /** It is written again after a failed transaction, and not refused. */
+  retries: boolean;
   refusal?: Refusal;
   resolve(refusal: Refusal | undefined): void;
 }
 
 const MAX_BATCH_OPERATIONS = 4096;
 const MAX_BATCH_BYTES = 32 * MIB;
+/** How many writers are told of their commit in one turn of the event loop. `PacedQueue` says what that buys. */
 const ANSWERED_AT_ONCE = 32;
 const FIRST_RETRY_MS = 50;
 const LONGEST_RETRY_MS = 2000;
@@ -52,12 +59,13 @@ export class Store extends EventEmitter<StoreEvents> {
   readonly clock: StoreClock;
 
   private readonly driver: Driver;
-  private readonly answers = new PacedQueue<Pending>(ANSWERED_AT_ONCE, ({ resolve, refusal }) => resolve(refusal));
-  private pending: Pending[] = [];
+  private readonly answers = new PacedQueue<PendingUnit>(ANSWERED_AT_ONCE, ({ resolve, refusal }) => resolve(refusal));
+  private pending: PendingUnit[] = [];
   /** Queues that may have something to claim. */
   private readonly awakened = new Set<number>();
   private readonly nextDue = new Map<number, number>();
-  private readonly known = new Set<number>();
+  /** Every queue that has ever been woken. */
+  private readonly knownQueues = new Set<number>();
   private readonly dueAlarm: Alarm;
   private readonly retryAlarm: Alarm;
   private readonly stopWatching: Cancel;
@@ -74,7 +82,7 @@ export class Store extends EventEmitter<StoreEvents> {
   ) {
     super();
     const listener = {
-      changed: (queues = [...this.known]) => {
+      changed: (queues = [...this.knownQueues]) => {
         for (const queue of queues) this.wake(queue);
         consumer.changed();
       },
@@ -112,9 +120,9 @@ export class Store extends EventEmitter<StoreEvents> {
     return this.clock.isSet ? work() : this.setClock().then(work, work);
   }
 
-  /** Has the consumer asked for its demand on this queue. */
+  /** Makes the next transaction ask the consumer for a demand on this queue. */
   wake(queue: number): void {
-    this.known.add(queue);
+    this.knownQueues.add(queue);
     this.awakened.add(queue);
     if (this.problem === undefined) this.schedule();
     else this.retryAlarm.after(this.retryWait);
@@ -123,17 +131,17 @@ export class Store extends EventEmitter<StoreEvents> {
   async prune(retention: Retention): Promise<Pruned> {
     const pruned = await this.call("be pruned", () => this.driver.prune(retention));
     // Claims that the disk had no space for may fit now.
-    if (this.lowDisk) for (const queue of this.known) this.wake(queue);
+    if (this.lowDisk) for (const queue of this.knownQueues) this.wake(queue);
     this.lowDisk = pruned.lowDisk;
     return pruned;
   }
 
-  /** Gives what is pending one more try. */
+  /** Tries once more to write what is pending, and refuses what is then left. */
   async close(): Promise<void> {
     this.stopWatching();
     this.dueAlarm.close();
     this.retryAlarm.close();
-    // A step that is not saved now would pass for downtime at the next start.
+    // A step of the wall clock that is not saved now would pass for downtime at the next start.
     if (this.problem === undefined && (await this.clock.refresh(this.driver))) this.saveClock(!this.lowDisk);
     this.schedule();
     while (this.flushing || this.scheduled) await (this.flushing ?? new Promise(setImmediate));
@@ -167,13 +175,13 @@ export class Store extends EventEmitter<StoreEvents> {
     const put = this.clock.save(isWriting);
     if (!put) return;
     const resolve = (refusal: Refusal | undefined): void => refusal && this.clock.saveFailed();
-    this.pending.push({ unit: { operations: [put] }, insists: false, resolve, refusal: undefined });
+    this.pending.push({ unit: { operations: [put] }, retries: false, resolve, refusal: undefined });
   }
 
   private stepped(milliseconds: number, downtime: Downtime | undefined): void {
     if (this.closed) return;
     // A port that is waiting for a time of day has to look again.
-    for (const queue of this.known) this.wake(queue);
+    for (const queue of this.knownQueues) this.wake(queue);
     this.schedule();
     this.consumer.changed();
     this.emit("step", milliseconds);
@@ -185,10 +193,10 @@ export class Store extends EventEmitter<StoreEvents> {
     return { kind: "error", message: this.problem ?? "the broker has stopped" };
   }
 
-  private enqueue(unit: Unit, insists: boolean): Promise<Refusal | undefined> {
+  private enqueue(unit: Unit, retries: boolean): Promise<Refusal | undefined> {
     if (this.closed) return Promise.resolve(this.closedRefusal());
     this.schedule();
-    return new Promise((resolve) => this.pending.push({ unit, insists, resolve, refusal: undefined }));
+    return new Promise((resolve) => this.pending.push({ unit, retries, resolve, refusal: undefined }));
   }
 
   private schedule(): void {
@@ -211,7 +219,7 @@ export class Store extends EventEmitter<StoreEvents> {
     });
   };
 
-  private takePending(): Pending[] {
+  private takePending(): PendingUnit[] {
     let count = 0;
     let operations = 0;
     let bytes = 0;
@@ -237,7 +245,7 @@ export class Store extends EventEmitter<StoreEvents> {
     return queues.flatMap((queue) => this.consumer.demand(queue) ?? []);
   }
 
-  private async write(taken: Pending[], demands: Demand[]): Promise<void> {
+  private async write(taken: PendingUnit[], demands: Demand[]): Promise<void> {
     const began = performance.now();
     let result: BatchResult;
     try {
@@ -253,24 +261,24 @@ export class Store extends EventEmitter<StoreEvents> {
     this.retryWait = FIRST_RETRY_MS;
     this.answer(taken, new Map(result.refusals));
     for (const supply of result.supplies) this.supply(supply);
-    for (const queue of recovered ? this.known : result.unlocked) this.wake(queue);
+    for (const queue of recovered ? this.knownQueues : result.unlocked) this.wake(queue);
     if (this.pending.length > 0) this.schedule();
     this.consumer.changed(taken.length > 0 ? (performance.now() - began) / 1000 : undefined);
   }
 
-  private failed(taken: Pending[], demands: Demand[], message: string): void {
+  private failed(taken: PendingUnit[], demands: Demand[], message: string): void {
     this.problem = message;
     // Units beyond this batch are answered too, so that no sender waits behind outcomes that cannot be written.
     const waiting = taken.concat(this.pending);
-    for (const { insists, resolve } of waiting) if (!insists) resolve({ kind: "error", message });
-    this.pending = waiting.filter(({ insists }) => insists);
+    for (const { retries, resolve } of waiting) if (!retries) resolve({ kind: "error", message });
+    this.pending = waiting.filter(({ retries }) => retries);
     for (const { queue } of demands) this.awakened.add(queue);
     this.retryAlarm.after(this.retryWait);
     this.retryWait = Math.min(this.retryWait * 2, LONGEST_RETRY_MS);
     this.consumer.changed();
   }
 
-  private answer(taken: Pending[], refusals: Map<number, Refusal>): void {
+  private answer(taken: PendingUnit[], refusals: Map<number, Refusal>): void {
     taken.forEach((pending, index) => {
       this.answers.add(pending);
       pending.refusal = refusals.get(index);

@@ -6,7 +6,7 @@ export interface Address {
   url: string;
   tls: Tls;
   schema: string;
-  /** For messages. It does not. */
+  /** Names the store in errors and logs. It never holds the password. */
   label: string;
 }
 

@@ -10,7 +10,7 @@ import { socketOptionsOf } from "./tls.js";
 const NOT_AUTHORIZED = "28000";
 
 type Cause = "no-tls" | "untrusted" | "wrong-host" | "handshake" | "not-authorized" | "other";
-interface Refusal {
+interface ConnectFailure {
   cause: Cause;
   error: unknown;
 }
@@ -23,7 +23,7 @@ const ADVICE: Partial<Record<Cause, string>> = {
     "Connect by a name that is in the certificate, or use sslmode=verify-ca&uselibpqcompat=true with sslrootcert=FILE to check only its authority",
 };
 
-function causeOfRefusal(error: unknown, plain: Socket, current: unknown): Cause {
+function causeOfFailure(error: unknown, plain: Socket, current: unknown): Cause {
   const { code = "" } = error as { code?: string };
   if (code === NOT_AUTHORIZED) return "not-authorized";
   // A server declines TLS with a single byte.
@@ -34,7 +34,7 @@ function causeOfRefusal(error: unknown, plain: Socket, current: unknown): Cause 
 }
 
 /** The client library can bind a login to the TLS connection, but cannot insist on it. Gives the check for afterwards. */
-function insistOnChannelBinding({ connection }: Client): () => void {
+function requireChannelBinding({ connection }: Client): () => void {
   const unbound = new Error(
     "channel_binding=require needs TLS and a login by SCRAM password, which the server did not ask for",
   );
@@ -54,14 +54,14 @@ async function attempt(
   address: Address,
   config: ClientConfig,
   ssl: ConnectionOptions | false,
-): Promise<Client | Refusal> {
+): Promise<Client | ConnectFailure> {
   const { default: pg } = await import("pg");
   const { channel_binding, sslnegotiation } = address.tls.parameters;
   const enableChannelBinding = channel_binding === "require";
   const negotiation = { sslnegotiation: ssl && sslnegotiation === "direct" ? "direct" : "postgres" } as const;
   const client = new pg.Client({ ...config, ...negotiation, connectionString: address.url, ssl, enableChannelBinding });
   const plain = client.connection.stream as Socket;
-  const checkBinding = enableChannelBinding ? insistOnChannelBinding(client) : undefined;
+  const checkBinding = enableChannelBinding ? requireChannelBinding(client) : undefined;
   // An error that nobody listens for would end the process. The caller hears of this one as the attempt fails.
   client.on("error", () => {});
   try {
@@ -69,7 +69,7 @@ async function attempt(
     checkBinding?.();
     return client;
   } catch (error) {
-    const cause = causeOfRefusal(error, plain, client.connection.stream);
+    const cause = causeOfFailure(error, plain, client.connection.stream);
     client.connection.stream.destroy();
     return { cause, error };
   }
@@ -86,9 +86,9 @@ function withContext(options: ConnectionOptions): ConnectionOptions {
   }
 }
 
-const isRefusal = (outcome: Client | Refusal): outcome is Refusal => "cause" in outcome;
+const isFailure = (outcome: Client | ConnectFailure): outcome is ConnectFailure => "cause" in outcome;
 
-function errorOf({ cause, error }: Refusal): unknown {
+function errorOf({ cause, error }: ConnectFailure): unknown {
   const advice = ADVICE[cause];
   return advice ? new Error(`${messageOf(error).replace(/[.:\s]+$/, "")}. ${advice}`) : error;
 }
@@ -97,7 +97,7 @@ function errorOf({ cause, error }: Refusal): unknown {
 export async function connect(address: Address, config: ClientConfig): Promise<Client> {
   const { tls } = address;
   const first = await attempt(address, config, tls.use !== "never" && withContext(await socketOptionsOf(tls)));
-  if (!isRefusal(first)) return first;
+  if (!isFailure(first)) return first;
   if (tls.use === "never" && first.cause === "not-authorized" && !tls.isSocket) {
     throw new Error(
       `${messageOf(first.error)}. If the server insists on TLS, replace sslmode=disable by sslmode=verify-full`,
@@ -106,7 +106,7 @@ export async function connect(address: Address, config: ClientConfig): Promise<C
   if (tls.use !== "prefer" || first.cause === "other") throw errorOf(first);
 
   const inClear = await attempt(address, config, false);
-  if (!isRefusal(inClear)) return inClear;
+  if (!isFailure(inClear)) return inClear;
   // A server that insists on TLS says only that to the second attempt, so the first one has the true cause.
   throw errorOf(first.cause !== "no-tls" && inClear.cause === "not-authorized" ? first : inClear);
 }

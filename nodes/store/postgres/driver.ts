@@ -1,6 +1,6 @@
 import type { Driver, DriverListener, Pruned, Retention } from "../driver.js";
 import type { Address } from "./address.js";
-import { causeOf, Link } from "./link.js";
+import { causeOf, ReconnectingSession } from "./session.js";
 import { Membership } from "./membership.js";
 import { readsOver } from "./reads.js";
 import { Skew } from "./skew.js";
@@ -20,7 +20,12 @@ interface PrunedRow {
 
 export function postgresDriver(address: Address, listener: DriverListener, options: PostgresOptions = {}): Driver {
   const { leaseMs = 15_000 } = options;
-  const [writing, engine, operator] = [new Link(address), new Link(address), new Link(address)];
+  // Each has a connection of its own, so that commits, the engine's reads and an operator's never wait for each other.
+  const [writing, engine, operator] = [
+    new ReconnectingSession(address),
+    new ReconnectingSession(address),
+    new ReconnectingSession(address),
+  ];
   const skew = new Skew();
   const membership = new Membership(address, listener, skew, leaseMs, engine);
   const writer = new Writer(writing, membership);

@@ -1,10 +1,11 @@
 // Answers a query from whichever index narrows it most, so that no list reads the whole store.
+import type { WithOnly } from "../all-fields.js";
 import type { Query, StoredMessage } from "../driver.js";
 import { storedMessageOf, type MessageRow } from "../message-row.js";
 import { STATES } from "../operations.js";
 import { codesOf } from "../state-codes.js";
-import type { Cell } from "../tally.js";
-import type { Session } from "./link.js";
+import type { CountRow } from "../counts.js";
+import type { Session } from "./session.js";
 import { fromBase64, fromOptionalText, fromText, toOptionalText, toTerm, toTime } from "./values.js";
 
 /** Up to this many messages, a search looks at each; above it, it starts from the term. */
@@ -65,10 +66,15 @@ const cellsOf = (queues: string, states: string, reason: string): string =>
    WHERE c.queue = ANY (${queues}) AND c.state = ANY (${states}) AND c.reason = coalesce(${reason}, c.reason)
    GROUP BY 1, 2 HAVING sum(count) > 0`;
 
-export async function list(session: Session, query: Query): Promise<StoredMessage[]> {
+/** A new field of a query does not compile until it is named here, since a list would otherwise ignore it. */
+// prettier-ignore
+type HandledQuery = WithOnly<Query,
+  "queues" | "states" | "reason" | "trace" | "search" | "from" | "to" | "changedBy" | "oldestFirst" | "after" | "limit">;
+
+export async function list(session: Session, query: HandledQuery): Promise<StoredMessage[]> {
   const { after, oldestFirst, search, from, to, changedBy } = query;
   const scope = [query.queues, (query.states ?? STATES).flatMap(codesOf), query.reason];
-  const cells = search === undefined ? [] : await session.query<Cell>(cellsOf("$1", "$2", "$3"), scope);
+  const cells = search === undefined ? [] : await session.query<CountRow>(cellsOf("$1", "$2", "$3"), scope);
   const few = cells.reduce((sum, { count }) => sum + count, 0) <= FEW;
   const direction = oldestFirst ? "ASC" : "DESC";
   const stored = (time: number | undefined): number | null => (time === undefined ? null : toTime(time));

@@ -1,27 +1,27 @@
 import { randomUUID } from "node:crypto";
 import type { DriverListener } from "../driver.js";
 import type { Address } from "./address.js";
-import { causeOf, Link, type Session } from "./link.js";
-import { News, type Change } from "./news.js";
+import { causeOf, ReconnectingSession, type Session } from "./session.js";
+import { Notifier, type Announcement } from "./notifier.js";
 import { migrate } from "./schema.js";
 import type { Skew } from "./skew.js";
 
-const BEATS_PER_LEASE = 8;
-/** Every so many beats, all queues are looked at, in case an instance died between a commit and its notification. */
-const BEATS_PER_POLL = 3;
+const HEARTBEATS_PER_LEASE = 8;
+/** Every so many heartbeats all queues are polled, in case an instance died between a commit and its notification. */
+const HEARTBEATS_PER_POLL = 3;
 
 /** This instance among the others: its lease, and the takeover of those whose leases run out. */
 export class Membership {
   readonly id = randomUUID();
 
   /** It has a connection of its own, so that no long write or read delays a renewal. */
-  private readonly link: Link;
-  private readonly news: News;
+  private readonly connection: ReconnectingSession;
+  private readonly notifier: Notifier;
   private joining?: Promise<void>;
   private joined = false;
   private timer?: NodeJS.Timeout;
-  private beats = 0;
-  private troubled = false;
+  private heartbeats = 0;
+  private lastRenewalFailed = false;
   private closed = false;
 
   constructor(
@@ -30,10 +30,10 @@ export class Membership {
     private readonly skew: Skew,
     private readonly leaseMs: number,
     /** The connection for statements that may wait for others. */
-    private readonly upkeep: Link,
+    private readonly upkeep: ReconnectingSession,
   ) {
-    this.link = new Link(address, (session) => this.prepare(session));
-    this.news = new News(this.id, address, upkeep, listener);
+    this.connection = new ReconnectingSession(address, (session) => this.prepare(session));
+    this.notifier = new Notifier(this.id, address, upkeep, listener);
   }
 
   /** Resolves once the store is ready and this instance is known to the others. */
@@ -41,7 +41,7 @@ export class Membership {
     return (this.joining ??= this.enrol().then(
       () => {
         this.joined = true;
-        this.beatSoon();
+        this.scheduleHeartbeat();
       },
       (error: unknown) => {
         this.joining = undefined;
@@ -50,19 +50,19 @@ export class Membership {
     ));
   }
 
-  /** Also after its work was taken over, once it has forgotten its claims. */
+  /** Takes a lease. An instance whose work was taken over calls this again, once it has forgotten its claims. */
   async enrol(): Promise<void> {
-    await this.link.query("SELECT enrol($1)", [this.id]);
-    if (this.joined) await this.news.collect();
+    await this.connection.query("SELECT enrol($1)", [this.id]);
+    if (this.joined) await this.notifier.collect();
   }
 
-  announce(change: Change): void {
-    this.news.announce(change);
+  announce(change: Announcement): void {
+    this.notifier.announce(change);
   }
 
-  /** Has every instance, this one too, look at all queues. */
-  stirAll(): void {
-    this.news.announceAll();
+  /** Makes every instance, this one too, look at all its queues. */
+  wakeAll(): void {
+    this.notifier.announceAll();
     this.listener.changed();
   }
 
@@ -73,10 +73,10 @@ export class Membership {
     await this.joining?.catch(() => {});
     if (this.joined)
       await this.upkeep.query("SELECT leave($1)", [this.id]).then(
-        () => this.news.close(true),
+        () => this.notifier.close(true),
         (error: unknown) => this.report("give up its lease", error),
       );
-    await Promise.all([this.news.close(false), this.link.close()]);
+    await Promise.all([this.notifier.close(false), this.connection.close()]);
   }
 
   /** The format is checked for each new connection: the store may have been restored or upgraded meanwhile. */
@@ -84,40 +84,40 @@ export class Membership {
     await session.script("BEGIN");
     await migrate(session, this.address.schema);
     await session.script("COMMIT");
-    await this.news.listen(session);
+    await this.notifier.listen(session);
     await this.skew.measure(session);
   }
 
-  private beatSoon(): void {
-    if (!this.closed) this.timer = setTimeout(() => void this.beat(), this.leaseMs / BEATS_PER_LEASE);
+  private scheduleHeartbeat(): void {
+    if (!this.closed) this.timer = setTimeout(() => void this.heartbeat(), this.leaseMs / HEARTBEATS_PER_LEASE);
   }
 
-  private async beat(): Promise<void> {
+  private async heartbeat(): Promise<void> {
     const lease = `${this.leaseMs} milliseconds`;
-    let stir = ++this.beats % BEATS_PER_POLL === 0 || this.troubled;
+    let wake = ++this.heartbeats % HEARTBEATS_PER_POLL === 0 || this.lastRenewalFailed;
     try {
       const renewal = "SELECT * FROM renew($1, $2)";
-      const { enrolled, overdue } = await this.link.row<{ enrolled: boolean; overdue: boolean }>(renewal, [
+      const { enrolled, overdue } = await this.connection.row<{ enrolled: boolean; overdue: boolean }>(renewal, [
         this.id,
         lease,
       ]);
-      await this.skew.measure(await this.link.session());
-      this.troubled = false;
-      stir ||= !enrolled;
+      await this.skew.measure(await this.connection.session());
+      this.lastRenewalFailed = false;
+      wake ||= !enrolled;
       if (overdue) void this.takeOver(lease);
-      void this.news.collect();
+      void this.notifier.collect();
     } catch (error) {
       if (!this.closed) this.report("renew its lease", error);
-      stir = this.troubled = true;
+      wake = this.lastRenewalFailed = true;
     }
-    if (stir && !this.closed) this.listener.changed();
-    this.beatSoon();
+    if (wake && !this.closed) this.listener.changed();
+    this.scheduleHeartbeat();
   }
 
   private async takeOver(lease: string): Promise<void> {
     try {
       await this.upkeep.query("SELECT take_over($1)", [lease]);
-      if (!this.closed) this.stirAll();
+      if (!this.closed) this.wakeAll();
     } catch (error) {
       if (!this.closed) this.report("take over from another instance", error);
     }

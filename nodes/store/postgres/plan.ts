@@ -1,13 +1,19 @@
+import type { WithOnly } from "../all-fields.js";
 import type { Demand } from "../driver.js";
 import { likenessOf } from "../history.js";
 import { HISTORY_LIMIT, type Insert } from "../operations.js";
 import { sizeOf } from "../size.js";
 import { CODE } from "../state-codes.js";
-import type { Draft, Entry } from "./draft.js";
+import type { Changeset, MessageChange } from "./changeset.js";
 import { laneName, type Row } from "./rows.js";
 import { byteaArray, toTerm, toText } from "./values.js";
 
-export type NewEntry = Entry & { insert: Insert };
+export type NewMessage = MessageChange & { insert: Insert };
+
+/** A new field of a demand does not compile until it is named here. It also needs a place in the SQL type `demand`. */
+// prettier-ignore
+type HandledDemand = WithOnly<Demand,
+  "queue" | "limit" | "bytes" | "room" | "freshFirst" | "newestFirst" | "exclusive" | "makesCopies">;
 
 const LARGEST_INT = 2 ** 31 - 1;
 
@@ -16,8 +22,11 @@ function compact(parts: Record<string, unknown[]>): object {
   return Object.fromEntries(Object.entries(parts).filter(([, list]) => list.length > 0));
 }
 
-/** What inserts and updates both write. The rest is assigned, which is far cheaper than a spread. */
-function columnsOf({ row, failure }: Entry): Record<string, unknown> {
+/**
+ * The columns that inserts and updates both write. Callers assign their own columns to the result, since spreading it into
+ * a new object costs about 6 microseconds for each row.
+ */
+function columnsOf({ row, failure }: MessageChange): Record<string, unknown> {
   return {
     queue: row.queue,
     state: row.state,
@@ -34,37 +43,37 @@ function columnsOf({ row, failure }: Entry): Record<string, unknown> {
   };
 }
 
-function describeInsert(entry: NewEntry, direct: boolean): object {
-  const { row, insert } = entry;
-  const columns = columnsOf(entry);
+function describeInsert(change: NewMessage, direct: boolean): object {
+  const { row, insert } = change;
+  const columns = columnsOf(change);
   columns.id = row.id;
   columns.trace = insert.trace === insert.id ? undefined : toText(insert.trace);
   columns.parent = row.parent ?? undefined;
   columns.priority = insert.priority;
-  columns.size = sizeOf((entry.meta ?? insert.meta).length, insert.body.length, entry.failure?.failure);
+  columns.size = sizeOf((change.meta ?? insert.meta).length, insert.body.length, change.failure?.failure);
   columns.body_size = insert.body.length;
   columns.direct = direct;
   return columns;
 }
 
-function describeUpdate(entry: Entry): object {
-  const columns = columnsOf(entry);
-  columns.position = entry.row.position;
-  columns.version = entry.row.version;
-  columns.judged = entry.failure !== undefined;
+function describeUpdate(change: MessageChange): object {
+  const columns = columnsOf(change);
+  columns.position = change.row.position;
+  columns.version = change.row.version;
+  columns.judged = change.failure !== undefined;
   return columns;
 }
 
-/** A draft and its demands as the arguments of `write_batch`. */
+/** A changeset and its demands as the arguments of `write_batch`. */
 export class Plan {
   /** In the order of their positions. */
-  readonly inserts: NewEntry[] = [];
+  readonly inserts: NewMessage[] = [];
   /** The new messages that are claimed as they are inserted, if nothing in their queue is ahead of them. */
-  readonly direct = new Set<Entry>();
-  /** The queues that it writes to. */
+  readonly direct = new Set<MessageChange>();
+  /** The queues that the batch writes to. */
   readonly written: number[];
 
-  private readonly updates: Entry[] = [];
+  private readonly updates: MessageChange[] = [];
   private readonly deletes: Row[] = [];
   /** By queue: whether no other instance may work on it meanwhile. */
   private readonly queues = new Map<number, boolean>();
@@ -73,57 +82,57 @@ export class Plan {
   private withLocks = false;
 
   constructor(
-    private readonly draft: Draft,
+    private readonly changeset: Changeset,
     private readonly demands: Demand[],
   ) {
-    for (const [id, entry] of draft.entries) {
-      const found = draft.known.rows.get(id);
+    for (const [id, change] of changeset.messages) {
+      const found = changeset.snapshot.rows.get(id);
       if (found) {
         this.touch(found, found.state !== CODE.active);
         if (found.lock !== null) this.released.add(found.lock);
-        if (!entry?.before) this.deletes.push(found);
+        if (!change?.before) this.deletes.push(found);
       }
-      if (!entry) continue;
-      this.touch(entry.row, false);
-      (entry.insert ? this.inserts : this.updates).push(entry as NewEntry);
+      if (!change) continue;
+      this.touch(change.row, false);
+      (change.insert ? this.inserts : this.updates).push(change as NewMessage);
     }
     this.inserts.sort((a, b) => a.row.position - b.row.position);
-    for (const { queue } of draft.sweeps) this.queues.set(queue, true);
+    for (const { queue } of changeset.sweeps) this.queues.set(queue, true);
     this.written = [...this.queues.keys()];
     for (const { queue, exclusive } of demands) this.queues.set(queue, this.queues.get(queue) || exclusive === true);
   }
 
-  /** False if it only claims and finishes plain messages. */
+  /** Whether other instances may have something to claim after it. They do not if it only claims and finishes messages. */
   get makesWork(): boolean {
-    const waits = ({ row }: Entry): boolean => row.state <= CODE.retrying;
+    const waits = ({ row }: MessageChange): boolean => row.state <= CODE.retrying;
     const frees = this.withLocks || this.written.some((queue) => this.queues.get(queue));
     return frees || this.inserts.length > 0 || this.updates.some(waits);
   }
 
   values(): unknown[] {
-    const { draft, inserts, updates } = this;
+    const { changeset, inserts, updates } = this;
     const demands = this.demands.map((demand) => this.describeDemand(demand));
     const plan = {
-      now: draft.now,
+      now: changeset.now,
       historyLimit: HISTORY_LIMIT,
       withLocks: this.withLocks,
       demands,
       queues: [...this.queues].sort(([a], [b]) => b - a).map(([queue, alone]) => ({ queue, alone })),
-      planned: draft.sweeps.length > 0 ? [...draft.known.rows.values()].map(({ position }) => position) : [],
+      planned: changeset.sweeps.length > 0 ? [...changeset.snapshot.rows.values()].map(({ position }) => position) : [],
       ...compact({
-        sweeps: draft.sweeps,
+        sweeps: changeset.sweeps,
         deletes: this.deletes.map(({ position, version }) => ({ position, version })),
         updates: updates.map(describeUpdate),
-        inserts: inserts.map((entry) => describeInsert(entry, this.direct.has(entry))),
+        inserts: inserts.map((change) => describeInsert(change, this.direct.has(change))),
         ...this.details(),
-        records: [...draft.records].map(([name, record]) => ({
+        records: [...changeset.records].map(([name, record]) => ({
           ...record,
-          read: draft.known.records.has(name),
-          was: draft.known.records.get(name),
+          read: changeset.snapshot.records.has(name),
+          was: changeset.snapshot.records.get(name),
         })),
         lanes: [...this.lanes],
         released: [...this.released],
-        topics: draft.signals.map(({ topic }) => toText(topic)),
+        topics: changeset.signals.map(({ topic }) => toText(topic)),
       }),
     };
     return [
@@ -131,7 +140,7 @@ export class Plan {
       byteaArray(inserts.map(({ meta, insert }) => meta ?? insert.meta)),
       byteaArray(inserts.map(({ insert }) => insert.body)),
       byteaArray(updates.map(({ meta }) => meta)),
-      byteaArray(draft.signals.map(({ data }) => data)),
+      byteaArray(changeset.signals.map(({ data }) => data)),
     ];
   }
 
@@ -142,16 +151,16 @@ export class Plan {
     this.withLocks ||= lock !== null;
   }
 
-  private describeDemand(demand: Demand): object {
+  private describeDemand(demand: HandledDemand): object {
     const { queue, limit, bytes, room, freshFirst = false, newestFirst = false, exclusive = false } = demand;
     let direct = 0;
     let directBytes = 0;
     const arrivals = this.queues.get(queue) || newestFirst ? [] : this.inserts.filter(({ row }) => row.queue === queue);
-    for (const entry of arrivals.some(({ row }) => row.state === CODE.retrying) ? [] : arrivals) {
-      const { row, insert } = entry;
+    for (const change of arrivals.some(({ row }) => row.state === CODE.retrying) ? [] : arrivals) {
+      const { row, insert } = change;
       if (row.state !== CODE.queued || row.lock !== null || direct >= limit || directBytes >= bytes) break;
       if (directBytes + insert.body.length > (room ?? Infinity)) break;
-      this.direct.add(entry);
+      this.direct.add(change);
       direct++;
       directBytes += insert.body.length;
     }
@@ -159,16 +168,17 @@ export class Plan {
     return { queue, ...most, room, freshFirst, newestFirst, exclusive, direct, directBytes };
   }
 
+  /** `at` is a message's position, or -n for the nth new message, whose position only the database knows. */
   private details(): { terms: object[]; history: object[] } {
     const terms: object[] = [];
     const history: object[] = [];
-    const add = (entry: Entry, at: number): void => {
-      for (const term of new Set(entry.terms)) terms.push({ at, term: toTerm(term) });
-      for (const line of entry.history)
+    const add = (change: MessageChange, at: number): void => {
+      for (const term of new Set(change.terms)) terms.push({ at, term: toTerm(term) });
+      for (const line of change.history)
         history.push({ at, entry: JSON.stringify(line), likeness: likenessOf(line), time: line.at });
     };
-    this.inserts.forEach((entry, index) => add(entry, -index - 1));
-    for (const entry of this.updates) add(entry, entry.row.position);
+    this.inserts.forEach((change, index) => add(change, -index - 1));
+    for (const change of this.updates) add(change, change.row.position);
     return { terms, history };
   }
 }

@@ -1,8 +1,8 @@
 import type { Claimed, Demand, Reads, StoredMessage, StoredRecord } from "../driver.js";
 import { historyEntryOf, type HistoryRow } from "../history.js";
 import { CODE } from "../state-codes.js";
-import { countsOf, type Cell } from "../tally.js";
-import type { Link, Session } from "./link.js";
+import { countsOf, type CountRow } from "../counts.js";
+import type { ReconnectingSession, Session } from "./session.js";
 import { list, MESSAGE_COLUMNS, fromStoredRow, type StoredRow } from "./listing.js";
 import { claimedOf, laneName, type Loaded } from "./rows.js";
 import { fromBase64, fromText, toText, toTime } from "./values.js";
@@ -46,7 +46,7 @@ async function followers(session: Session, demand: Demand, lane: string, skip = 
 }
 
 /** What the engine waits for goes over `engine`, so that it is never behind an operator's list or download. */
-export function readsOver(engine: Link, operator: Link): Reads {
+export function readsOver(engine: ReconnectingSession, operator: ReconnectingSession): Reads {
   const live = "coalesce(expires > $3, true)";
   return {
     async message(id): Promise<StoredMessage | undefined> {
@@ -62,7 +62,7 @@ export function readsOver(engine: Link, operator: Link): Reads {
     list: async (query) => list(await operator.session(), query),
     async counts() {
       const sql = "SELECT queue, state, reason, sum(count)::bigint AS count FROM counts GROUP BY 1, 2, 3";
-      return countsOf(await engine.query<Cell>(sql, [], "counts"));
+      return countsOf(await engine.query<CountRow>(sql, [], "counts"));
     },
     followers: async (demand, lane, skip) => followers(await engine.session(), demand, lane, skip),
     async record(space, key, now) {

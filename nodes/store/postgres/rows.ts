@@ -1,4 +1,5 @@
 import type { Failure } from "../../model/failure.js";
+import type { AllFields } from "../all-fields.js";
 import type { Claimed } from "../driver.js";
 import { fromBase64, fromText, toOptionalText } from "./values.js";
 
@@ -46,7 +47,7 @@ export function failureColumns(failure: Failure | null | undefined): FailureColu
   };
 }
 
-export function claimedOf(row: Loaded, body: Uint8Array): Claimed {
+export function claimedOf(row: Loaded, body: Uint8Array): AllFields<Claimed> {
   return {
     id: fromText(row.id),
     trace: fromText(row.trace ?? row.id),

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pendingMigrations } from "../migrations.js";
-import type { Session } from "./link.js";
+import type { Session } from "./session.js";
 
 /** "ESB1", the first half of the advisory lock under which a schema is migrated. */
 const LOCK_CLASS = 0x45534231;

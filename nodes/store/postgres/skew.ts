@@ -1,13 +1,16 @@
 import { systemClock, type SharedClock } from "../../model/clock.js";
-import type { Session } from "./link.js";
+import type { Session } from "./session.js";
 
 /** A smaller difference between two clocks is left alone. */
 const TOLERANCE_MS = 250;
 /** A smaller change is taken for the drift of this machine's clock. No lease could show it to be anything else. */
 const LEAST_STEP_MS = 15_000;
 
-/** A step of the database's clock is a gap in the renewals of every lease. A pause of this machine is in its own only. */
-const WITNESS = `SELECT FROM leases
+/**
+ * The leases that have been renewed without a gap since a time. A step of the database's clock makes a gap in every lease,
+ * so if there is one of these, it is this machine that has paused.
+ */
+const STEADY_LEASES = `SELECT FROM leases
   WHERE extract(epoch FROM steady_since) * 1000 <= $1 AND renewed_at BETWEEN now() - interval '7 seconds' AND now()`;
 
 /** Measures the database's clock, so that all instances agree on the time, whatever their own clocks say. */
@@ -34,6 +37,6 @@ export class Skew implements SharedClock {
   private async isOursOff(session: Session, change: number): Promise<boolean> {
     if (this.last === undefined) return false;
     if (Math.abs(change) < LEAST_STEP_MS) return true;
-    return change > 0 && (await session.query(WITNESS, [this.last])).length > 0;
+    return change > 0 && (await session.query(STEADY_LEASES, [this.last])).length > 0;
   }
 }

@@ -6,18 +6,20 @@ const MARK = "\u0001";
 
 /** PostgreSQL's text cannot hold NUL. This spelling keeps the order of texts. */
 export function toText(text: string): string {
-  const marked = text.includes(MARK) ? text.replaceAll(MARK, `${MARK}\u0002`) : text;
-  return (marked.includes(NUL) ? marked.replaceAll(NUL, MARK + MARK) : marked).toWellFormed();
+  return text
+    .replaceAll(MARK, `${MARK}\u0002`)
+    .replaceAll(NUL, MARK + MARK)
+    .toWellFormed();
 }
 
 export function fromText(text: string): string {
-  return text.includes(MARK) ? text.replaceAll(MARK + MARK, NUL).replaceAll(`${MARK}\u0002`, MARK) : text;
+  return text.replaceAll(MARK + MARK, NUL).replaceAll(`${MARK}\u0002`, MARK);
 }
 
 export const toOptionalText = (text: string | null | undefined): string | null => (text == null ? null : toText(text));
 export const fromOptionalText = (text: string | null): string | null => (text === null ? null : fromText(text));
 
-/** An index takes short texts only. No other text starts as the digest of a long one does. */
+/** An index takes short texts only, so a long term is stored as its digest, after a mark that `toText` never gives. */
 export function toTerm(term: string): string {
   return term.length <= 200 ? toText(term) : `${MARK}#${createHash("sha256").update(term).digest("base64")}`;
 }
@@ -41,5 +43,5 @@ export function byteaArray(items: (Uint8Array | undefined)[]): Buffer {
 /** Bytes are read as base64, since the largest body in hex would be too long for a string. */
 export const fromBase64 = (text: string): Buffer => Buffer.from(text, "base64");
 
-/** JSON has no infinity. */
+/** Times travel in JSON, which has no infinity. */
 export const toTime = (time: number): number => Math.min(Math.max(time, 0), Number.MAX_SAFE_INTEGER);

@@ -1,11 +1,12 @@
+import type { AllFields } from "../all-fields.js";
 import type { Batch, BatchResult, Claimed, Supply } from "../driver.js";
 import type { Refusal, Unit } from "../operations.js";
 import { CODE } from "../state-codes.js";
-import { Draft, type Known } from "./draft.js";
-import { readKnown, withoutReading } from "./known.js";
-import { causeOf, stateOfError, type Link, type Session } from "./link.js";
+import { Changeset } from "./changeset.js";
+import { readSnapshot, snapshotFromClaims, type Snapshot } from "./snapshot.js";
+import { causeOf, stateOfError, type ReconnectingSession, type Session } from "./session.js";
 import type { Membership } from "./membership.js";
-import { Plan, type NewEntry } from "./plan.js";
+import { Plan, type NewMessage } from "./plan.js";
 import { bodyOf } from "./reads.js";
 import { claimedOf, type Loaded, type Row } from "./rows.js";
 import { fromText } from "./values.js";
@@ -17,20 +18,24 @@ interface Written {
   unlocked: number[];
   /** The queues in which new messages were claimed directly. */
   clear: number[];
+  /** The new messages have the positions after this one. */
   base: number;
+  /** The time of arrival of the new messages. */
   arrival: number;
+  /** The id of the transaction, which is now the version of each row that it wrote. */
   version: string;
-  /** No other instance is running. */
+  /** No other instance is running, so none needs a notification. */
   alone: boolean;
 }
 
 /** A write that was sent, and whose outcome has not reached the engine. */
-interface Doubt {
+interface WriteInDoubt {
   serial: number;
   units: Unit[];
-  draft: Draft;
+  changeset: Changeset;
 }
 
+/** The SQLSTATE with which `write_batch` refuses an instance whose work another has taken over. */
 const TAKEN_OVER = "ESB01";
 /** Another instance got there first: a changed row, a deadlock, or an id that exists after all. */
 const RACE = /^(40001|40P01|23505)$/;
@@ -49,34 +54,35 @@ export class Writer {
   /** The outcomes of units that turned out to be committed after `apply` had failed, for when they come again. */
   private readonly outcomes = new WeakMap<Unit, { refusal?: Refusal }>();
   private serial = 0;
-  private doubt?: Doubt;
+  private inDoubt?: WriteInDoubt;
   /** The connection over which `active` is known to agree with the database. */
-  private agreed?: Session;
+  private reconciledOver?: Session;
 
   constructor(
-    private readonly link: Link,
+    private readonly connection: ReconnectingSession,
     private readonly membership: Membership,
   ) {}
 
   async apply(batch: Batch): Promise<BatchResult> {
-    let careful = false;
+    let readsFirst = false;
     let reconnected = false;
     for (let races = 0; ; races++) {
       await this.resolveDoubt();
       try {
-        return await this.attempt(batch, careful);
+        return await this.attempt(batch, readsFirst);
       } catch (error) {
         const state = stateOfError(error) ?? "";
-        const isUnwritable = BAD_VALUE.test(state) || (error instanceof TypeError && !this.doubt);
+        const isUnwritable = BAD_VALUE.test(state) || (error instanceof TypeError && !this.inDoubt);
         const rolledBack = state === TAKEN_OVER || RACE.test(state) || isUnwritable;
-        if (rolledBack) this.doubt = undefined;
+        if (rolledBack) this.inDoubt = undefined;
         if (races >= MOST_RACES) throw error;
         if (state === TAKEN_OVER) {
           this.active.clear();
           await this.membership.enrol();
-        } else if (RACE.test(state)) careful = true;
+        } else if (RACE.test(state)) readsFirst = true;
         else if (rolledBack) return this.applyInHalves(batch, error);
-        else if (this.doubt && !reconnected && !state.startsWith("55")) reconnected = true;
+        // A lost connection gets one more try. A lock that could not be had (class 55) has been waited for long enough.
+        else if (this.inDoubt && !reconnected && !state.startsWith("55")) reconnected = true;
         else throw error;
       }
     }
@@ -103,25 +109,27 @@ export class Writer {
     units.forEach((unit, index) => this.outcomes.set(unit, { refusal: byIndex.get(index) }));
   }
 
-  /** Asks what became of the last write. */
+  /** If the answer to the last write was lost, asks the database whether it was committed. */
   private async resolveDoubt(): Promise<void> {
-    if (!this.doubt) return;
-    const { serial, units, draft } = this.doubt;
+    if (!this.inDoubt) return;
+    const { serial, units, changeset } = this.inDoubt;
     const { id } = this.membership;
-    if ((await this.link.row<{ applied: boolean }>("SELECT was_committed($1, $2) AS applied", [id, serial])).applied) {
-      this.remember(units, draft.refusals);
-      this.settle(draft, "0");
-      this.agreed = undefined;
-      this.membership.stirAll();
+    if (
+      (await this.connection.row<{ applied: boolean }>("SELECT was_committed($1, $2) AS applied", [id, serial])).applied
+    ) {
+      this.remember(units, changeset.refusals);
+      this.settle(changeset, "0");
+      this.reconciledOver = undefined;
+      this.membership.wakeAll();
     }
-    this.doubt = undefined;
+    this.inDoubt = undefined;
   }
 
   /**
    * Puts back the claims that the database has for this instance and that no one is working on: those of a write whose
    * answer was lost, and those whose outcome was lost in a failover. While its lease lasts, no other instance would.
    */
-  private async compareClaims(session: Session): Promise<void> {
+  private async reconcileClaims(session: Session): Promise<void> {
     const { id } = this.membership;
     const theirs = await session.query<Pick<Row, "id" | "position" | "claim">>(CLAIMS, [id]);
     const kept = theirs.flatMap(({ id, position, claim }) => {
@@ -132,35 +140,35 @@ export class Writer {
     for (const row of kept) this.active.set(row.id, row);
     if (kept.length < theirs.length) {
       await session.query("SELECT put_back($1, $2, false)", [id, kept.map(({ position }) => position)]);
-      this.membership.stirAll();
+      this.membership.wakeAll();
     }
-    this.agreed = session;
+    this.reconciledOver = session;
   }
 
-  private async attempt(batch: Batch, careful: boolean): Promise<BatchResult> {
+  private async attempt(batch: Batch, readsFirst: boolean): Promise<AllFields<BatchResult>> {
     const { id } = this.membership;
-    const session = await this.link.session();
-    if (session !== this.agreed) await this.compareClaims(session);
+    const session = await this.connection.session();
+    if (session !== this.reconciledOver) await this.reconcileClaims(session);
     const now = batch.now;
     const units = batch.units.filter((unit) => !this.outcomes.has(unit));
-    const draftOn = (known: Known): Draft => new Draft(known, now, units);
-    const assumed = careful ? undefined : withoutReading(units, this.active);
-    let draft = assumed && draftOn(assumed);
-    if (!draft || draft.refusals.length > 0) draft = draftOn(await readKnown(session, units, now));
+    const changesetOn = (snapshot: Snapshot): Changeset => new Changeset(snapshot, now, units);
+    const assumed = readsFirst ? undefined : snapshotFromClaims(units, this.active);
+    let changeset = assumed && changesetOn(assumed);
+    if (!changeset || changeset.refusals.length > 0) changeset = changesetOn(await readSnapshot(session, units, now));
 
-    const plan = new Plan(draft, batch.demands);
+    const plan = new Plan(changeset, batch.demands);
     const values = [id, ++this.serial, ...plan.values()];
-    this.doubt = { serial: this.serial, units, draft };
+    this.inDoubt = { serial: this.serial, units, changeset };
     const sql = "CALL write_batch($1, $2, $3, $4, $5, $6, $7, NULL)";
     const [{ result: written }] = (await session.query(sql, values, "write")) as [{ result: Written }];
     const loaded = new Map(written.claimed?.map((row) => [row.position, row]));
     const claimed = new Map<number, Claimed>();
     for (const row of loaded.values()) claimed.set(row.position, claimedOf(row, await bodyOf(session, row)));
-    this.doubt = undefined;
+    this.inDoubt = undefined;
 
-    this.settle(draft, written.version);
+    this.settle(changeset, written.version);
     for (const row of loaded.values()) this.active.set(row.id, { ...row, meta: "", body: null } as Row);
-    const supplies = written.supplies.map(({ taken, drained, nextDue, nextSize }, index): Supply => {
+    const supplies = written.supplies.map(({ taken, drained, nextDue, nextSize }, index): AllFields<Supply> => {
       const queue = batch.demands[index]?.queue as number;
       const messages = written.clear.includes(queue) ? this.claimDirect(plan, queue, written) : [];
       for (const position of taken) messages.push(claimed.get(position) as Claimed);
@@ -174,27 +182,28 @@ export class Writer {
     });
     const claimedFrom = supplies.filter(({ messages }) => messages.length > 0).map(({ queue }) => queue);
     const queues = [...plan.written, ...claimedFrom, ...written.unlocked];
-    if (!written.alone) this.membership.announce({ queues, signals: draft.signals.length > 0, work: plan.makesWork });
-    return { refusals: this.refusalsOf(batch, units, draft), supplies, unlocked: written.unlocked, lowDisk: false };
+    if (!written.alone)
+      this.membership.announce({ queues, signals: changeset.signals.length > 0, work: plan.makesWork });
+    return { refusals: this.refusalsOf(batch, units, changeset), supplies, unlocked: written.unlocked, lowDisk: false };
   }
 
-  private refusalsOf(batch: Batch, units: Unit[], draft: Draft): BatchResult["refusals"] {
-    if (units.length === batch.units.length) return draft.refusals;
-    this.remember(units, draft.refusals);
+  private refusalsOf(batch: Batch, units: Unit[], changeset: Changeset): BatchResult["refusals"] {
+    if (units.length === batch.units.length) return changeset.refusals;
+    this.remember(units, changeset.refusals);
     const outcomes = batch.units.map((unit) => this.outcomes.get(unit)?.refusal);
     for (const unit of batch.units) this.outcomes.delete(unit);
     return outcomes.flatMap((refusal, index) => (refusal ? [[index, refusal] as [number, Refusal]] : []));
   }
 
-  private settle({ entries }: Draft, version: string): void {
-    for (const [id, entry] of entries) {
-      if (entry?.row.state === CODE.active && this.active.has(id)) this.active.set(id, { ...entry.row, version });
+  private settle({ messages }: Changeset, version: string): void {
+    for (const [id, change] of messages) {
+      if (change?.row.state === CODE.active && this.active.has(id)) this.active.set(id, { ...change.row, version });
       else this.active.delete(id);
     }
   }
 
   private claimDirect(plan: Plan, queue: number, { base, arrival, version }: Written): Claimed[] {
-    const claim = ({ row, insert, meta = insert.meta }: NewEntry, position: number): Claimed => {
+    const claim = ({ row, insert, meta = insert.meta }: NewMessage, position: number): AllFields<Claimed> => {
       this.active.set(row.id, { ...row, position, version, state: CODE.active, claim: 1 });
       // prettier-ignore
       return {
@@ -202,8 +211,8 @@ export class Writer {
         createdAt: arrival, changedAt: row.changed_at, meta, body: insert.body,
       };
     };
-    return plan.inserts.flatMap((entry, index) =>
-      entry.row.queue === queue && plan.direct.has(entry) ? claim(entry, base + index + 1) : [],
+    return plan.inserts.flatMap((change, index) =>
+      change.row.queue === queue && plan.direct.has(change) ? claim(change, base + index + 1) : [],
     );
   }
 }

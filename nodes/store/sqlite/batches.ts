@@ -1,8 +1,9 @@
 import Database from "better-sqlite3";
 import { messageOf } from "../../model/failure.js";
-import type { Batch, BatchResult, Demand, Supply } from "../driver.js";
+import type { Batch, BatchResult, Demand } from "../driver.js";
 import type { Operation, Refusal, Unit } from "../operations.js";
-import { Order, type Claims } from "./claims.js";
+import type { ThreadResult, ThreadSupply } from "./channel.js";
+import { SupplyBuilder, type Claims } from "./claims.js";
 import type { Disk, Space } from "./disk.js";
 import type { Lanes } from "./lanes.js";
 import type { Connection } from "./open.js";
@@ -29,6 +30,7 @@ function diskNeededBy({ operations }: Unit): number {
 /** A run's copies are written to the log and then to the file, and several ports claim at once. */
 const GROWTH = 8;
 
+/** Limits a demand to what the disk has `spare` for the copies that its port will make. */
 const within = (spare: number, demand: Demand): Demand =>
   demand.makesCopies && spare < demand.bytes * GROWTH ? { ...demand, bytes: spare / GROWTH } : demand;
 
@@ -45,8 +47,11 @@ export class Batches {
     private readonly disk: Disk,
   ) {}
 
-  /** Savepoints cost more than the writes that they protect, so they are used only once a batch has shown the need. */
-  apply(batch: Batch): BatchResult {
+  /**
+   * Savepoints cost more than the writes that they protect (they would triple the work of this thread), so they are used
+   * only once a batch has shown the need.
+   */
+  apply(batch: Batch): ThreadResult {
     const space = this.disk.survey();
     try {
       return this.rows.transaction(() => this.write(batch, space, false));
@@ -56,18 +61,20 @@ export class Batches {
     }
   }
 
-  private write({ now, units, demands }: Batch, space: Space, withSavepoints: boolean): BatchResult {
-    const orders = demands.map((demand) => new Order(within(space.spare, demand)));
+  private write({ now, units, demands }: Batch, space: Space, withSavepoints: boolean): ThreadResult {
+    const builders = demands.map((demand) => new SupplyBuilder(within(space.spare, demand)));
+    // Where nothing is ahead of a new message, it is inserted as claimed. That saves reading it back and updating it, about
+    // 11 microseconds for a message through two ports.
     const clear = withSavepoints
       ? []
-      : orders.filter(({ demand }) => !demand.newestFirst && this.claims.isClear(demand.queue, now));
-    const direct = new Map(clear.map((order) => [order.demand.queue, order]));
+      : builders.filter(({ demand }) => !demand.newestFirst && this.claims.isClear(demand.queue, now));
+    const direct = new Map(clear.map((builder) => [builder.demand.queue, builder]));
     for (const { operations } of units) {
       if (direct.size === 0) break;
       for (const operation of operations) this.ruleOutDirect(operation, direct, now);
     }
     for (const { queue } of this.sweeps.pending()) direct.delete(queue);
-    const scope: Scope = { now, direct, releasedLocks: new Set(), careful: withSavepoints };
+    const scope: Scope = { now, direct, releasedLocks: new Set(), withSavepoints };
 
     let { room } = space;
     let lowDisk = room < 0;
@@ -86,16 +93,16 @@ export class Batches {
     });
 
     this.rows.bulk.write();
-    const supplies = this.supply(orders, now);
+    const supplies = this.supply(builders, now);
     const unlocked = new Set([...scope.releasedLocks].flatMap((lock) => this.claims.queuesWaitingFor(lock)));
     return { refusals, supplies, unlocked: [...unlocked], lowDisk };
   }
 
   /** A queue with an unfinished sweep is never drained, so that its port asks again until the sweep has ended. */
-  private supply(orders: Order[], now: number): Supply[] {
+  private supply(builders: SupplyBuilder[], now: number): ThreadSupply[] {
     let pending = this.sweeps.pending();
     if (pending.length > 0) {
-      for (const { demand } of orders) {
+      for (const { demand } of builders) {
         const first = pending.find(({ queue }) => queue === demand.queue);
         if (first) this.sweeps.advance(first);
       }
@@ -103,11 +110,11 @@ export class Batches {
     }
     this.sizes.update();
     this.lanes.advance();
-    return orders.map((order) => {
-      const { queue } = order.demand;
+    return builders.map((builder) => {
+      const { queue } = builder.demand;
       const own = pending.filter((sweep) => sweep.queue === queue);
       if (own.some(({ op }) => op === "release")) return { queue, messages: [], drained: false };
-      const supply = this.claims.fill(order, now);
+      const supply = this.claims.fill(builder, now);
       supply.drained &&= own.length === 0;
       return supply;
     });
@@ -130,7 +137,7 @@ export class Batches {
   private applyUnit({ operations }: Unit, scope: Scope): Refusal | undefined {
     try {
       const operation = operations.findIndex((each) => !this.writes.apply(each, scope));
-      if (scope.careful) this.rows.bulk.write();
+      if (scope.withSavepoints) this.rows.bulk.write();
       return operation < 0 ? undefined : { kind: "conflict", operation };
     } catch (error) {
       if (!isUnitsFault(error)) throw error;
@@ -145,13 +152,13 @@ export class Batches {
   }
 
   private applyUnderSavepoint(unit: Unit, scope: Scope): Refusal | undefined {
-    const tally = this.rows.tally.copy();
+    const countChanges = this.rows.countChanges.copy();
     this.db.exec("SAVEPOINT unit");
     const refusal = this.applyUnit(unit, scope);
     if (refusal) {
       this.rows.bulk.clear();
       this.db.exec("ROLLBACK TO unit");
-      this.rows.tally = tally;
+      this.rows.countChanges = countChanges;
     }
     this.db.exec("RELEASE unit");
     return refusal;

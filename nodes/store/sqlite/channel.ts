@@ -1,12 +1,23 @@
 // How a batch and its result cross between the main thread and the database's: as one JSON text and one buffer that
-// holds all their bytes. A structured clone costs five times as much, and copies the whole pool behind each Buffer.
+// holds all their bytes. A structured clone would copy the whole pool that lies behind each small Buffer.
 import { isRecord } from "../../model/message.js";
+import type { AllFields } from "../all-fields.js";
 import type { Batch, BatchResult, Claimed, Driver, Supply } from "../driver.js";
 import type { Insert, Operation, Unit, Update } from "../operations.js";
 
 export type Method = Exclude<keyof Driver, "sharedClock">;
 export type Call = [method: Method, ...args: unknown[]];
 export type CallResult = { value: unknown } | { error: string };
+
+/**
+ * Stands for a message that was claimed as it was inserted. It is only the time of arrival, since the main thread still
+ * has all the rest in the batch.
+ */
+export type ClaimedOnInsert = number;
+
+/** A supply and a batch's result as the database's thread gives them. */
+export type ThreadSupply = Omit<Supply, "messages"> & { messages: (Claimed | ClaimedOnInsert)[] };
+export type ThreadResult = Omit<BatchResult, "supplies"> & { supplies: ThreadSupply[] };
 
 /** `rest` is what is small enough for a structured clone. */
 interface Packed<Rest> {
@@ -17,7 +28,7 @@ interface Packed<Rest> {
 export type PackedBatch = Packed<Omit<Batch, "units">>;
 export type PackedResult = Packed<Omit<BatchResult, "supplies">>;
 
-/** Gathers bytes, leaving their lengths to stand for them. */
+/** Gathers bytes into one buffer. In the JSON, each part is replaced by its length. */
 class Packer {
   private readonly parts: Uint8Array[] = [];
   private size = 0;
@@ -47,70 +58,81 @@ function unpacker(bytes: ArrayBuffer): (length: number | null) => Buffer {
   return (length) => (length === null ? undefined : Buffer.from(bytes, (at += length) - length, length)) as Buffer;
 }
 
-// Nearly all operations are a plain insert or a plain completion, so those two go without their field names.
 type Length = number | null;
+
+// Nearly all operations are a plain insert or a plain completion. Those two go as lists without their field names, which
+// saves about 3 microseconds for a message through two ports. Any other operation goes with all the fields that it has.
 type PackedOperation =
   | [
-      0,
+      form: typeof PLAIN_INSERT,
       id: string,
       queue: number,
       trace: string,
       parent: string | null,
       terms: string[],
-      Length,
-      Length,
-      shared: Length,
+      meta: Length,
+      body: Length,
+      parentsBodyLength: Length,
     ]
-  | [1, id: string, queue: number, claim: number, attempts: number]
-  | [2, Partial<Operation>, meta: Length, body: Length];
+  | [form: typeof PLAIN_COMPLETION, id: string, queue: number, claim: number, attempts: number]
+  | [form: typeof WHOLE, withoutBytes: Partial<Operation>, meta: Length, body: Length];
 
+const PLAIN_INSERT = 0;
+const PLAIN_COMPLETION = 1;
+const WHOLE = 2;
+
+/** It must rule out each field that `unpackOperation` gives as undefined, and so must `isPlainCompletion`. */
 const isPlainInsert = ({ state, due, lane, priority, lock, failure }: Insert): boolean =>
   state === "queued" && (due ?? lane ?? priority ?? lock ?? failure) === undefined;
 
-const isPlainCompletion = (update: Update): update is Update & { claim: number; attempts: number } =>
-  update.state === "done" &&
-  update.failure === null &&
-  update.claim !== undefined &&
-  update.attempts !== undefined &&
-  (update.optional ?? update.due ?? update.crashes ?? update.meta ?? update.terms ?? update.history ?? update.move) ===
-    undefined;
+function isPlainCompletion(update: Update): update is Update & { claim: number; attempts: number } {
+  const { states, optional, due, crashes, notBefore, meta, terms, history, move } = update;
+  return (
+    update.state === "done" &&
+    update.failure === null &&
+    update.claim !== undefined &&
+    update.attempts !== undefined &&
+    (states ?? optional ?? due ?? crashes ?? notBefore ?? meta ?? terms ?? history ?? move) === undefined
+  );
+}
 
 function packOperation(each: Operation, packer: Packer): PackedOperation {
-  if (each.op === "signal") return [2, { op: "signal" }, null, null];
-  if (each.op === "update" && isPlainCompletion(each)) return [1, each.id, each.queue, each.claim, each.attempts];
-  if (each.op !== "insert" && each.op !== "update") return [2, each, null, null];
+  // Only this process uses the file, and `Store` passes its signals on by itself.
+  if (each.op === "signal") return [WHOLE, { op: "signal" }, null, null];
+  if (each.op !== "insert" && each.op !== "update") return [WHOLE, each, null, null];
+  if (each.op === "update" && isPlainCompletion(each))
+    return [PLAIN_COMPLETION, each.id, each.queue, each.claim, each.attempts];
   const meta = packer.add(each.meta);
   const body = each.op === "insert" && each.parentsBodyLength === undefined ? packer.add(each.body) : null;
-  if (each.op === "update" || !isPlainInsert(each)) {
-    // JSON has no infinity, and its null would be taken for "at once".
-    const due = each.due === Infinity ? Number.MAX_SAFE_INTEGER : each.due;
-    return [2, { ...each, due, meta: undefined, body: undefined } as Partial<Operation>, meta, body];
+  if (each.op === "insert" && isPlainInsert(each)) {
+    const { id, queue, trace, parent = null, terms, parentsBodyLength = null } = each;
+    return [PLAIN_INSERT, id, queue, trace, parent, terms, meta, body, parentsBodyLength];
   }
-  return [
-    0,
-    each.id,
-    each.queue,
-    each.trace,
-    each.parent ?? null,
-    each.terms,
-    meta,
-    body,
-    each.parentsBodyLength ?? null,
-  ];
+  // JSON has no infinity, and its null would be taken for "at once".
+  const due = each.due === Infinity ? Number.MAX_SAFE_INTEGER : each.due;
+  const withoutBytes = { ...each, due, meta: undefined, body: undefined };
+  return [WHOLE, withoutBytes, meta, body];
 }
 
 function unpackOperation(packed: PackedOperation, next: ReturnType<typeof unpacker>): Operation {
-  if (packed[0] === 2) return Object.assign(packed[1], { meta: next(packed[2]), body: next(packed[3]) }) as Operation;
-  if (packed[0] === 1) {
+  if (packed[0] === WHOLE)
+    return Object.assign(packed[1], { meta: next(packed[2]), body: next(packed[3]) }) as Operation;
+  if (packed[0] === PLAIN_COMPLETION) {
     const [, id, queue, claim, attempts] = packed;
-    return { op: "update", id, queue, claim, state: "done", attempts, failure: null };
+    // prettier-ignore
+    return {
+      op: "update", id, queue, claim, state: "done", attempts, failure: null,
+      states: undefined, optional: undefined, due: undefined, crashes: undefined, notBefore: undefined,
+      meta: undefined, terms: undefined, history: undefined, move: undefined,
+    } satisfies AllFields<Update>;
   }
-  const [, id, queue, trace, parent, terms, meta, body, shared] = packed;
+  const [, id, queue, trace, parent, terms, meta, body, parentsBodyLength] = packed;
   // prettier-ignore
   return {
     op: "insert", id, queue, trace, parent: parent ?? undefined, state: "queued", terms,
-    meta: next(meta), body: next(body), parentsBodyLength: shared ?? undefined,
-  };
+    meta: next(meta), body: next(body), parentsBodyLength: parentsBodyLength ?? undefined,
+    due: undefined, lane: undefined, priority: undefined, lock: undefined, failure: undefined,
+  } satisfies AllFields<Insert>;
 }
 
 type PackedUnit = [incoming: number, PackedOperation[]];
@@ -125,38 +147,20 @@ export function packBatch({ units, ...rest }: Batch): PackedBatch {
 export function unpackBatch({ rest, json, bytes }: PackedBatch): Batch {
   const next = unpacker(bytes);
   const unpack = (each: PackedOperation): Operation => unpackOperation(each, next);
-  const unitOf = ([incoming, operations]: PackedUnit): Unit => ({
+  const unitOf = ([incoming, operations]: PackedUnit): AllFields<Unit> => ({
     incoming: incoming === 1,
     operations: operations.map(unpack),
   });
   return { ...rest, units: (JSON.parse(json) as PackedUnit[]).map(unitOf) };
 }
 
-/** A message that was claimed as it was inserted is only its time of arrival, since the batch has the rest. */
-type PackedClaim =
-  | number
-  // prettier-ignore
-  | [id: string, trace: string, lane: string | null, claim: number, attempts: number, crashes: number, createdAt: number,
-     changedAt: number, meta: Length, body: Length];
+type PackedClaim = ClaimedOnInsert | (Omit<Claimed, "meta" | "body"> & { meta: Length; body: Length });
 type PackedSupply = Omit<Supply, "messages"> & { messages: PackedClaim[] };
 
-export function packResult({ supplies, ...rest }: BatchResult): PackedResult {
+export function packResult({ supplies, ...rest }: ThreadResult): PackedResult {
   const packer = new Packer();
-  const pack = ({
-    id,
-    trace,
-    lane,
-    claim,
-    attempts,
-    crashes,
-    createdAt,
-    changedAt,
-    meta,
-    body,
-  }: Claimed): PackedClaim =>
-    meta
-      ? [id, trace, lane ?? null, claim, attempts, crashes, createdAt, changedAt, packer.add(meta), packer.add(body)]
-      : createdAt;
+  const pack = (each: Claimed | ClaimedOnInsert): PackedClaim =>
+    typeof each === "number" ? each : { ...each, meta: packer.add(each.meta), body: packer.add(each.body) };
   const packed = supplies.map((supply): PackedSupply => ({ ...supply, messages: supply.messages.map(pack) }));
   return packer.finish(rest, packed);
 }
@@ -165,42 +169,21 @@ export function unpackResult({ rest, json, bytes }: PackedResult, batch: Batch):
   const next = unpacker(bytes);
   const supplies = (JSON.parse(json) as PackedSupply[]).map((supply) => {
     const inserts = typeof supply.messages[0] === "number" ? insertsInto(supply.queue, batch, rest.refusals) : [];
-    const messages = supply.messages.map((packed, index): Claimed => {
-      if (typeof packed === "number") {
-        const { id, trace, meta, body } = inserts[index] as Insert;
-        return {
-          id,
-          trace,
-          lane: undefined,
-          claim: 1,
-          attempts: 0,
-          crashes: 0,
-          createdAt: packed,
-          changedAt: batch.now,
-          meta,
-          body,
-        };
-      }
-      const [id, trace, lane, claim, attempts, crashes, createdAt, changedAt, meta, body] = packed;
-      return {
-        id,
-        trace,
-        lane: lane ?? undefined,
-        claim,
-        attempts,
-        crashes,
-        createdAt,
-        changedAt,
-        meta: next(meta),
-        body: next(body),
-      };
-    });
+    const messages = supply.messages.map((packed, index): Claimed =>
+      typeof packed === "number"
+        ? firstClaimOf(inserts[index] as Insert, packed, batch.now)
+        : { ...packed, lane: packed.lane, meta: next(packed.meta), body: next(packed.body) },
+    );
     return { ...supply, messages };
   });
   return { ...rest, supplies };
 }
 
-/** Those that are claimed as they are inserted are the first of these. */
+function firstClaimOf({ id, trace, meta, body }: Insert, createdAt: number, changedAt: number): AllFields<Claimed> {
+  return { id, trace, lane: undefined, claim: 1, attempts: 0, crashes: 0, createdAt, changedAt, meta, body };
+}
+
+/** The queued messages that a batch has added to a queue. Those that were claimed as they were inserted come first. */
 function insertsInto(queue: number, { units }: Batch, refusals: BatchResult["refusals"]): Insert[] {
   const refused = new Set(refusals.map(([index]) => index));
   const inserts: Insert[] = [];

@@ -1,8 +1,11 @@
-import type { Claimed, Demand, Supply } from "../driver.js";
+import type { AllFields } from "../all-fields.js";
+import type { Claimed, Demand } from "../driver.js";
 import { CODE } from "../state-codes.js";
+import type { ClaimedOnInsert, ThreadSupply } from "./channel.js";
 import { statement, type Connection } from "./open.js";
 import { BODY_OF_M, type Row, type Rows } from "./rows.js";
 
+/** A message that may be claimed, with the columns in the order of `selectCandidates`. */
 type Candidate = [
   position: number,
   state: number,
@@ -22,61 +25,52 @@ type Candidate = [
   bodyLength: number,
 ];
 
-/** A value costs more to hand from SQLite to JavaScript than to read, so all rows come as one JSON text. */
-const candidates = (from: string): string => `SELECT '[' || coalesce(group_concat(candidate), '') || ']' FROM (
-  SELECT json_array(position, state, reason, size, lane, lock, claim, body_at, id, trace, attempts, crashes, created_at,
-    changed_at, length(meta), (SELECT length(body) ${BODY_OF_M})) AS candidate
-  FROM messages m ${from} LIMIT @limit)`;
+const selectCandidates = (from: string): string => `
+  SELECT position, state, reason, size, lane, lock, claim, body_at, id, trace, attempts, crashes, created_at, changed_at,
+    length(meta), coalesce((SELECT length(body) ${BODY_OF_M}), 0)
+  FROM messages m ${from} LIMIT @limit`;
 
 const UNLOCKED = `(lock IS NULL OR NOT EXISTS (SELECT 1 FROM messages other INDEXED BY by_lock
   WHERE other.lock = m.lock AND other.state BETWEEN 2 AND 4 AND other.state = ${CODE.active}))`;
 
-/** Without its bytes. */
-function claimedOf(candidate: Candidate): Claimed {
+const [META_LENGTH, BODY_LENGTH] = [14, 15] as const;
+
+function claimedOf(candidate: Candidate, meta: Uint8Array, body: Uint8Array): AllFields<Claimed> {
   const [, , , , lane, , claim, , id, trace, attempts, crashes, createdAt, changedAt] = candidate;
-  const claimed = {
-    id,
-    trace: trace ?? id,
-    lane: lane ?? undefined,
-    claim: claim + 1,
-    attempts,
-    crashes,
-    createdAt,
-    changedAt,
+  // prettier-ignore
+  return {
+    id, trace: trace ?? id, lane: lane ?? undefined, claim: claim + 1, attempts, crashes, createdAt, changedAt, meta, body,
   };
-  return claimed as Claimed;
 }
 
-/** What is left of a demand while a batch fills it. */
-export class Order {
-  readonly messages: Claimed[] = [];
+/** Gathers the messages for one demand, and keeps them within its limits. */
+export class SupplyBuilder {
+  readonly messages: (Claimed | ClaimedOnInsert)[] = [];
   nextSize?: number;
+  private count = 0;
   private bytes = 0;
 
   constructor(readonly demand: Demand) {}
 
   get wanted(): number {
-    return this.nextSize !== undefined || this.bytes >= this.demand.bytes
-      ? 0
-      : this.demand.limit - this.messages.length;
+    return this.nextSize !== undefined || this.bytes >= this.demand.bytes ? 0 : this.demand.limit - this.count;
   }
 
   get full(): boolean {
     return this.wanted <= 0;
   }
 
-  /** Whether it takes a body of this size next. Once one has not fitted, no later one may overtake it. */
-  takes(bytes: number): boolean {
+  /** Counts a message with a body of this size, if it fits. Once one has not fitted, no later one may overtake it. */
+  reserve(bytes: number): boolean {
     if (!this.full && this.bytes + bytes > (this.demand.room ?? Infinity)) this.nextSize = bytes;
-    return !this.full;
-  }
-
-  add(message: Claimed, bytes: number): void {
-    this.messages.push(message);
+    if (this.full) return false;
+    this.count++;
     this.bytes += bytes;
+    return true;
   }
 }
 
+/** Finds the messages that can run next, and makes them active. */
 export class Claims {
   private readonly sql;
 
@@ -84,19 +78,20 @@ export class Claims {
     db: Connection,
     private readonly rows: Rows,
   ) {
-    const json = (from: string) => statement<string>(db, candidates(from)).pluck();
+    const select = (from: string) => statement<Candidate>(db, selectCandidates(from)).raw();
     this.sql = {
-      queued: json(
+      queued: select(
         `INDEXED BY by_state WHERE queue = @queue AND state = ${CODE.queued} AND ${UNLOCKED} ORDER BY position`,
       ),
-      newest: json(
+      newest: select(
         `INDEXED BY by_state WHERE queue = @queue AND state = ${CODE.queued} AND ${UNLOCKED} ORDER BY position DESC`,
       ),
-      due: json(`INDEXED BY by_due WHERE queue = @queue AND state = ${CODE.retrying} AND due <= @now AND ${UNLOCKED}
+      due: select(`INDEXED BY by_due WHERE queue = @queue AND state = ${CODE.retrying} AND due <= @now AND ${UNLOCKED}
         ORDER BY due, position`),
-      followers: json(`INDEXED BY lane_order WHERE queue = @queue AND lane = @lane AND lane IS NOT NULL
+      followers: select(`INDEXED BY lane_order WHERE queue = @queue AND lane = @lane AND lane IS NOT NULL
         AND state BETWEEN 1 AND 5 AND state <> ${CODE.active} ORDER BY priority DESC, position`),
-      // Were a lost body to make its row null, those after it would get each other's bytes.
+      // One Buffer for all the messages saves about 2 microseconds for each. A lost body counts as empty: were it to make
+      // its row null, the messages after it would get each other's bytes.
       bytes: statement<Buffer>(
         db,
         `SELECT CAST(group_concat(meta || coalesce((SELECT body ${BODY_OF_M}), ''), '') AS BLOB)
@@ -128,44 +123,44 @@ export class Claims {
     return this.sql.waitingFor.all(lock);
   }
 
-  fill(order: Order, now: number): Supply {
-    const { queue, freshFirst, newestFirst, bytes } = order.demand;
-    // There is no space for it, and it is asked for again when there may be.
+  fill(builder: SupplyBuilder, now: number): ThreadSupply {
+    const { queue, freshFirst, newestFirst, bytes } = builder.demand;
+    // The disk has no space for what the port would make of a message. `Store` asks again when it may have.
     if (bytes <= 0) return { queue, messages: [], drained: true };
     const fresh = newestFirst ? this.sql.newest : this.sql.queued;
     for (const source of freshFirst ? [fresh, this.sql.due] : [this.sql.due, fresh]) {
-      // A second look passes over the locks that the first has taken.
-      for (let mayBeMore = true; mayBeMore && !order.full;) {
-        const limit = order.wanted;
-        const found = JSON.parse(source.get({ queue, now, limit }) as string) as Candidate[];
-        this.claim(order, found);
-        mayBeMore = found.length === limit;
+      // Only one message of each lock is taken, so a full list is read again, without the locks that are now held.
+      for (let mayBeMore = true; mayBeMore && !builder.full;) {
+        const limit = builder.wanted;
+        const candidates = source.all({ queue, now, limit });
+        this.claim(builder, candidates);
+        mayBeMore = candidates.length === limit;
       }
     }
     const nextDue = this.sql.firstDue.get(queue, now) ?? undefined;
-    return { queue, messages: order.messages, drained: !order.full, nextDue, nextSize: order.nextSize };
+    return { queue, messages: builder.messages, drained: !builder.full, nextDue, nextSize: builder.nextSize };
   }
 
   followers(demand: Demand, lane: string, skip = 0): Claimed[] {
-    const found = JSON.parse(
-      this.sql.followers.get({ queue: demand.queue, lane, limit: skip + demand.limit }) as string,
-    ) as Candidate[];
-    const firstNotWaiting = found.findIndex(([, state]) => state !== CODE.held);
-    const order = new Order(demand);
-    this.load(order, found.slice(skip, firstNotWaiting < 0 ? undefined : firstNotWaiting));
-    return order.messages;
+    const candidates = this.sql.followers.all({ queue: demand.queue, lane, limit: skip + demand.limit });
+    const firstNotWaiting = candidates.findIndex(([, state]) => state !== CODE.held);
+    const waiting = candidates.slice(skip, firstNotWaiting < 0 ? undefined : firstNotWaiting);
+    return this.load(thoseThatFit(new SupplyBuilder(demand), waiting));
   }
 
-  private claim(order: Order, found: Candidate[]): void {
+  private claim(builder: SupplyBuilder, candidates: Candidate[]): void {
     const locks = new Set<string>();
-    const firstOfEachLock = found.filter(([, , , , , lock]) => lock === null || (!locks.has(lock) && locks.add(lock)));
-    const taken = this.load(order, firstOfEachLock);
+    const firstOfEachLock = candidates.filter(
+      ([, , , , , lock]) => lock === null || (!locks.has(lock) && locks.add(lock)),
+    );
+    const taken = thoseThatFit(builder, firstOfEachLock);
     if (taken.length === 0) return;
+    for (const message of this.load(taken)) builder.messages.push(message);
     this.sql.claim.run(positionsOf(taken));
     for (const [position, state, reason, size, lane, lock, claim, bodyAt, id] of taken) {
       const row: Row = {
         position,
-        queue: order.demand.queue,
+        queue: builder.demand.queue,
         state,
         reason,
         size,
@@ -175,25 +170,21 @@ export class Claims {
         bodyAt,
       };
       this.rows.active.set(id, row);
-      this.rows.tally.move(row, CODE.active);
+      this.rows.countChanges.move(row, CODE.active);
     }
   }
 
-  /** Adds to the order, with their bytes, as many as it has room for, and gives those. */
-  private load(order: Order, found: Candidate[]): Candidate[] {
-    const before = order.messages.length;
-    for (const candidate of found) if (order.takes(candidate[15])) order.add(claimedOf(candidate), candidate[15]);
-    const taken = found.slice(0, order.messages.length - before);
-    if (taken.length === 0) return taken;
-    const bytes = this.sql.bytes.get(positionsOf(taken)) ?? Buffer.alloc(0);
+  /** Reads the meta and body of each. */
+  private load(candidates: Candidate[]): Claimed[] {
+    if (candidates.length === 0) return [];
+    const bytes = this.sql.bytes.get(positionsOf(candidates)) ?? Buffer.alloc(0);
     let at = 0;
-    taken.forEach((candidate, index) => {
-      const message = order.messages[before + index] as Claimed;
-      message.meta = bytes.subarray(at, (at += candidate[14]));
-      message.body = bytes.subarray(at, (at += candidate[15]));
-    });
-    return taken;
+    const next = (length: number): Buffer => bytes.subarray(at, (at += length));
+    return candidates.map((each) => claimedOf(each, next(each[META_LENGTH]), next(each[BODY_LENGTH])));
   }
 }
+
+const thoseThatFit = (builder: SupplyBuilder, candidates: Candidate[]): Candidate[] =>
+  candidates.filter((each) => builder.reserve(each[BODY_LENGTH]));
 
 const positionsOf = (taken: Candidate[]): string => JSON.stringify(taken.map(([position]) => position));

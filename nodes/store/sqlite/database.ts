@@ -2,9 +2,9 @@ import { statSync } from "node:fs";
 import type { Driver, StoredRecord } from "../driver.js";
 import { storedMessageOf, type MessageRow } from "../message-row.js";
 import { CODE } from "../state-codes.js";
-import { countsOf, type Cell } from "../tally.js";
+import { countsOf, type CountRow } from "../counts.js";
 import { Batches } from "./batches.js";
-import type { Method } from "./channel.js";
+import type { Method, ThreadResult } from "./channel.js";
 import { Claims } from "./claims.js";
 import { Compaction } from "./compaction.js";
 import { Disk } from "./disk.js";
@@ -20,7 +20,9 @@ import { Writes } from "./writes.js";
 
 /** The driver as it is inside its thread, where every call is synchronous. */
 export type SyncDriver = {
-  [Name in Method]: (...args: Parameters<Driver[Name]>) => Awaited<ReturnType<Driver[Name]>>;
+  [Name in Method]: (
+    ...args: Parameters<Driver[Name]>
+  ) => Name extends "apply" ? ThreadResult : Awaited<ReturnType<Driver[Name]>>;
 };
 
 export function openDatabase(path: string): SyncDriver {
@@ -49,7 +51,7 @@ function assemble({ db, close }: OpenFile, path: string): SyncDriver {
 
   const message = statement<MessageRow>(db, `SELECT * FROM messages WHERE id = ? AND state <> ${CODE.staged}`);
   const body = statement<Buffer>(db, `SELECT (SELECT body ${BODY_OF_M}) FROM messages m WHERE id = ?`).pluck();
-  const counts = statement<Cell>(db, "SELECT * FROM counts WHERE count > 0");
+  const counts = statement<CountRow>(db, "SELECT * FROM counts WHERE count > 0");
   const records = statement<StoredRecord>(
     db,
     "SELECT key, value FROM records WHERE space = ? AND key > ? AND (expires IS NULL OR expires > ?) ORDER BY key LIMIT ?",

@@ -7,7 +7,7 @@ import { isDiskFault, statement, type Connection } from "./open.js";
 const LARGEST_RESERVE = 256 * MIB;
 const LARGEST_FLOOR = 32 * MIB;
 
-/** In bytes. Each is negative once it has been overdrawn. */
+/** How the disk's free space is shared out, in bytes. Each share is negative once it has been overdrawn. */
 export interface Space {
   /** What the file and its log may still grow by. */
   free: number;
@@ -38,7 +38,7 @@ export class Disk {
     this.pageBytes = statement<[all: number, unused: number]>(db, sql).raw();
   }
 
-  /** In bytes. */
+  /** The bytes in all of the file's pages, and in those that are free. */
   pages(): { all: number; unused: number } {
     const [all = 0, unused = 0] = this.pageBytes.get() ?? [];
     return { all, unused };

@@ -15,7 +15,7 @@ import {
 /** Little outlives a batch there, so it gains nothing from the room that V8 would give new objects. */
 const SMALL_HEAP = { maxYoungGenerationSizeMb: 6 };
 
-/** The database's thread, from the outside. */
+/** Starts the database's thread (worker.ts), and pairs each call to it with its answer. */
 class Thread {
   ended = false;
   private readonly worker: Worker;

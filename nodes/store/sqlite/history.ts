@@ -2,6 +2,7 @@ import { historyEntryOf, likenessOf, type HistoryRow } from "../history.js";
 import { HISTORY_LIMIT, type HistoryEntry } from "../operations.js";
 import { statement, type Connection } from "./open.js";
 
+/** The lines of each message's history. Equal failures share a line: see ../history.ts. */
 export class History {
   private readonly sql;
 

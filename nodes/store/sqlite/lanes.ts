@@ -25,6 +25,7 @@ export class Lanes {
     };
   }
 
+  /** Notes a lane whose head may have changed, for `advance`. */
   touch(queue: number, lane: string | null | undefined): void {
     if (lane == null) return;
     if (this.touched.get(queue)?.add(lane) === undefined) this.touched.set(queue, new Set([lane]));

@@ -3,7 +3,7 @@ import type { Query, StoredMessage } from "../driver.js";
 import { storedMessageOf, type MessageRow } from "../message-row.js";
 import { STATES } from "../operations.js";
 import { codesOf } from "../state-codes.js";
-import type { Cell } from "../tally.js";
+import type { CountRow } from "../counts.js";
 import { statement, type Connection } from "./open.js";
 import { bucketOf, TERM_BUCKET } from "./rows.js";
 
@@ -93,7 +93,7 @@ export class Listing {
         .all({ ...bound, ...values });
     const byId = (id: string): number[] => through("by_id", "id = @id", { id });
 
-    const cells = this.sql<Cell>(
+    const cells = this.sql<CountRow>(
       `SELECT queue, state, sum(count) AS count FROM counts m
        WHERE queue IN (SELECT value FROM json_each(@queues)) AND state IN (SELECT value FROM json_each(@states))
          AND (@reason IS NULL OR reason = @reason) AND count > 0 GROUP BY queue, state`,
@@ -109,7 +109,7 @@ export class Listing {
     );
   }
 
-  private byTerm(bound: Bound, direction: string, cells: Cell[]): number[] {
+  private byTerm(bound: Bound, direction: string, cells: CountRow[]): number[] {
     const ascending = direction === "ASC";
     const nextBucket = this.sql<number | null>(
       `SELECT ${ascending ? "min" : "max"}(bucket) FROM terms WHERE bucket BETWEEN ? AND ?`,

@@ -8,6 +8,7 @@ const CHUNK = 2000;
 
 type Finished = Row & { finishedAt: number; reportId: string | null };
 
+/** Removes finished messages and expired records, a chunk for each call, and then lets compaction do a step. */
 export class Pruning {
   private readonly sql;
 

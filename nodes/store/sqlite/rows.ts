@@ -1,6 +1,6 @@
 import { MIB } from "../../model/message.js";
 import { CODE } from "../state-codes.js";
-import { Tally, type Counted } from "../tally.js";
+import { CountChanges, type Counted } from "../counts.js";
 import { Bulk } from "./bulk.js";
 import type { Disk } from "./disk.js";
 import { inTransaction, statement, type Connection } from "./open.js";
@@ -19,16 +19,20 @@ export const ROW_COLUMNS = "position, queue, state, reason, size, lane, lock, cl
 /** Ends a query of the body of the message `m`. */
 export const BODY_OF_M = "FROM bodies WHERE bodies.position = coalesce(m.body_at, m.position)";
 
+/** Search terms are indexed in buckets of this many positions, so that new ones land on few pages of a large store. */
 export const TERM_BUCKET = 4096;
 export const bucketOf = (position: number): number => Math.floor(position / TERM_BUCKET);
 
 /** What all writers share: transactions, and the changes to messages that must keep the counts true. */
 export class Rows {
-  tally = new Tally();
-  /** The active messages, so that settling one reads nothing. It is only a cache: emptying it is always right. */
+  countChanges = new CountChanges();
+  /**
+   * The active messages, so that settling one reads nothing. Without it, this thread would work nearly twice as long for
+   * each message. It is only a cache: emptying it is always right.
+   */
   readonly active = new Map<string, Row>();
 
-  /** The log may hold something that has since been removed. After a crash that is not known. */
+  /** The write-ahead log may hold something that has since been removed. At a start that has to be assumed. */
   isLogStale = true;
   /** The size of what has been removed since the file was opened or rewritten. */
   removedBytes = 0;
@@ -63,11 +67,11 @@ export class Rows {
   }
 
   transaction<T>(work: () => T): T {
-    this.tally = new Tally();
+    this.countChanges = new CountChanges();
     try {
       return inTransaction(this.db, () => {
         const result = work();
-        for (const cell of this.tally.changes()) this.sql.count.run(cell);
+        for (const cell of this.countChanges.changes()) this.sql.count.run(cell);
         return result;
       });
     } catch (error) {
@@ -86,7 +90,7 @@ export class Rows {
 
   setState(row: Row, state: number): void {
     this.sql.setState.run(state, row.position);
-    this.tally.move(row, state);
+    this.countChanges.move(row, state);
   }
 
   /** What is removed is overwritten, which passes through the log. So one transaction removes about this much at most. */
@@ -116,7 +120,7 @@ export class Rows {
     this.sql.removeBodies.run(JSON.stringify(rows.map(({ bodyAt, position }) => bodyAt ?? position)));
     const buckets = new Map<number, number[]>();
     for (const row of rows) {
-      this.tally.add(row, -1);
+      this.countChanges.add(row, -1);
       const bucket = bucketOf(row.position);
       if (buckets.get(bucket)?.push(row.position) === undefined) buckets.set(bucket, [row.position]);
     }
@@ -133,7 +137,7 @@ export class Rows {
     const requeue = statement(this.db, `UPDATE messages SET state = ?, crashes = crashes + 1 WHERE position = ?`);
     for (const row of orphans) {
       requeue.run(CODE.queued, row.position);
-      this.tally.move(row, CODE.queued);
+      this.countChanges.move(row, CODE.queued);
     }
     return orphans;
   }

@@ -1,5 +1,5 @@
 import { ROW_BYTES } from "../size.js";
-import type { Counted } from "../tally.js";
+import type { Counted } from "../counts.js";
 import { statement, type Connection } from "./open.js";
 import { BODY_OF_M, type Rows } from "./rows.js";
 
@@ -27,6 +27,7 @@ export class Sizes {
     };
   }
 
+  /** Notes a message whose size may have changed, for `update`. */
   touch(position: number): void {
     this.touched.push(position);
   }
@@ -40,9 +41,9 @@ export class Sizes {
       if (row.measured === row.size) continue;
       this.sql.resize.run(row.measured, row.position);
       this.rows.active.delete(row.id);
-      this.rows.tally.add(row, -1);
+      this.rows.countChanges.add(row, -1);
       row.size = row.measured;
-      this.rows.tally.add(row, 1);
+      this.rows.countChanges.add(row, 1);
     }
   }
 }

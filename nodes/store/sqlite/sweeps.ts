@@ -12,6 +12,7 @@ interface Sweep {
   op: (Unstage | Hasten)["op"] | "measure";
   parent: string | null;
   since: number | null;
+  /** The sweep is done up to the position `past`, and ends at `up_to`. */
   past: number;
   up_to: number;
 }
@@ -66,7 +67,7 @@ export class Sweeps {
     this.sql.add.run({ ...sweep, serial: (earlier.at(-1)?.serial ?? 0) + 1 });
   }
 
-  /** Those that are unfinished, in the order in which each queue has them done. */
+  /** The sweeps that are unfinished, in the order in which each queue has them done. */
   pending(): Sweep[] {
     return this.sql.all.all();
   }
@@ -76,7 +77,7 @@ export class Sweeps {
     (this.runChunk(sweep) ? this.sql.remove : this.sql.note).run(sweep);
   }
 
-  /** Gives whether that was the last. */
+  /** Gives whether that was the sweep's last chunk. */
   private runChunk(sweep: Sweep): boolean {
     const reached = this.change(sweep);
     sweep.past = reached ?? sweep.past;

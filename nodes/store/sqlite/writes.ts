@@ -1,8 +1,7 @@
-import type { Claimed } from "../driver.js";
 import type { Insert, Operation, Put, Update } from "../operations.js";
 import { sizeOf } from "../size.js";
 import { CODE, codeFor, guardHolds } from "../state-codes.js";
-import type { Order } from "./claims.js";
+import type { SupplyBuilder } from "./claims.js";
 import type { History } from "./history.js";
 import type { Lanes } from "./lanes.js";
 import { statement, type Connection } from "./open.js";
@@ -14,10 +13,11 @@ import type { Sweeps } from "./sweeps.js";
 export interface Scope {
   now: number;
   /** By queue: the demands that a new message can fill directly, because nothing is ahead of it. */
-  direct: Map<number, Order>;
+  direct: Map<number, SupplyBuilder>;
+  /** The locks of the messages that have changed state, for which other queues may be waiting. */
   releasedLocks: Set<string>;
-  /** Each operation's own failure must be told apart, so none is put off. */
-  careful: boolean;
+  /** Each unit is under a savepoint, so that it can fail alone. An insert then has to find out at once if its id exists. */
+  withSavepoints: boolean;
 }
 
 /** Applies single operations. Each gives false, having changed nothing, if its guard fails. */
@@ -85,13 +85,13 @@ export class Writes {
     return this.sql.record.get(space, key, now);
   }
 
-  private insert(insert: Insert, { now, direct, careful }: Scope): boolean {
+  private insert(insert: Insert, { now, direct, withSavepoints }: Scope): boolean {
     const { id, queue, trace, lane = null, lock = null, failure, meta, body, parentsBodyLength } = insert;
-    if (careful && this.rows.find(id)) return false;
-    const order = insert.state === "queued" ? direct.get(queue) : undefined;
+    if (withSavepoints && this.rows.find(id)) return false;
+    const builder = insert.state === "queued" ? direct.get(queue) : undefined;
     const bodyLength = parentsBodyLength ?? body.length;
-    const claimed = order !== undefined && lane === null && lock === null && order.takes(bodyLength);
-    if (order && !claimed) direct.delete(queue);
+    const claimed = builder !== undefined && lane === null && lock === null && builder.reserve(bodyLength);
+    if (builder && !claimed) direct.delete(queue);
 
     const position = ++this.lastPosition;
     const createdAt = (this.lastCreatedAt = Math.max(now, this.lastCreatedAt));
@@ -110,12 +110,11 @@ export class Writes {
     );
     if (!parent) bulk.bodies.add(position, body);
     this.addTerms(position, insert.terms);
-    this.rows.tally.add(row, 1);
+    this.rows.countChanges.add(row, 1);
     this.lanes.touch(queue, lane);
     if (claimed) {
       this.rows.active.set(id, row);
-      // The caller still has all the rest.
-      order.add({ createdAt } as Claimed, bodyLength);
+      builder.messages.push(createdAt);
     }
     return true;
   }
@@ -133,7 +132,7 @@ export class Writes {
     const { position } = row;
     const { move, failure, attempts = null, crashes = null, meta = null } = update;
     this.rows.active.delete(update.id);
-    this.rows.tally.add(row, -1);
+    this.rows.countChanges.add(row, -1);
     this.lanes.touch(row.queue, row.lane);
     if (row.lock !== null) scope.releasedLocks.add(row.lock);
     if (move) {
@@ -152,7 +151,7 @@ export class Writes {
     const isPlainlyDone = row.state === CODE.done && attempts !== null && crashes === null && !meta && !update.due;
     if (isPlainlyDone) this.rows.bulk.addDone(position, attempts, scope.now);
     else this.sql.update.run(row.state, update.due ?? 0, scope.now, attempts, crashes, meta, position);
-    this.rows.tally.add(row, 1);
+    this.rows.countChanges.add(row, 1);
     if (update.terms) this.addTerms(position, update.terms);
     if (update.history) this.history.add(position, update.history);
     return true;

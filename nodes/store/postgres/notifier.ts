@@ -1,34 +1,34 @@
 import type { DriverListener } from "../driver.js";
 import type { Address } from "./address.js";
-import { causeOf, type Link, type Session } from "./link.js";
+import { causeOf, type ReconnectingSession, type Session } from "./session.js";
 import { fromBase64, fromText } from "./values.js";
 
 /** A busy instance notifies no more often than this. */
 const GAP_MS = 20;
-/** How long news may wait that only changes the counts. */
+/** How long a notification may wait if only the counts have changed. */
 const COUNTS_GAP_MS = 250;
 /** A notification holds 8000 bytes. With more queues than this it names none, which means all. */
 const MOST_QUEUES = 500;
 
 /** What a batch did, as far as it concerns others. */
-export interface Change {
+export interface Announcement {
   queues: number[];
   signals: boolean;
-  /** It may have given them something to claim. */
+  /** The batch may have given other instances something to claim. */
   work: boolean;
 }
 
-interface Notice {
+interface Notification {
   from: string;
   queues?: number[];
   signals: boolean;
 }
 
 /**
- * What instances tell each other. Notifications only hasten what a poll would find, so they are sent after the commit:
- * inside it they would make all commits of the server take turns. Signals wait in a table until they are heard.
+ * What instances tell each other. A poll would find all of it later, so a notification may be lost, and is sent after the
+ * commit: inside it, it would make all commits of the server take turns. Signals wait in a table until they are read.
  */
-export class News {
+export class Notifier {
   private queues: Set<number> | "all" = new Set();
   private signals = false;
   private due = false;
@@ -43,7 +43,7 @@ export class News {
   constructor(
     private readonly id: string,
     private readonly address: Address,
-    private readonly link: Link,
+    private readonly connection: ReconnectingSession,
     private readonly listener: DriverListener,
   ) {}
 
@@ -52,7 +52,7 @@ export class News {
     await session.script(`LISTEN "${this.address.schema}"`);
   }
 
-  announce({ queues, signals, work }: Change): void {
+  announce({ queues, signals, work }: Announcement): void {
     if (this.closed || (queues.length === 0 && !signals && !work)) return;
     if (this.queues !== "all") for (const queue of queues) this.queues.add(queue);
     this.signals ||= signals;
@@ -95,14 +95,14 @@ export class News {
   private async sendAll(): Promise<void> {
     do {
       const queues = this.queues === "all" || this.queues.size > MOST_QUEUES ? undefined : [...this.queues];
-      const notice: Notice = { from: this.id, queues, signals: this.signals };
+      const notification: Notification = { from: this.id, queues, signals: this.signals };
       this.queues = new Set();
       this.signals = this.due = false;
       clearTimeout(this.later);
       this.later = undefined;
       const sql = "SELECT pg_notify($1, $2)";
-      await this.link
-        .query(sql, [this.address.schema, JSON.stringify(notice)], "notify")
+      await this.connection
+        .query(sql, [this.address.schema, JSON.stringify(notification)], "notify")
         .catch((error: unknown) => this.report("notify other instances", error));
       if (!this.closed) await new Promise((resolve) => setTimeout(resolve, GAP_MS));
     } while (this.due);
@@ -110,21 +110,21 @@ export class News {
   }
 
   private hear(payload: string): void {
-    let notice: Partial<Notice>;
+    let notification: Partial<Notification>;
     try {
-      notice = { ...(JSON.parse(payload) as Notice) };
+      notification = { ...(JSON.parse(payload) as Notification) };
     } catch {
       // Any program on the database may use a channel of the same name.
       return;
     }
-    if (notice.from === this.id || this.closed) return;
-    if (notice.signals) void this.collect();
-    this.listener.changed(Array.isArray(notice.queues) ? notice.queues : undefined);
+    if (notification.from === this.id || this.closed) return;
+    if (notification.signals) void this.collect();
+    this.listener.changed(Array.isArray(notification.queues) ? notification.queues : undefined);
   }
 
   private async fetchSignals(): Promise<void> {
     this.collectionWaits = false;
-    const rows = await this.link.query<{ serial: number; topic: string; data: string }>(
+    const rows = await this.connection.query<{ serial: number; topic: string; data: string }>(
       `WITH heard AS (DELETE FROM signals WHERE recipient = $1 AND serial = ANY ($2))
        SELECT serial, topic, encode(data, 'base64') AS data FROM signals
        WHERE recipient = $1 AND serial <> ALL ($2) ORDER BY serial`,

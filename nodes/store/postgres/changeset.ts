@@ -1,4 +1,5 @@
 import { messageOf } from "../../model/failure.js";
+import type { WithOnly } from "../all-fields.js";
 import type { BatchResult } from "../driver.js";
 import type {
   Hasten,
@@ -14,12 +15,13 @@ import type {
 } from "../operations.js";
 import { CODE, codeFor, guardHolds } from "../state-codes.js";
 import { failureColumns, type FailureColumns, type Row } from "./rows.js";
+import { recordKey, type Snapshot } from "./snapshot.js";
 import { toOptionalText, toText, toTime } from "./values.js";
 
-/** A message as the batch leaves it. An entry is replaced and never changed, so that a unit can be taken back. */
-export interface Entry {
+/** A message as the batch leaves it. It is replaced and never altered, so that a unit can be undone. */
+export interface MessageChange {
   row: Row;
-  /** One of these two is set: how it was found, or what made it. */
+  /** Either `before` is the row as it was read, or `insert` is the operation that makes the message. */
   before?: Row;
   insert?: Insert;
   failure?: FailureColumns;
@@ -28,37 +30,45 @@ export interface Entry {
   history: HistoryEntry[];
 }
 
-export interface RecordEntry {
+export interface RecordChange {
   space: string;
   key: string;
   value: string | null;
   expires?: number;
 }
 
-/** What a batch has read, by stored id and by `recordKey`. What is not here is taken to be absent. */
-export interface Known {
-  rows: Map<string, Row>;
-  records: Map<string, string | null>;
-}
+// A new field of an operation does not compile until it is named here. It reaches the database only through this file,
+// plan.ts and functions.sql.
+// prettier-ignore
+type HandledInsert = WithOnly<Insert,
+  "op" | "id" | "queue" | "trace" | "parent" | "state" | "due" | "lane" | "priority" | "lock" | "failure" | "meta" | "body"
+  | "terms" | "parentsBodyLength">;
+// prettier-ignore
+type HandledUpdate = WithOnly<Update,
+  "op" | "id" | "queue" | "claim" | "states" | "optional" | "state" | "due" | "attempts" | "crashes" | "failure"
+  | "notBefore" | "meta" | "terms" | "history" | "move">;
+type HandledPut = WithOnly<Put, "op" | "space" | "key" | "value" | "expires" | "expect" | "optional">;
+type HandledSweep = WithOnly<Unstage, "op" | "queue" | "parent"> | WithOnly<Hasten, "op" | "queue" | "since">;
+type HandledSignal = WithOnly<Signal, "op" | "topic" | "data">;
 
-/** A stored text has no NUL. */
-export const recordKey = (space: string, key: string): string => `${space}\u0000${key}`;
-
-/** Works out in memory what a batch's units come to, so that the outcome can be written set-wise. */
-export class Draft {
+/**
+ * Applies a batch's units to a snapshot in memory. What they come to can then be written with one statement for each kind
+ * of change, however many units there are.
+ */
+export class Changeset {
   readonly refusals: BatchResult["refusals"] = [];
-  /** Null for a message that is removed. */
-  readonly entries = new Map<string, Entry | null>();
-  readonly records = new Map<string, RecordEntry>();
-  /** Operations on whole sets, which the database applies to the messages that are not known here. */
+  /** By stored id. It is null for a message that is removed. */
+  readonly messages = new Map<string, MessageChange | null>();
+  readonly records = new Map<string, RecordChange>();
+  /** Operations on whole sets, which the database applies to the messages that are not in the snapshot. */
   readonly sweeps: (Unstage | Hasten)[] = [];
-  readonly signals: Signal[] = [];
+  readonly signals: HandledSignal[] = [];
 
   private inserted = 0;
   private undo: (() => void)[] = [];
 
   constructor(
-    readonly known: Known,
+    readonly snapshot: Snapshot,
     readonly now: number,
     units: Unit[],
   ) {
@@ -90,7 +100,7 @@ export class Draft {
         return this.put(operation) || operation.optional === true;
       case "delete": {
         const id = toText(operation.id);
-        if ((this.find(id)?.row.state ?? CODE.active) !== CODE.active) this.set(this.entries, id, null);
+        if ((this.find(id)?.row.state ?? CODE.active) !== CODE.active) this.set(this.messages, id, null);
         return true;
       }
       case "release":
@@ -115,14 +125,14 @@ export class Draft {
     this.undo.push(() => list.pop());
   }
 
-  private find(id: string): Entry | null {
-    const entry = this.entries.get(id);
-    if (entry !== undefined) return entry;
-    const row = this.known.rows.get(id);
+  private find(id: string): MessageChange | null {
+    const change = this.messages.get(id);
+    if (change !== undefined) return change;
+    const row = this.snapshot.rows.get(id);
     return row ? { row, before: row, terms: [], history: [] } : null;
   }
 
-  private insert(insert: Insert): boolean {
+  private insert(insert: HandledInsert): boolean {
     const id = toText(insert.id);
     if (this.find(id)) return false;
     const lane = toOptionalText(insert.lane);
@@ -143,21 +153,21 @@ export class Draft {
       changed_at: this.now,
     };
     const failure = insert.failure && failureColumns(insert.failure);
-    this.set(this.entries, id, { row, insert, failure, terms: insert.terms, history: [] });
+    this.set(this.messages, id, { row, insert, failure, terms: insert.terms, history: [] });
     return true;
   }
 
-  private update(update: Update): boolean {
+  private update(update: HandledUpdate): boolean {
     const id = toText(update.id);
     const found = this.find(id);
     if (!found || !guardHolds(update, found.row)) return false;
-    // A mere guard is written too, which is what checks its version.
-    const entry = { ...found, row: { ...found.row } };
-    this.set(this.entries, id, entry);
-    entry.meta = update.meta ?? entry.meta;
+    // An update that is only a guard is written too, since the write is what checks that the row has not changed.
+    const change = { ...found, row: { ...found.row } };
+    this.set(this.messages, id, change);
+    change.meta = update.meta ?? change.meta;
     if (update.state === "active") return true;
 
-    const { row } = entry;
+    const { row } = change;
     const { move, failure, notBefore } = update;
     if (move) {
       if (move.queue !== row.queue) row.lock = null;
@@ -165,7 +175,7 @@ export class Draft {
       row.lane = toOptionalText(move.lane);
     }
     if (failure !== undefined) {
-      entry.failure = failureColumns(failure);
+      change.failure = failureColumns(failure);
       row.not_before = failure === null || notBefore === undefined ? null : toTime(notBefore);
     }
     row.state = codeFor(update.state, row.lane !== null);
@@ -173,29 +183,29 @@ export class Draft {
     row.changed_at = this.now;
     row.attempts = update.attempts ?? row.attempts;
     row.crashes = update.crashes ?? row.crashes;
-    if (update.terms) entry.terms = [...entry.terms, ...update.terms];
-    if (update.history) entry.history = [...entry.history, update.history];
+    if (update.terms) change.terms = [...change.terms, ...update.terms];
+    if (update.history) change.history = [...change.history, update.history];
     return true;
   }
 
-  private sweep(sweep: Unstage | Hasten): true {
+  private sweep(sweep: HandledSweep): true {
     this.append(this.sweeps, sweep);
-    for (const id of new Set([...this.known.rows.keys(), ...this.entries.keys()])) {
-      const entry = this.find(id);
-      if (entry?.row.queue !== sweep.queue) continue;
-      const { row } = entry;
+    for (const id of new Set([...this.snapshot.rows.keys(), ...this.messages.keys()])) {
+      const change = this.find(id);
+      if (change?.row.queue !== sweep.queue) continue;
+      const { row } = change;
       if (sweep.op === "hasten") {
         if (row.state !== CODE.retrying || row.changed_at < sweep.since) continue;
-        this.set(this.entries, id, { ...entry, row: { ...row, due: Math.min(row.due, row.not_before ?? 1) } });
+        this.set(this.messages, id, { ...change, row: { ...row, due: Math.min(row.due, row.not_before ?? 1) } });
       } else if (row.state === CODE.staged && row.parent === sweep.parent) {
-        const released = { ...entry, row: { ...row, state: codeFor("queued", row.lane !== null) } };
-        this.set(this.entries, id, sweep.op === "release" ? released : null);
+        const released = { ...change, row: { ...row, state: codeFor("queued", row.lane !== null) } };
+        this.set(this.messages, id, sweep.op === "release" ? released : null);
       }
     }
     return true;
   }
 
-  private put(put: Put): boolean {
+  private put(put: HandledPut): boolean {
     const [space, key] = [toText(put.space), toText(put.key)];
     const name = recordKey(space, key);
     if (put.expect !== undefined && toOptionalText(put.expect) !== this.valueOf(name)) return false;
@@ -206,7 +216,7 @@ export class Draft {
 
   private valueOf(name: string): string | null {
     const written = this.records.get(name);
-    if (!written) return this.known.records.get(name) ?? null;
+    if (!written) return this.snapshot.records.get(name) ?? null;
     return (written.expires ?? Infinity) > this.now ? written.value : null;
   }
 }

@@ -5,7 +5,7 @@ import type { Address } from "./address.js";
 import { connect } from "./connect.js";
 
 /** How long a server may take to accept a connection, or stay silent before it is asked whether it is at work. */
-const PATIENCE_MS = 3000;
+const SILENCE_TIMEOUT_MS = 3000;
 const INT8_OID = 20;
 
 /** The planner is held to indexes and nested loops: its plans outlive the table sizes that they were made for. */
@@ -55,13 +55,13 @@ export class Session {
   static async open(address: Address): Promise<Session> {
     const client = await connect(address, {
       fallback_application_name: "node-red-esb",
-      connectionTimeoutMillis: PATIENCE_MS,
+      connectionTimeoutMillis: SILENCE_TIMEOUT_MS,
       keepAlive: true,
     });
     client.setTypeParser(INT8_OID, Number);
     const session = new Session(client, address);
     try {
-      session.socket.setTimeout(PATIENCE_MS).on("timeout", () => void session.checkSilence());
+      session.socket.setTimeout(SILENCE_TIMEOUT_MS).on("timeout", () => void session.checkSilence());
       const [row] = await session.script<{ pid: number }>(`SET search_path = "${address.schema}"; ${SETTINGS}`);
       session.pid = row?.pid;
       return session;
@@ -86,7 +86,7 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    // It says goodbye, and waits for no answer: the link may be stalled.
+    // It says goodbye, and waits for no answer: the network may be stalled.
     await this.inTurn(async () => void this.client.end()).catch(() => {});
     this.abort(new Error("the broker has stopped"));
   }
@@ -114,14 +114,14 @@ export class Session {
     return turn;
   }
 
-  /** A long statement and a dead link are both silent. A second connection tells them apart. */
+  /** A long statement and a dead connection are both silent. A second connection tells them apart. */
   private async checkSilence(): Promise<void> {
     if (!this.busy) return;
     const { bytesRead } = this.socket;
     const working = await this.isWorking().catch(() => false);
     // An answer that came while this process was busy has yet to be read.
     await new Promise((resolve) => setTimeout(resolve, 100));
-    if (working || !this.busy || this.socket.bytesRead !== bytesRead) this.socket.setTimeout(PATIENCE_MS);
+    if (working || !this.busy || this.socket.bytesRead !== bytesRead) this.socket.setTimeout(SILENCE_TIMEOUT_MS);
     else this.abort(new Error("the server does not answer"));
   }
 
@@ -135,8 +135,8 @@ export class Session {
   }
 }
 
-/** A connection that is made on first use, and again after a fault. */
-export class Link {
+/** Opens a session on first use, and a new one after a fault. `prepare` is run on each. */
+export class ReconnectingSession {
   private opening?: Promise<Session>;
   private current?: Session;
   private closed = false;

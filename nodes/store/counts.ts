@@ -3,7 +3,7 @@ import type { Count } from "./driver.js";
 import { stateOf } from "./state-codes.js";
 
 /** A row of the `counts` table. */
-export interface Cell {
+export interface CountRow {
   queue: number;
   state: number;
   reason: string;
@@ -11,7 +11,7 @@ export interface Cell {
   bytes: number;
 }
 
-/** What a message is counted by. */
+/** The columns of a message that decide which count it is in, and what it adds to that count's bytes. */
 export interface Counted {
   queue: number;
   state: number;
@@ -20,15 +20,16 @@ export interface Counted {
 }
 
 /** The changes that a transaction makes to the counts, gathered so that each count is written once. */
-export class Tally {
-  private readonly cells = new Map<number | string, Cell>();
+export class CountChanges {
+  private readonly rows = new Map<number | string, CountRow>();
 
   add({ queue, state, reason, size }: Counted, sign: 1 | -1): void {
+    // Nearly all messages have no reason. A number as their key saves about 1 microsecond for one through two ports.
     const key = reason ? `${queue} ${state} ${reason}` : queue * 16 + state;
-    let cell = this.cells.get(key);
-    if (!cell) this.cells.set(key, (cell = { queue, state, reason: reason ?? "", count: 0, bytes: 0 }));
-    cell.count += sign;
-    cell.bytes += sign * size;
+    let row = this.rows.get(key);
+    if (!row) this.rows.set(key, (row = { queue, state, reason: reason ?? "", count: 0, bytes: 0 }));
+    row.count += sign;
+    row.bytes += sign * size;
   }
 
   /** Counts a message as having changed to `state`, and changes it. */
@@ -38,21 +39,21 @@ export class Tally {
     this.add(message, 1);
   }
 
-  copy(): Tally {
-    const copy = new Tally();
-    for (const [key, cell] of this.cells) copy.cells.set(key, { ...cell });
+  copy(): CountChanges {
+    const copy = new CountChanges();
+    for (const [key, row] of this.rows) copy.rows.set(key, { ...row });
     return copy;
   }
 
-  changes(): Cell[] {
-    return [...this.cells.values()].filter(({ count, bytes }) => count !== 0 || bytes !== 0);
+  changes(): CountRow[] {
+    return [...this.rows.values()].filter(({ count, bytes }) => count !== 0 || bytes !== 0);
   }
 }
 
 /** The counts as the engine sees them: held messages among the queued, staged ones not at all. */
-export function countsOf(cells: Cell[]): Count[] {
+export function countsOf(rows: CountRow[]): Count[] {
   const counts = new Map<string, Count>();
-  for (const { queue, state: code, reason, count } of cells) {
+  for (const { queue, state: code, reason, count } of rows) {
     const state = stateOf(code);
     if (state === undefined) continue;
     const key = `${queue} ${state} ${reason}`;

@@ -1,12 +1,23 @@
-// What a batch must know of the store before it can be drafted.
+// The messages and records that a batch depends on, as they are before it is applied.
 import type { Unit } from "../operations.js";
-import { recordKey, type Known } from "./draft.js";
-import type { Session } from "./link.js";
+import type { Session } from "./session.js";
 import { ROW_COLUMNS, type Row } from "./rows.js";
 import { toText } from "./values.js";
 
-/** Enough for units that only add messages and settle this instance's claims. The write fails if an id is not new. */
-export function withoutReading(units: Unit[], active: Map<string, Row>): Known | undefined {
+/** What a batch has read, by stored id and by `recordKey`. What is not here is taken to be absent. */
+export interface Snapshot {
+  rows: Map<string, Row>;
+  records: Map<string, string | null>;
+}
+
+/** A stored text has no NUL, so that can part the two. */
+export const recordKey = (space: string, key: string): string => `${space}\u0000${key}`;
+
+/**
+ * Most batches only add messages and settle this instance's own claims. Those need no read, which saves a round trip: the
+ * write itself fails if an id is not new. It gives undefined for any other batch.
+ */
+export function snapshotFromClaims(units: Unit[], active: Map<string, Row>): Snapshot | undefined {
   const rows = new Map<string, Row>();
   for (const { operations } of units) {
     for (const operation of operations) {
@@ -32,12 +43,12 @@ interface Read {
   records: [space: string, key: string, value: string | null][] | null;
 }
 
-export async function readKnown(session: Session, units: Unit[], now: number): Promise<Known> {
+export async function readSnapshot(session: Session, units: Unit[], now: number): Promise<Snapshot> {
   const operations = units.flatMap((unit) => unit.operations);
   const ids = operations.flatMap((operation) => ("id" in operation ? toText(operation.id) : []));
   const puts = operations.flatMap((each) => (each.op === "put" && each.expect !== undefined ? each : []));
   const values = [ids, puts.map(({ space }) => toText(space)), puts.map(({ key }) => toText(key)), now];
-  const [{ rows, records }] = (await session.query<Read>(READ, values, "known")) as [Read];
+  const [{ rows, records }] = (await session.query<Read>(READ, values, "snapshot")) as [Read];
   return {
     rows: new Map(rows?.map((row) => [row.id, row])),
     records: new Map(records?.map(([space, key, value]) => [recordKey(space, key), value])),
