@@ -8,7 +8,7 @@ function whyRefused({ status, responseJSON }: JQuery.jqXHR): string {
   return status === 0 ? t("editor.request.unreachable") : t("editor.request.failed", { status });
 }
 
-/** Its message can be shown. */
+/** A failed call of the admin API. Its message is in the user's language, and can be shown as it is. */
 export class RequestError extends Error {
   readonly status: number;
 

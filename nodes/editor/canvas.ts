@@ -9,7 +9,7 @@ import { t } from "./words.js";
 
 const REFERRING_TYPES = NODE_KINDS.filter((kind) => kind.refersToOthers).map(({ type }) => type);
 
-/** A new port with the name of a deleted one of these would take over its messages. */
+/** The ports that have a queue in a store. A new port with the name of a deleted one would take over its messages. */
 let storedPorts: StoredPort[] = [];
 
 export function watchCanvas(): void {
@@ -41,6 +41,7 @@ export function watchCanvas(): void {
   RED.events.on("flows:change", review);
 }
 
+/** Renames each new or pasted node whose name is blank, or would make it share another port's queue. */
 function giveFreeNames(arrivals: EditorNode[]): void {
   const waiting = new Set(arrivals.map(({ id }) => id));
   for (const node of arrivals) {
@@ -63,7 +64,10 @@ function giveFreeNames(arrivals: EditorNode[]): void {
 const defaultNameOf = ({ type }: EditorNode): string => t(`${type.replace("esb-", "")}.label`);
 const stemOf = (name: string): string => name.replace(/ \d{1,3}$/, "");
 
-/** A name that someone chose says which port a node replaces. One like "send port 2" says nothing. */
+/**
+ * Whether the node would take over a deleted port's queue by accident. A name that someone chose says which port a node
+ * replaces, but a default name like "send port 2" says nothing.
+ */
 function adoptsByChance(node: EditorNode): boolean {
   const name = nameOf(node);
   const inEnglish = node.type.replace("esb-", "").replace("-", " ");

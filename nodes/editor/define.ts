@@ -4,12 +4,12 @@ import { preferredBroker } from "./flow.js";
 import { Form } from "./form.js";
 import { problemWith } from "./problems.js";
 import type { EditorNode, NodeDefinition, PropertyDefinition } from "./red.js";
-import { inputsOf, outputsOf, settleShape, UNCOUNTED } from "./shape.js";
+import { inputsOf, outputsOf, completeShape, UNCOUNTED } from "./shape.js";
 import { applies, settingsOf, type NodeSpec } from "./spec.js";
 import { completeTemplate } from "./variant-rows.js";
 import { t } from "./words.js";
 
-/** What `RED.nodes.registerType` takes. */
+/** Turns a node's spec into the definition that `RED.nodes.registerType` takes. */
 export function define<S extends Schema>(spec: NodeSpec<S>): NodeDefinition {
   const { name, canvas } = spec;
   let form: Form<S> | undefined;
@@ -21,7 +21,7 @@ export function define<S extends Schema>(spec: NodeSpec<S>): NodeDefinition {
   completeTemplate(spec);
   if (canvas) {
     RED.events.on("nodes:add", (node) => {
-      if (node.type === `esb-${name}`) settleShape(spec, node);
+      if (node.type === `esb-${name}`) completeShape(spec, node);
     });
   }
 

@@ -52,7 +52,7 @@ export class Form<S extends Schema> implements Dialog {
   save(): void {
     this.refresh();
     for (const { setting, widget, native } of this.rows) {
-      // Node-RED would count an empty input as a change from a missing value, so it is not shown untouched ones.
+      // Node-RED would count an empty input as a change from a missing value, so untouched ones are hidden from it.
       if (native && valueOf(native.input) === native.first) native.input.removeAttr("id");
       if (!native && setting in this.spec.schema) this.node[setting] = widget?.read();
     }
@@ -67,6 +67,7 @@ export class Form<S extends Schema> implements Dialog {
     return native ? valueOf(native.input) : widget?.read();
   }
 
+  /** The node as it would be if the dialog were saved now, with its credentials. */
   private draft(): EditorNode {
     return { ...this.node, ...Object.fromEntries(this.rows.map((row) => [row.setting, this.read(row)])) };
   }
@@ -108,8 +109,8 @@ export class Form<S extends Schema> implements Dialog {
       const value = node[setting];
       element.data("set", isSet ? (Array.isArray(value) ? value.length : 1) : 0);
       // A wrong value stops the node even where it does not apply, so it has to be within reach.
-      const isIdle = applies(this.spec, setting, node) === "no" || this.spec.rows[setting]?.shown?.(node) === false;
-      const hidden = !problem && isIdle && !element.is(":focus-within");
+      const isUnused = applies(this.spec, setting, node) === "no" || this.spec.rows[setting]?.shown?.(node) === false;
+      const hidden = !problem && isUnused && !element.is(":focus-within");
       if (problem && !element.hasClass("esb-wrong")) element.closest("details").prop("open", true);
       element.prop("hidden", hidden).toggleClass("esb-wrong", problem !== "");
       if (message.text() !== problem) message.text(problem);

@@ -5,7 +5,7 @@ import type { EditorNode, Notification } from "./red.js";
 import { t } from "./words.js";
 import { FORMER_STORE_TOPIC, type FormerStore } from "../model/stores.js";
 
-/** By the broker's id. */
+/** The store that each broker node, by its id, refuses to leave. */
 const formerStores = new Map<string, FormerStore>();
 const notifications = new Map<string, Notification>();
 

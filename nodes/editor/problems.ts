@@ -59,8 +59,8 @@ function ruleProblem<S extends Schema>(spec: NodeSpec<S>, setting: string, node:
         return target[name];
       },
     });
-    const breach = rule(watched);
-    if (breach && certain) return new SettingError(setting + (breach.at ?? ""), breach);
+    const violation = rule(watched);
+    if (violation && certain) return new SettingError(setting + (violation.at ?? ""), violation);
   }
   return undefined;
 }

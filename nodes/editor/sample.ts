@@ -17,9 +17,10 @@ export interface PreviewError {
 }
 
 interface Preview<Answer> {
+  /** The call of the admin API that tries the sample. */
   path: string;
   show(into: JQuery, answer: Answer): void;
-  /** Called once for each new sample. */
+  /** Is called once for each new sample, and may fill in settings from it. */
   learn?(answer: Answer, dialog: Dialog): void;
 }
 

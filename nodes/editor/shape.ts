@@ -6,7 +6,7 @@ import { settingsOf, type NodeSpec, type Output } from "./spec.js";
 
 /**
  * Node-RED gives a node without `outputs` its type's count and cuts the wires beyond it. So a type whose outputs vary
- * declares this many, and `settleShape` puts the real number in its place.
+ * declares this many, and `completeShape` puts the real number in its place.
  */
 export const UNCOUNTED = 1000;
 
@@ -19,7 +19,7 @@ export function inputsOf<S extends Schema>(spec: NodeSpec<S>, raw: Raw): number 
 }
 
 /** Completes a node from a flow file that left out `inputs` or `outputs`. */
-export function settleShape<S extends Schema>(spec: NodeSpec<S>, node: EditorNode): void {
+export function completeShape<S extends Schema>(spec: NodeSpec<S>, node: EditorNode): void {
   // This is part of loading the node, not an edit, so a locked tab needs it too.
   const loaded = node.__node__ ?? node;
   if (node.outputs === UNCOUNTED) loaded.outputs = Math.max(outputsOf(spec, node).length, node.wires?.length ?? 0);
@@ -36,7 +36,8 @@ export function reshape<S extends Schema>(spec: NodeSpec<S>, dialog: Dialog, dra
   if (!spec.canvas?.outputsVary) return;
   const before = outputsOf(spec, node).map(({ key }) => key);
   const after = outputsOf(spec, draft, dialog).map(({ key }) => key);
-  // From old place to new; -1 is removed, and a name that is not a number is added.
+  // Node-RED takes a map from each output's old index to its new one. -1 removes an output, and a key that is
+  // not a number adds one.
   const moves = [
     ...before.map((key, index) => [index, after.indexOf(key)]),
     ...after.flatMap((key, index) => (before.includes(key) ? [] : [[`new${index}`, index]])),

@@ -1,3 +1,4 @@
+// The spec from which define.ts builds a node's dialog, its validation and its shape on the canvas.
 import { isEnvReference, readSettings, type Schema, type Settings } from "../settings/fields.js";
 import type { Rules } from "../settings/rules.js";
 import type { Control } from "./controls/control.js";
@@ -6,18 +7,19 @@ import type { EditorNode, Raw } from "./red.js";
 /** Holds when every named setting has one of the listed values, or passes its test. */
 export type When<S> = { [Name in keyof S]?: readonly S[Name][] | ((value: S[Name]) => boolean) };
 
-/** What the editor adds to a setting's schema. A row of the template needs none of it. */
+/** What the editor adds to a setting's schema. A plain row that is in the node's template needs no entry. */
 export interface Row<S> {
   /** Without one, the control follows from the setting's default. */
   control?: Control;
+  /** The row is hidden unless this holds. */
   when?: When<S>;
-  /** For a row that depends on more than the settings. */
+  /** Hides the row for a reason that lies outside the node's settings. */
   shown?(node: EditorNode): boolean;
   /** The type of config node that it points at. */
   config?: string;
   /** That config node must be chosen wherever the row applies. */
   required?: boolean;
-  /** What is wrong with it in view of the rest of the flow. */
+  /** Says what is wrong with the setting in view of the other nodes, such as a name that is taken. */
   check?(settings: S, node: EditorNode): string | undefined;
   /** For a variant's row, which is not in the template: the folded section that it goes in, if any. */
   section?: string;
@@ -31,7 +33,7 @@ export interface Row<S> {
 export type Rows<S> = Record<string, Row<S>>;
 
 export interface Output {
-  /** Wires stay with this when outputs move. */
+  /** When a change of settings moves the outputs, each wire follows the output with its key. */
   key: string;
   label: string;
 }
@@ -43,7 +45,7 @@ export interface NodeSpec<S extends Schema> {
   rules?: Rules<Settings<NoInfer<S>>>;
   rows: Rows<Settings<NoInfer<S>>>;
   credentials?: Record<string, { type: string }>;
-  /** Left out for the config node. */
+  /** How the node is drawn. A config node has none. */
   canvas?: {
     color: string;
     align?: "right";
@@ -60,7 +62,7 @@ export interface NodeSpec<S extends Schema> {
 export const settingsOf = <S extends Schema>(spec: NodeSpec<S>, raw: Raw): Settings<S> =>
   readSettings(spec.schema, raw).settings;
 
-/** "maybe" when an environment variable decides: the row is then shown, but nothing is demanded of it. */
+/** Whether a row's `when` holds. It is "maybe" when an environment variable decides: the row is then shown, but nothing is demanded of it. */
 export function applies<S extends Schema>(spec: NodeSpec<S>, setting: string, raw: Raw): "yes" | "no" | "maybe" {
   let answer: "yes" | "maybe" = "yes";
   const conditions = (spec.rows[setting]?.when ?? {}) as Record<string, unknown[] | ((value: unknown) => boolean)>;

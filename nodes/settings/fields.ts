@@ -1,3 +1,4 @@
+// The kinds of setting from which each node's schema is built. The editor and the runtime read settings with the same code.
 import { SettingError, type Problem } from "./problems.js";
 import { isEnvReference, substitute, variablesOf, type Variables } from "./variables.js";
 
@@ -20,6 +21,7 @@ export interface Field<T> {
 export type Schema = Record<string, Field<unknown>>;
 export type Settings<S extends Schema> = { [Name in keyof S]: S[Name]["initial"] };
 
+/** A field whose blank value stands for its default. */
 function field<T>(initial: T, parse: Field<T>["parse"]): Field<T> {
   return {
     initial,
@@ -30,6 +32,7 @@ function field<T>(initial: T, parse: Field<T>["parse"]): Field<T> {
   };
 }
 
+/** Node-RED leaves the reference to an unset variable as it is, so one that is still here is an error. */
 function scalar(raw: unknown, name: string): string {
   if (isEnvReference(raw)) throw new SettingError(name, { key: "unset", values: { value: String(raw) } });
   if (typeof raw === "object") throw new SettingError(name, { key: "notSingle" });

@@ -12,7 +12,7 @@ import {
   verbatim,
   type Settings,
 } from "./fields.js";
-import { inEntries, type Breach, type Rules } from "./rules.js";
+import { inEntries, type Violation, type Rules } from "./rules.js";
 import { hasVariable } from "./variables.js";
 
 export const conditionSchema = {
@@ -59,20 +59,21 @@ function isEndpoint(address: string): boolean {
   return /^tcp:\/\/[^/]/i.test(address) && URL.canParse(asHttp) && new URL(asHttp).port !== "0";
 }
 
-function addressBreach(value: string, at: string): Breach | false {
+function addressViolation(value: string, at: string): Violation | false {
   return !/^(LOCAL|TRANSPORT)$/i.test(value) && !isEndpoint(value) && { key: "notAddress", values: { value }, at };
 }
 
-function serviceRouteBreach({ service, brokerInstance, address, mirrorAddress }: ServiceRoute): Breach | false {
+function serviceRouteViolation({ service, brokerInstance, address, mirrorAddress }: ServiceRoute): Violation | false {
   // The editor cannot know what such an address will be. The runtime sees it with its variables put in.
   if (hasVariable(address) || hasVariable(mirrorAddress)) return false;
   const isMirrored = mirrorAddress !== "";
-  const misspelt = addressBreach(address, ".address") || (isMirrored && addressBreach(mirrorAddress, ".mirrorAddress"));
+  const misspelt =
+    addressViolation(address, ".address") || (isMirrored && addressViolation(mirrorAddress, ".mirrorAddress"));
   if (misspelt) return misspelt;
   if (isMirrored && ![address, mirrorAddress].every(isEndpoint)) return { key: "halfMirror", at: ".mirrorAddress" };
   return service === "" && brokerInstance !== "" && { key: "needsService", at: ".service" };
 }
 
 export const routeTableRules: Rules<RouteTableSettings> = {
-  routes: [({ mode, routes }) => mode === "services" && inEntries(routes, serviceRouteBreach)],
+  routes: [({ mode, routes }) => mode === "services" && inEntries(routes, serviceRouteViolation)],
 };

@@ -2,21 +2,21 @@
 import { SettingError, type Problem } from "./problems.js";
 
 /** `at` leads from the setting to the wrong part of it, such as `[2].address`. */
-export type Breach = Problem & { at?: string };
+export type Violation = Problem & { at?: string };
 
 /** The editor passes over a rule that reads an environment variable, so a rule reads no more than it needs. */
-export type Rule<S> = (settings: S) => Breach | false | undefined;
+export type Rule<S> = (settings: S) => Violation | false | undefined;
 
 /** Each rule stands under the setting that it blames. */
 export type Rules<S> = { readonly [Name in keyof S]?: readonly Rule<S>[] };
 
-export const requiredIf = (missing: boolean): Breach | false => missing && { key: "required" };
+export const requiredIf = (missing: boolean): Violation | false => missing && { key: "required" };
 
-/** The first breach among a list's entries. Its `at` leads on from the entry. */
-export function inEntries<T>(entries: T[], rule: Rule<T>): Breach | undefined {
+/** The first violation among a list's entries. Its `at` leads on from the entry. */
+export function inEntries<T>(entries: T[], rule: Rule<T>): Violation | undefined {
   for (const [index, entry] of entries.entries()) {
-    const breach = rule(entry);
-    if (breach) return { ...breach, at: `[${index + 1}]${breach.at ?? ""}` };
+    const violation = rule(entry);
+    if (violation) return { ...violation, at: `[${index + 1}]${violation.at ?? ""}` };
   }
   return undefined;
 }
@@ -33,8 +33,8 @@ export function mergeRules<S>(...sets: Rules<S>[]): Rules<S> {
 export function brokenRules<S>(rules: Rules<S>, settings: NoInfer<S>): SettingError[] {
   return Object.entries(rules as Record<string, Rule<S>[]>).flatMap(([setting, own]) =>
     own.flatMap((rule) => {
-      const breach = rule(settings);
-      return breach ? [new SettingError(setting + (breach.at ?? ""), breach)] : [];
+      const violation = rule(settings);
+      return violation ? [new SettingError(setting + (violation.at ?? ""), violation)] : [];
     }),
   );
 }

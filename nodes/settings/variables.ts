@@ -39,5 +39,5 @@ const VARIABLES = Symbol("variables");
 export const withVariables = <Raw extends object>(raw: Raw, variables: Variables): Raw =>
   Object.assign(raw, { [VARIABLES]: variables });
 
-/** Nothing in the editor, which knows no variables. */
+/** Gives nothing in the editor, which knows no variables. */
 export const variablesOf = (raw: object): Variables | undefined => (raw as { [VARIABLES]?: Variables })[VARIABLES];

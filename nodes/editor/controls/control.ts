@@ -13,7 +13,7 @@ export interface Dialog {
 /** Where a control is built, and for what. */
 export interface Slot {
   parent: JQuery;
-  /** For the control's main input, which its label points at. */
+  /** The control gives this id to its main input, because the row's label points at it. */
   id: string;
   value: unknown;
   /** The node or list entry that holds the value. */
@@ -34,9 +34,9 @@ export interface Widget {
   /** A mistake that `read` cannot express. */
   problem?(): string | undefined;
   close?(): void;
-  /** Lists only. */
+  /** Appends an entry. Only a list has this. */
   add?(entry: unknown): void;
-  /** Lists only: where each entry stood at first; nothing for a new one. */
+  /** Gives the index that each entry had when the dialog opened, or nothing for a new one. Only a list has this. */
   origins?(): (number | undefined)[];
 }
 

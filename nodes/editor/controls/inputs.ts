@@ -14,7 +14,7 @@ export const textInput: Control = (slot) => {
   return { read: () => input.val() };
 };
 
-/** Free text, with what the flow has on offer. */
+/** A text box with suggestions, which are looked up each time that it gets the focus. */
 export const suggesting =
   (suggestions: (node: EditorNode) => string[]): Control =>
   (slot) => {
@@ -41,7 +41,7 @@ export const numberInput: Control = (slot) => {
   return { read: () => numberOrText(textOf(input.val())) };
 };
 
-/** `units` run from small to large, each with its worth in the unit that is saved. */
+/** A number with a choice of unit. `units` run from small to large, each with its worth in the unit that is saved. */
 const quantity =
   (units: Record<string, number>): Control =>
   (slot) => {

@@ -63,7 +63,7 @@ function keysIn(json: string): { party: string; key: unknown }[] {
     const keys: unknown = JSON.parse(json);
     return isRecord(keys) ? Object.entries(keys).map(([party, key]) => ({ party, key })) : [];
   } catch {
-    // Empty, or an environment variable: it is kept for as long as no party is added.
+    // The text is empty or an environment variable. It is kept for as long as no party is added.
     return [];
   }
 }
