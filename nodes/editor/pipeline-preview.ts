@@ -1,5 +1,6 @@
 import type { Dialog } from "./controls/control.js";
 import { add, facts, textOf } from "./dom.js";
+import { hasXPath } from "./format-rows.js";
 import { sampleBox, showError, type PreviewError } from "./sample.js";
 import { t } from "./words.js";
 
@@ -38,7 +39,7 @@ function show(into: JQuery, { type, count = 0, documents = [], error }: PreviewR
 
 /** Adds the sample's namespaces that the dialog lacks. Those that it has keep their prefixes. */
 function learn({ namespaces = [] }: PreviewResult, dialog: Dialog): void {
-  if (dialog.settings().format !== "xml") return;
+  if (!hasXPath(dialog.settings().format)) return;
   for (const { prefix, uri } of namespaces) {
     const listed = dialog.settings().namespaces;
     const known = Array.isArray(listed) ? (listed as Namespace[]) : [];

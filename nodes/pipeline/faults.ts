@@ -1,7 +1,9 @@
 import { FaultError, messageOf, type Fault, type Reason } from "../model/failure.js";
+import { SettingError } from "../settings/fields.js";
 
 const LONGEST_DETAIL = 4000;
 
+/** Only `detail` may quote the document, since the description is shown in statuses and logs. */
 export function failure(reason: Reason, description: string, detail?: string, type?: string): FaultError {
   const fault: Fault = { reason, description };
   if (detail) fault.detail = detail.trim().slice(0, LONGEST_DETAIL);
@@ -12,19 +14,19 @@ export function failure(reason: Reason, description: string, detail?: string, ty
 export const malformed = (description: string, detail?: string): FaultError =>
   failure("malformed", description, detail);
 
-/** The fault of a bad document. Any other error is not the document's doing, and is thrown on. */
+/** The fault that a bad document has caused. Any other error is not the document's doing, and is thrown again. */
 export function faultOrRethrow(error: unknown): Fault {
   if (error instanceof FaultError) return error.fault;
   throw error;
 }
 
-/** The failure of an expression, unless it has one of its own, as when it is stopped for want of memory. */
+/** The failure for an expression that threw. One that was stopped for want of memory keeps that description. */
 export function expressionFailure(error: unknown, reason: Reason, description: string, type?: string): FaultError {
   if (error instanceof FaultError) return failure(reason, error.fault.description, undefined, type);
   return failure(reason, description, messageOf(error), type);
 }
 
-/** Says where in its interchange the bad document stands. */
+/** Starts the description with where the bad document stands in its interchange, such as "Line 4". */
 export const withPlace = (fault: Fault, place: string | undefined): Fault =>
   place === undefined ? fault : { ...fault, description: `${place}: ${fault.description}` };
 
@@ -32,3 +34,13 @@ export const withPlace = (fault: Fault, place: string | undefined): Fault =>
 export const MAX_DEPTH = 256;
 
 export const tooDeep = (): FaultError => malformed(`The document is nested more than ${MAX_DEPTH} levels deep.`);
+
+/** Runs `open`, and reports whatever it throws as a problem with `setting`. `what` starts the text of that problem. */
+export function withSettingError<T>(setting: string, what: string, open: () => T): T {
+  try {
+    return open();
+  } catch (error) {
+    if (error instanceof SettingError) throw error;
+    throw new SettingError(setting, `${what}: ${messageOf(error).trim()}`);
+  }
+}

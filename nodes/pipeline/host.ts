@@ -4,14 +4,14 @@ export type Evaluate = (input: unknown) => Promise<unknown>;
 
 /** What a pipeline needs from the program around it. */
 export interface PipelineHost {
-  /** Relative paths start here. */
+  /** Node-RED's user folder, from which the paths of schemas and maps start. */
   userDir: string;
-  /** The most that a decrypted message may hold. */
+  /** The size limit for a decrypted message. */
   maxBytes: number;
   decryptionKey?: string;
   passphrase?: string;
-  /** Throws if `source` is not JSONata. */
+  /** Compiles an expression. It throws if `source` is not JSONata. */
   jsonata(source: string): Evaluate;
-  /** Undefined where the path leads nowhere. Throws if `path` is not a property path. */
+  /** The value at a path such as `payload.id`, or undefined. It throws if `path` is not a property path. */
   property(msg: Msg, path: string): unknown;
 }

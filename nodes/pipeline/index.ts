@@ -1,7 +1,9 @@
-// Cheap to require: each library is loaded by the first pipeline or map that needs it.
+// What the nodes use of this folder. Requiring it loads no library: each is loaded by the first port or map that needs it.
 export type { PipelineHost } from "./host.js";
 export { keyIdOf } from "./openpgp/key.js";
 export { openPipeline } from "./pipeline.js";
-export { checkWellFormed, openSchema, type Schema } from "./schema.js";
-export { openTransform, type Transform, type TransformHost } from "./transform.js";
+export { openSchema, type Schema } from "./schema.js";
+export { checkWellFormed } from "./formats/xml/reader.js";
+export { openTransform } from "./transforms/open.js";
+export type { Transform, TransformHost } from "./transforms/transform.js";
 export { namespacesIn } from "./formats/xml/namespaces.js";

@@ -11,7 +11,7 @@ function decimalOf(value: number): [digits: bigint, power: number] {
   return [BigInt(whole + fraction), Number(exponent) - fraction.length];
 }
 
-/** By the numbers as they are written: in binary, 19.99 is no multiple of 0.01. */
+/** It compares the numbers as they are written in decimal, since in binary 19.99 is no multiple of 0.01. */
 export function isMultiple(value: number, step: number): boolean {
   if (!Number.isFinite(value)) return false;
   const [[digits, power], [stepDigits, stepPower]] = [decimalOf(value), decimalOf(step)];

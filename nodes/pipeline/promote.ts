@@ -1,15 +1,14 @@
 import { inspect } from "node:util";
 import type { Msg, Properties } from "../model/message.js";
 import { SettingError } from "../settings/fields.js";
-import type { PipelineSettings } from "../settings/receive-port.js";
-import { expressionFailure, failure } from "./faults.js";
-import { withSettingError } from "./source-file.js";
+import type { StageSettings } from "./formats/spec.js";
+import { expressionFailure, failure, withSettingError } from "./faults.js";
 import type { ParsedDocument } from "./reader.js";
 import type { PipelineHost } from "./host.js";
 import { Query } from "./jsonata/query.js";
 import { PROPERTY_TYPES } from "./property-types.js";
 
-type Promotion = PipelineSettings["promote"][number];
+type Promotion = StageSettings["promote"][number];
 
 /** The bus sets these itself, and routes trust them. */
 const RESERVED = /^(Party|ReceivePortName|ErrorReport\..*|__proto__)$/;
@@ -27,12 +26,13 @@ function add(properties: Properties, { name, type }: Promotion, value: unknown, 
   properties[name] = converted;
 }
 
+/** Takes the values that a port's `promote` list names out of a document, as properties that routes can filter on. */
 export class Promoter {
   private readonly promotions: Promotion[];
   private readonly queries: (Query | undefined)[];
 
   constructor(
-    { promote }: PipelineSettings,
+    { promote }: StageSettings,
     private readonly host: PipelineHost,
   ) {
     this.promotions = promote;
@@ -45,7 +45,7 @@ export class Promoter {
     });
   }
 
-  /** For a list of `msg` promotions alone, on a payload that no stage has changed. */
+  /** The quick way, with no promise. It needs every promotion to be a `msg` path, and the payload to be unchanged. */
   fromMessage(msg: Msg): Properties {
     const properties: Properties = {};
     for (const promotion of this.promotions) add(properties, promotion, this.host.property(msg, promotion.expression));
@@ -58,7 +58,7 @@ export class Promoter {
       let value = selected?.[index];
       if (promotion.kind === "msg") value = this.host.property({ ...msg, payload }, promotion.expression);
       if (promotion.kind === "jsonata") {
-        value = await this.queries[index]?.in(msg, object ?? payload).catch((error) => {
+        value = await this.queries[index]?.evaluate(msg, object ?? payload).catch((error) => {
           const description = `The expression for the promoted property ${promotion.name} failed.`;
           throw expressionFailure(error, "invalid", description, type);
         });

@@ -3,7 +3,7 @@ import type { PropertyValue } from "../model/message.js";
 import { isNumber, isSafeNumber } from "./numbers.js";
 
 const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))? ?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
-/** A smaller number could as well be seconds, or 20240131. */
+/** A smaller number is not taken for a date, since it could as well be seconds, or a day written as 20240131. */
 const LEAST_EPOCH_MS = 1e11;
 const BOOLEANS = new Map([
   ["true", true],
@@ -30,7 +30,7 @@ function toNumber(value: unknown): number | undefined {
   if (typeof value === "number") return Number.isFinite(value) ? value : undefined;
   if (typeof value !== "string" && typeof value !== "bigint") return undefined;
   const text = String(value).trim();
-  // A fraction may be rounded; a whole number that loses digits is another id.
+  // A fraction may be rounded. A whole number may be an id, which would be a different id if it lost digits.
   const fits = isNumber(text) && (isSafeNumber(text) || (text.includes(".") && Math.abs(Number(text)) < 2 ** 53));
   return fits ? Number(text) : undefined;
 }
@@ -43,7 +43,7 @@ function toText(value: unknown): string | undefined {
 
 const toBoolean = (value: unknown): boolean | undefined => BOOLEANS.get(toText(value)?.trim().toLowerCase() ?? "");
 
-/** `convert` gives undefined for a value that does not fit. */
+/** The types of promoted properties. `convert` gives undefined for a value that does not fit; `wanted` says what does. */
 export const PROPERTY_TYPES = {
   string: { convert: toText, wanted: "a single value" },
   number: { convert: toNumber, wanted: "a number such as 1234.5, of at most 15 digits" },

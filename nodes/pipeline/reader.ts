@@ -1,38 +1,44 @@
+// What a format's reader.ts gives the pipeline.
 import type { Fault } from "../model/failure.js";
-import { COST, costOfObject } from "../model/heap.js";
 import type { Msg } from "../model/message.js";
+import type { PipelineHost } from "./host.js";
 
 /** A document that has been parsed and validated, before its values are promoted. */
 export interface ParsedDocument {
   payload: unknown;
   type?: string;
-  /** For XML: what each XPath promotion selected, by its place in the `promote` list. */
+  /** What each XPath promotion selected, by its index in the `promote` list. */
   selected?: unknown[];
-  /** For XML: the document as an object, where one was asked for. */
+  /** The document as an object for JSONata to read, where the payload itself is text. */
   object?: unknown;
   /** Where a part stands in its interchange, such as "Document 3" or "Line 4". */
   place?: string;
   fault?: Fault;
 }
 
-/** The stages that depend on the format. `whole` and `part` throw a document's fault; `parts` gives it. */
+/** The stages that depend on the format: parsing, splitting and validating. */
 export interface Reader {
+  /** Reads the payload as one document. @throws FaultError */
   whole(msg: Msg): Promise<ParsedDocument>;
+  /**
+   * Splits the payload, and gives its parts a chunk at a time. A bad part comes with its `fault`.
+   * @throws FaultError if the interchange as a whole is bad
+   */
   parts(msg: Msg): AsyncIterable<ParsedDocument[]>;
+  /** Validates a payload that `parts` gave earlier, as when an operator resubmits it. @throws FaultError */
   part(msg: Msg): Promise<ParsedDocument>;
   close(): void;
 }
 
-/** A chunk of parts ends at this many, or this many characters. */
+/** The type of `openReader`, which each format's reader.ts exports. It loads the schemas. @throws SettingError */
+export type OpenReader<S> = (settings: S, host: Pick<PipelineHost, "userDir" | "jsonata">) => Promise<Reader>;
+
+/** A chunk of parts ends at this many parts, or this many characters. */
 export const CHUNK_PARTS = 500;
 export const CHUNK_SIZE = 1024 * 1024;
 
-/** What the parts of an interchange of this size may hold together. Each repeats what it inherits from the whole. */
+/**
+ * The limit on the characters in all the parts of an interchange of this size. Each part repeats column names or
+ * namespace declarations, so a small interchange could otherwise split into gigabytes.
+ */
 export const maxTotalPartSize = (size: number): number => Math.max(2 ** 30, 32 * size);
-
-/** The heap that a CSV row takes. */
-export function costOfRow(row: object): number {
-  const cells = Object.values(row) as string[];
-  const texts = cells.reduce((sum, { length }) => sum + (length > 1 ? COST.text + length : 0), 0);
-  return COST.slot + costOfObject(Object.keys(row)) + texts;
-}

@@ -1,5 +1,4 @@
 import path from "node:path";
-import type { Msg } from "../model/message.js";
 import { readSource, type SourceFile } from "./source-file.js";
 import { jsonReader } from "./formats/json/reader.js";
 import { openXml } from "./formats/xml/reader.js";
@@ -12,28 +11,17 @@ export interface Schema {
   close(): Promise<void>;
 }
 
-export function schemaReader(source: SourceFile): Promise<Reader> {
+/** A reader that validates against one schema. The file itself shows whether it is an XSD or a JSON Schema. */
+export function validatingReader(source: SourceFile): Promise<Reader> {
   const schemas = { sources: [source], imports: new Map() };
-  return looksLikeXml(source.bytes) ? openXml({ schemas, withoutText: true }) : jsonReader(undefined, schemas);
+  return looksLikeXml(source.bytes) ? openXml({ schemas, withoutText: true }) : jsonReader(schemas);
 }
 
-/** An XSD or a JSON Schema. @throws SettingError */
+/** Opens an XSD or a JSON Schema for checking payloads outside a pipeline. @throws SettingError */
 export async function openSchema(file: string, userDir: string): Promise<Schema> {
-  const reader = await schemaReader(await readSource("schema", path.resolve(userDir, file)));
+  const reader = await validatingReader(await readSource("schema", path.resolve(userDir, file)));
   return {
     check: async (payload) => void (await reader.whole({ payload })),
     close: async () => reader.close(),
   };
-}
-
-let plainXml: Promise<Reader> | undefined;
-
-/** The `namespace#root` of an XML payload. @throws FaultError: `malformed` */
-export async function xmlTypeOf(msg: Msg): Promise<string | undefined> {
-  plainXml ??= openXml({ withoutText: true });
-  return (await (await plainXml).whole(msg)).type;
-}
-
-export async function checkWellFormed(payload: unknown): Promise<void> {
-  await xmlTypeOf({ payload });
 }

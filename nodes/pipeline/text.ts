@@ -1,3 +1,4 @@
+// Turns a payload into text, and says what to change where an earlier node has parsed or damaged it.
 import { isAscii } from "node:buffer";
 import { TextDecoder, types } from "node:util";
 import { messageOf } from "../model/failure.js";
@@ -50,7 +51,7 @@ function header(msg: Msg, name: string): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
-/** The media type alone, since the rest of the header is the sender's own text. */
+/** The media type alone. Failures quote it, and the rest of the header could be any text of the sender's. */
 export const contentTypeOf = (msg: Msg): string | undefined =>
   /^[\w.+-]{1,40}\/[\w.+-]{1,80}/.exec(header(msg, "content-type") ?? "")?.[0].toLowerCase();
 
@@ -59,6 +60,7 @@ export const charsetOf = (msg: Msg): string | undefined =>
 
 const KEEP_BYTES = `Turn on "Do not parse request body" in the http in node, on a URL without parameters.`;
 
+/** The failure for a payload that should be text or bytes and is not. `expected` names the format. */
 export function notText(msg: Msg, expected: string): Error {
   const { payload } = msg;
   if (payload === undefined || payload === null || header(msg, "content-length") === "0") {

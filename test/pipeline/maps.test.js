@@ -123,6 +123,13 @@ describe("maps", () => {
 
   describe("in XSLT", () => {
     const invoice = { kind: "xslt", file: "invoice.xsl" };
+    const readers = ["document", "doc", "unparsed-text", "json-doc"];
+    // Compiling a stylesheet takes a second, so tests share this one, and choose a template by their root element.
+    const shared =
+      xslt(`<xsl:template match="/stop"><a/><xsl:message terminate="yes">bad <xsl:value-of select="."/></xsl:message></xsl:template>
+      <xsl:template match="/multiply"><a><xsl:value-of select=". * 1234567"/></a></xsl:template>
+      <xsl:template match="/endless"><a><xsl:value-of select="count((1 to 1000000) ! (1 to 1000000)[. = 0])"/></a></xsl:template>
+      ${readers.map((reader) => `<xsl:template match="/${reader}"><a><xsl:copy-of select="${reader}(string(.))"/></a></xsl:template>`).join("")}`);
 
     it("runs with includes, lookup files, node-set and parameters, and declares UTF-8", async () => {
       const parameters = [
@@ -173,16 +180,12 @@ describe("maps", () => {
         "<o>A<i>1</i>B<i>2</i></o>",
       );
       assert.match(payload, / t="A\{\$\}">A;1234567;3000000;0\.3;Infinity;1\.00</);
-      assert.match(
-        (await map(atRoot('<a><xsl:value-of select="o * 1234567"/></a>'), "<o>1</o>")).payload,
-        />1\.234567E6</,
-      );
+      assert.match((await map(shared, "<multiply>1</multiply>")).payload, />1\.234567E6</);
     });
 
     it("gives no partial output when the map stops", async () => {
-      const stopping = atRoot('<a/><xsl:message terminate="yes">bad <xsl:value-of select="."/></xsl:message>');
       assert.match(
-        (await faultOf(map(stopping, "<o>secret</o>"), "transform", /^The map stopped( at its line 2)?\.$/)).detail,
+        (await faultOf(map(shared, "<stop>secret</stop>"), "transform", /^The map stopped( at its line 2)?\.$/)).detail,
         /bad secret/,
       );
     });
@@ -194,9 +197,7 @@ describe("maps", () => {
       const server = http.createServer((_request, response) => response.end("<p/>"));
       await new Promise((resolve) => server.on("connection", () => connections++).listen(0, "127.0.0.1", resolve));
       try {
-        const readers = ["document", "doc", "unparsed-text", "json-doc"];
-        const body = readers.map((reader) => `<xsl:copy-of select="/${reader} ! ${reader}(string(.))"/>`).join("");
-        const made = await transform(atRoot(`<a>${body}</a>`));
+        const made = await transform(shared);
         for (const reader of readers) {
           for (const url of [file, pathToFileURL(file).href, `http://127.0.0.1:${server.address().port}/`]) {
             await faultOf(
@@ -224,10 +225,8 @@ describe("maps", () => {
     });
 
     it("ends a map that is still running when it is closed", async () => {
-      const made = await transform(
-        atRoot('<a><xsl:value-of select="count((1 to 1000000) ! (1 to 1000000)[. = 0])"/></a>'),
-      );
-      const running = made.apply({ payload: "<o/>" });
+      const made = await transform(shared);
+      const running = made.apply({ payload: "<endless/>" });
       setImmediate(() => made.close());
       await assert.rejects(running, /stopped/);
     });

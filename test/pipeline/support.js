@@ -4,7 +4,7 @@ const { util } = require("node-red");
 const { flowHost, transformHost } = require("../../dist/palette/expressions.js");
 const { openPipeline, openTransform } = require("../../dist/pipeline/index.js");
 const { readSettings } = require("../../dist/settings/fields.js");
-const { pipelineSchema } = require("../../dist/settings/receive-port.js");
+const { pipelineSchema } = require("../../dist/settings/pipeline.js");
 const { transformSchema } = require("../../dist/settings/transform.js");
 
 const FIXTURES = path.join(__dirname, "../fixtures/pipeline");

@@ -4,11 +4,11 @@ import type { Part } from "../../model/pipeline.js";
 import { userDirOf } from "../../palette/context.js";
 import { flowHost } from "../../palette/expressions.js";
 import { namespacesIn, openPipeline } from "../../pipeline/index.js";
-import { xmlTypeOf } from "../../pipeline/schema.js";
+import { xmlTypeOf } from "../../pipeline/formats/xml/reader.js";
 import { looksLikeXml } from "../../pipeline/text.js";
-import { pipelineRules, pipelineSchema, type PipelineSettings } from "../../settings/receive-port.js";
+import { pipelineRules, pipelineSchema, type PipelineSettings } from "../../settings/pipeline.js";
 import type { NodeRed } from "../../wires/node-red.js";
-import { problemOf, settingsOf, textOf, undeployed, type Problem } from "./shared.js";
+import { problemOf, settingsOf, textOf, undeployedNode, type Problem } from "./shared.js";
 
 const MAX_DOCUMENTS = 20;
 const LONGEST_TEXT = 2000;
@@ -30,7 +30,11 @@ async function readParts(
   use: (part: Part) => void,
 ) {
   const userDir = userDirOf(RED);
-  const pipeline = await openPipeline(settings, { userDir, maxBytes: Infinity, ...flowHost(RED, undeployed, signal) });
+  const pipeline = await openPipeline(settings, {
+    userDir,
+    maxBytes: Infinity,
+    ...flowHost(RED, undeployedNode, signal),
+  });
   signal.addEventListener("abort", () => void pipeline.close());
   if (!settings.split) return use(await pipeline.read(msg));
   for await (const parts of pipeline.split(msg)) parts.forEach(use);

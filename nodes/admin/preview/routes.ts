@@ -25,13 +25,13 @@ export function previewRoutes(RED: NodeRed): { path: string; handler: RequestHan
     const answer = async (body: unknown): Promise<object> => {
       const { settings, sample } = isRecord(body) ? body : {};
       const bytes = Buffer.from(typeof sample === "string" ? sample : "", "base64");
-      const over = new AbortController();
-      const timer = setTimeout(() => over.abort(new Error("The preview took too long.")), TIME_LIMIT_MS);
+      const finished = new AbortController();
+      const timer = setTimeout(() => finished.abort(new Error("The preview took too long.")), TIME_LIMIT_MS);
       try {
-        return await preview(RED, isRecord(settings) ? asDeployed(RED, settings) : {}, bytes, over.signal);
+        return await preview(RED, isRecord(settings) ? asDeployed(RED, settings) : {}, bytes, finished.signal);
       } finally {
         clearTimeout(timer);
-        over.abort();
+        finished.abort();
       }
     };
     // Settings name files and hold expressions, so trying them is for those who could deploy them.

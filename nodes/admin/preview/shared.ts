@@ -16,7 +16,7 @@ export interface Problem {
 
 /** The node is not deployed yet, so its context is empty. */
 const noContext = { get: (_key: string, _store: unknown, callback: (error: null) => void) => callback(null) };
-export const undeployed = { context: () => ({ flow: noContext, global: noContext }) } as unknown as Node;
+export const undeployedNode = { context: () => ({ flow: noContext, global: noContext }) } as unknown as Node;
 
 export function problemOf(error: unknown): Problem {
   if (error instanceof SettingError) {
@@ -27,6 +27,7 @@ export function problemOf(error: unknown): Problem {
   return { reason, description, detail };
 }
 
+/** Reads the settings of an open dialog. @throws SettingError for the first that is wrong */
 export function settingsOf<S extends Schema>(schema: S, rules: Rules<Settings<NoInfer<S>>>, raw: object): Settings<S> {
   const { settings, problems } = readSettings(schema, raw);
   const [problem] = [...problems, ...brokenRules(rules, settings)];

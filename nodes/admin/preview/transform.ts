@@ -4,16 +4,16 @@ import { openTransform } from "../../pipeline/index.js";
 import { jsonReader } from "../../pipeline/formats/json/reader.js";
 import { openXml } from "../../pipeline/formats/xml/reader.js";
 import { looksLikeXml } from "../../pipeline/text.js";
-import { transformRules, transformSchema } from "../../settings/transform.js";
+import { transformKindOf, transformRules, transformSchema } from "../../settings/transform.js";
 import type { NodeRed } from "../../wires/node-red.js";
-import { problemOf, settingsOf, textOf, undeployed } from "./shared.js";
+import { problemOf, settingsOf, textOf, undeployedNode } from "./shared.js";
 
 const LONGEST_OUTPUT = MIB;
 
 /** The sample as a receive port of the fitting format would hand it on. */
 async function messageFrom(sample: Buffer, mustBeJson: boolean): Promise<Msg> {
   const xml = looksLikeXml(sample) && !mustBeJson;
-  const reader = await (xml ? openXml({}) : jsonReader(undefined));
+  const reader = await (xml ? openXml({}) : jsonReader());
   try {
     return { payload: (await reader.whole({ payload: sample })).payload };
   } catch (error) {
@@ -27,12 +27,11 @@ async function messageFrom(sample: Buffer, mustBeJson: boolean): Promise<Msg> {
 export async function previewTransform(RED: NodeRed, raw: object, sample: Buffer, signal: AbortSignal) {
   try {
     const settings = settingsOf(transformSchema, transformRules, raw);
-    const transform = await openTransform(settings, transformHost(RED, undeployed, signal));
+    const transform = await openTransform(settings, transformHost(RED, undeployedNode, signal));
     if (signal.aborted) transform.close();
     signal.addEventListener("abort", () => transform.close());
-    const { kind } = settings;
-    const takesObjects = kind === "jsonata" || kind === "object-to-xml";
-    const msg = takesObjects ? await messageFrom(sample, kind === "object-to-xml") : { payload: sample };
+    const { input } = transformKindOf(settings);
+    const msg = input === "bytes" ? { payload: sample } : await messageFrom(sample, input === "object");
     const { payload, type } = (await transform.apply(msg)) ?? msg;
     const shown = payload === sample ? (await messageFrom(sample, false)).payload : payload;
     return { output: textOf(shown, LONGEST_OUTPUT), type };

@@ -2,6 +2,7 @@ import { FaultError, type Fault } from "../../model/failure.js";
 import type { PortKind } from "../../model/kinds.js";
 import type { Msg } from "../../model/message.js";
 import type { Document, Pipeline } from "../../model/pipeline.js";
+import { formatOf } from "../../settings/pipeline.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
@@ -66,7 +67,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
 
   /** Whether the value at a `msg` path is one that the pipeline makes. */
   isMadeByPipeline(path: string): boolean {
-    return /^esb\b/.test(path) || (/^payload\b/.test(path) && this.settings.format !== "none");
+    return /^esb\b/.test(path) || (/^payload\b/.test(path) && formatOf(this.settings).parses);
   }
 
   override get finishesUnrouted(): boolean {
@@ -78,7 +79,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   }
 
   protected override get parsedGrowth(): number {
-    return this.settings.format === "none" ? 0 : 8;
+    return formatOf(this.settings).parsedGrowth;
   }
 
   override keyNeededAfter({ reason }: Fault): string | undefined {

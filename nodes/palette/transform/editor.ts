@@ -5,11 +5,18 @@ import { add, facts, textOf } from "../../editor/dom.js";
 import type { EditorNode } from "../../editor/red.js";
 import { sampleBox, showError, type PreviewError } from "../../editor/sample.js";
 import { t } from "../../editor/words.js";
-import { KINDS_WITH_SOURCE, parameterSchema, transformRules, transformSchema } from "../../settings/transform.js";
+import { readSettings } from "../../settings/fields.js";
+import {
+  parameterSchema,
+  transformKindOf,
+  transformRules,
+  transformSchema,
+  type TransformKind,
+} from "../../settings/transform.js";
 
-function languageOf({ kind, source }: EditorNode): string {
-  if (kind === "validate") return textOf(source).trimStart().startsWith("{") ? "json" : "xml";
-  return kind === "xslt" ? "xml" : "jsonata";
+function languageOf(node: EditorNode): string {
+  const { settings } = readSettings({ kind: transformSchema.kind }, node);
+  return transformKindOf(settings).languageOf?.(textOf(node.source)) ?? "jsonata";
 }
 
 const preview = sampleBox<{ output?: unknown; type?: string; error?: PreviewError }>({
@@ -21,7 +28,9 @@ const preview = sampleBox<{ output?: unknown; type?: string; error?: PreviewErro
   },
 });
 
-const hasSource = { kind: KINDS_WITH_SOURCE };
+const kindUses = (setting: TransformKind["uses"][number]) => ({
+  kind: transformSchema.kind.options.filter((kind) => transformKindOf({ kind }).uses.includes(setting)),
+});
 
 RED.nodes.registerType(
   "esb-transform",
@@ -32,11 +41,11 @@ RED.nodes.registerType(
     canvas: { color: "#b5d6e2", outputs: () => [{ key: "result", label: t("transform.outputs.result") }] },
     label: ({ kind }) => t(`transform.kind.options.${kind}`),
     rows: {
-      source: { when: { ...hasSource, file: [""] }, control: code(languageOf) },
-      file: { when: hasSource },
-      arrays: { when: { kind: ["xml-to-object"] }, control: textList },
+      source: { when: { ...kindUses("source"), file: [""] }, control: code(languageOf) },
+      file: { when: kindUses("file") },
+      arrays: { when: kindUses("arrays"), control: textList },
       parameters: {
-        when: { kind: ["xslt"] },
+        when: kindUses("parameters"),
         control: recordList(parameterSchema, { name: undefined, value: typedValue("type", parameterSchema.type) }),
       },
       sample: { control: preview },

@@ -9,8 +9,8 @@ import { transformHost } from "../expressions.js";
 
 const LONGEST_STATUS = 80;
 
-/** `MessageType` follows too, unless the port promoted a value of its own under that name. */
-function retype(msg: Msg, type: string): void {
+/** Sets the message's type. The `MessageType` property follows it, unless the port promoted a value of its own under that name. */
+function setType(msg: Msg, type: string): void {
   const esb = { ...msg.esb };
   if (esb.properties && esb.properties.MessageType === esb.type)
     esb.properties = { ...esb.properties, MessageType: type };
@@ -33,6 +33,7 @@ export const setUp: SetUp = ({ RED }, node, config) => {
         node.status({ fill: "red", shape: "ring", text: problem.slice(0, LONGEST_STATUS) });
         node.error(problem);
       }
+      // The node stays in the flow and fails each message, so that the message is kept where an operator can resend it.
       const wrong = new FaultError({ reason: "transform", description: `Wrong setting ${problem}` });
       return { apply: () => Promise.reject(wrong), close() {} };
     }
@@ -53,7 +54,7 @@ export const setUp: SetUp = ({ RED }, node, config) => {
           return done(new FaultError({ ...rest, description: `${label}: ${description}` }));
         }
         if (result.value) msg.payload = result.value.payload;
-        if (result.value?.type !== undefined) retype(msg, result.value.type);
+        if (result.value?.type !== undefined) setType(msg, result.value.type);
         send(msg);
         done();
       })

@@ -6,17 +6,17 @@ import { MIB } from "../../model/message.js";
 import { occurrences } from "../text.js";
 
 const SUBJECT = "The JSONata expression";
-/** No expression can spell this name. */
+/** The name of the variable that holds the watch. It has a space in it, so no expression can refer to it. */
 const WATCH = "heap watch";
-/** An evaluation that has been paused fewer times than this is not to blame for a full heap. */
-const INNOCENT_PAUSES = 2;
+/** A short evaluation is never stopped for a full heap, since something else has filled it. */
+const PAUSES_BEFORE_CHECKING = 2;
 
-/** Watches one evaluation. */
+/** Stops one evaluation if the heap fills up while it runs. */
 export class HeapWatch {
   private pauses = 0;
   private stopped = false;
 
-  /** To be bound, so that `of` finds it. */
+  /** Give these variables to the evaluation, so that `of` can find the watch from inside it. */
   get bindings(): Record<string, unknown> {
     return { [WATCH]: this };
   }
@@ -27,7 +27,7 @@ export class HeapWatch {
 
   /** Called before each pause. Branches that run side by side all stop once one has. @throws FaultError */
   check(): void {
-    this.stopped ||= ++this.pauses > INNOCENT_PAUSES && heapIsFull();
+    this.stopped ||= ++this.pauses > PAUSES_BEFORE_CHECKING && heapIsFull();
     if (this.stopped) throw needsTooMuchMemory("transform", SUBJECT);
   }
 }
@@ -36,27 +36,29 @@ export interface Environment {
   lookup(name: string): unknown;
 }
 
-function need(bytes: number): void {
+function checkRoom(bytes: number): void {
   if (bytes > MIB && heapIsFull(bytes)) throw needsTooMuchMemory("transform", SUBJECT);
 }
 
 const lengthOf = (value: unknown): number => (typeof value === "string" || Array.isArray(value) ? value.length : 0);
-/** A list that grows is copied into one half as long again. */
+/** The cost of an item in a growing list, which V8 copies into a list that is half as long again. */
 const GROWING_SLOT = 2.5 * COST.slot;
-const asCharacters = (text: unknown): void => need(lengthOf(text) * GROWING_SLOT);
+const checkRoomForCharacters = (text: unknown): void => checkRoom(lengthOf(text) * GROWING_SLOT);
 
 const CHECKS: Record<string, (...given: unknown[]) => void> = {
   string: (value) => typeof value === "object" && checkRoomForJson(value, "transform", "A value in the expression"),
-  length: asCharacters,
-  substring: asCharacters,
-  pad: (text, width, filler) => need(lengthOf(text) * GROWING_SLOT + Math.abs(Number(width)) * (lengthOf(filler) || 1)),
-  append: (first, second) => need((lengthOf(first) + lengthOf(second)) * COST.slot),
+  length: checkRoomForCharacters,
+  substring: checkRoomForCharacters,
+  pad: (text, width, filler) =>
+    checkRoom(lengthOf(text) * GROWING_SLOT + Math.abs(Number(width)) * (lengthOf(filler) || 1)),
+  append: (first, second) => checkRoom((lengthOf(first) + lengthOf(second)) * COST.slot),
   join(texts, separator) {
-    if (Array.isArray(texts)) need(texts.reduce((sum: number, text) => sum + lengthOf(text) + lengthOf(separator), 0));
+    if (Array.isArray(texts))
+      checkRoom(texts.reduce((sum: number, text) => sum + lengthOf(text) + lengthOf(separator), 0));
   },
   split(text, separator) {
     if (typeof text !== "string" || typeof separator !== "string") return;
-    need(separator === "" ? text.length * COST.slot : occurrences(text, separator) * 2 * COST.text);
+    checkRoom(separator === "" ? text.length * COST.slot : occurrences(text, separator) * 2 * COST.text);
   },
 };
 
@@ -64,7 +66,7 @@ interface BuiltIn {
   implementation(...given: unknown[]): unknown;
 }
 
-/** An expression that gives the functions for `checkedFunctions`. */
+/** A JSONata expression that gives the built-in functions which `checkedFunctions` takes. */
 export const FUNCTIONS_TO_CHECK = `[${Object.keys(CHECKS).map((name) => `$${name}`)}]`;
 
 /** JSONata's own functions by name, each with its check before it. */

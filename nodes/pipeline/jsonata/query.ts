@@ -1,5 +1,5 @@
 import { isRecord, type Msg } from "../../model/message.js";
-import { withSettingError } from "../source-file.js";
+import { withSettingError } from "../faults.js";
 import type { Evaluate, PipelineHost } from "../host.js";
 import { isRaw } from "../text.js";
 
@@ -11,36 +11,38 @@ const KEYWORDS = new Set(["true", "false", "null", "msg"]);
  * that it names, with the document as `payload`. So `id` and `payload.id` are the same, and `$` is the document.
  */
 export class Query {
-  private readonly evaluate: Evaluate;
+  private readonly expression: Evaluate;
+  /** The names that the expression may look up at its top level. */
   private readonly names: Set<string>;
   /** The field names that the expression starts with. */
   private readonly path: string[];
+  /** The expression is nothing but that path, which is quicker to follow here than in JSONata. */
   private readonly isPlain: boolean;
 
   constructor(host: Pick<PipelineHost, "jsonata">, setting: string, source: string) {
-    this.evaluate = withSettingError(setting, "is not valid JSONata", () => host.jsonata(source));
+    this.expression = withSettingError(setting, "is not valid JSONata", () => host.jsonata(source));
     this.names = new Set(source.replace(/"[^"]*"|'[^']*'/g, "").match(/(?<!\w\.|[\w$])[A-Za-z_]\w*/g));
     const start = PLAIN_PATH.exec(source)?.[0];
     this.path = start?.split(".") ?? [];
     this.isPlain = start === source && !this.path.some((name) => KEYWORDS.has(name));
   }
 
-  /** What to evaluate against: the next is tried if one gives nothing. */
-  private views(msg: Msg, document: unknown): unknown[] {
+  /** The inputs to evaluate the expression against. The next is tried if one gives nothing. */
+  private inputs(msg: Msg, document: unknown): unknown[] {
     const message: Msg = { ...msg, payload: document };
     // Node-RED gives an expression that says `msg` the object { msg }.
     if (this.names.has("msg")) return [message];
-    const borrowed = [...this.names].filter((name) => Object.hasOwn(message, name));
-    if (borrowed.length === 0) return [document];
+    const fromMessage = [...this.names].filter((name) => Object.hasOwn(message, name));
+    if (fromMessage.length === 0) return [document];
     if (!isRecord(document) || isRaw(document)) return this.names.has("payload") ? [message] : [document, message];
-    const view = { ...Object.fromEntries(borrowed.map((name) => [name, message[name]])), ...document };
-    if (!this.names.has("payload") || !Object.hasOwn(document, "payload")) return [view];
-    return [{ ...view, payload: document }, view];
+    const input = { ...Object.fromEntries(fromMessage.map((name) => [name, message[name]])), ...document };
+    if (!this.names.has("payload") || !Object.hasOwn(document, "payload")) return [input];
+    return [{ ...input, payload: document }, input];
   }
 
   /** Follows the leading names as far as the first list, from where only JSONata knows the way. */
-  private follow(view: unknown): { value: unknown; arrived: boolean } {
-    let value = view;
+  private follow(input: unknown): { value: unknown; arrived: boolean } {
+    let value = input;
     for (const name of this.path) {
       if (Array.isArray(value)) return { value, arrived: false };
       value = isRecord(value) && Object.hasOwn(value, name) ? value[name] : undefined;
@@ -48,18 +50,18 @@ export class Query {
     return { value, arrived: true };
   }
 
-  async in(msg: Msg, document: unknown): Promise<unknown> {
-    for (const view of this.views(msg, document)) {
-      const direct = this.isPlain ? this.follow(view) : undefined;
-      const value = direct?.arrived ? direct.value : await this.evaluate(view);
+  async evaluate(msg: Msg, document: unknown): Promise<unknown> {
+    for (const input of this.inputs(msg, document)) {
+      const direct = this.isPlain ? this.follow(input) : undefined;
+      const value = direct?.arrived ? direct.value : await this.expression(input);
       if (value !== undefined) return value;
     }
     return undefined;
   }
 
   /** Whether the expression gave nothing because it starts from a list that is there and empty. */
-  startsEmpty(msg: Msg, document: unknown): boolean {
-    const views = this.path[0] === "msg" ? [{ msg: { ...msg, payload: document } }] : this.views(msg, document);
-    return views.map((view) => this.follow(view).value).some((value) => Array.isArray(value) && value.length === 0);
+  startsAtEmptyList(msg: Msg, document: unknown): boolean {
+    const inputs = this.path[0] === "msg" ? [{ msg: { ...msg, payload: document } }] : this.inputs(msg, document);
+    return inputs.map((input) => this.follow(input).value).some((value) => Array.isArray(value) && value.length === 0);
   }
 }

@@ -14,14 +14,14 @@ export interface DecryptSpec {
 export async function open({ unlockedKey, maxBytes }: DecryptSpec): Promise<Task<Raw, Uint8Array>> {
   const openpgp = await import("openpgp");
   const decryptionKeys = await openpgp.readPrivateKey({ binaryKey: unlockedKey });
-  // The limit counts packet headers and signatures too.
+  // The library's limit counts packet headers and signatures too, so it is set a little above ours.
   const config = { maxDecompressedMessageSize: Math.ceil(maxBytes * 1.01) + 16_384 };
   const tooLarge = `The decrypted message is larger than the limit of ${+(maxBytes / MIB).toFixed(3)} MiB.`;
 
   async function read(bytes: Buffer) {
     // Every binary packet starts with its top bit set.
     const armoured = (bytes[0] ?? 0) < 0x80 || bytes.subarray(0, 8).includes("-----");
-    // The library would read the first and drop the rest.
+    // Of several armoured messages, the library would read the first and silently drop the rest.
     if (armoured && bytes.indexOf(BEGIN) !== bytes.lastIndexOf(BEGIN)) {
       throw failure("decrypt", "The payload holds more than one OpenPGP message. Send each by itself.");
     }

@@ -5,7 +5,7 @@ import { SettingError } from "../../settings/fields.js";
 const BEGIN = "-----BEGIN PGP PRIVATE KEY BLOCK-----";
 const END = "-----END PGP PRIVATE KEY BLOCK-----";
 
-/** A one-line password field drops a key's line breaks, or turns them into spaces. */
+/** The ways to read a pasted key. A one-line password field drops its line breaks, or turns them into spaces. */
 function candidates(armoured: string): string[] {
   const body = armoured.split(BEGIN)[1]?.split(END)[0];
   if (body === undefined || body.includes("\n")) return [armoured];
@@ -16,6 +16,7 @@ function candidates(armoured: string): string[] {
   return starts.filter((start) => /^[lx]/.test(start)).map((start) => `${BEGIN}\n\n${start}\n${END}`);
 }
 
+/** @throws SettingError */
 export async function unlock(armoured: string, passphrase?: string): Promise<PrivateKey> {
   const openpgp = await import("openpgp");
   let privateKey: PrivateKey | undefined;

@@ -1,4 +1,3 @@
-import { pathToFileURL } from "node:url";
 import type { Fault } from "../../model/failure.js";
 import type { Fragment } from "./fragments.js";
 
@@ -13,7 +12,7 @@ export interface Task<Input, Output> {
 
 /** `file` is a module that exports `open(spec)`. The spec is plain data, so that it can be sent to a worker thread. */
 export async function openTask<Input, Output>(file: string, spec: unknown): Promise<Task<Input, Output>> {
-  const module = (await import(pathToFileURL(file).href)) as { open(spec: unknown): Promise<Task<Input, Output>> };
+  const module = require(file) as { open(spec: unknown): Promise<Task<Input, Output>> };
   return module.open(spec);
 }
 

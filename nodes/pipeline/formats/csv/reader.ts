@@ -3,38 +3,43 @@ import { FaultError } from "../../../model/failure.js";
 import { Footprint } from "../../../model/heap.js";
 import { isRecord, type Msg } from "../../../model/message.js";
 import { SettingError } from "../../../settings/fields.js";
-import type { PipelineSettings } from "../../../settings/receive-port.js";
-import { faultOrRethrow, malformed, withPlace } from "../../faults.js";
-import { withSettingError } from "../../source-file.js";
-import { costOfRow, type ParsedDocument, type Reader } from "../../reader.js";
-import type { CsvSpec, Row } from "./task.js";
-import type { Schemas } from "../json/schema.js";
+import { faultOrRethrow, malformed, withPlace, withSettingError } from "../../faults.js";
+import type { OpenReader, ParsedDocument } from "../../reader.js";
+import { readSchemaFiles } from "../../source-file.js";
 import { sliceIsSpent, nextSlice } from "../../time-slice.js";
 import { isRaw, rawOf, type Raw } from "../../text.js";
 import { TaskRunner } from "../../threads/runner.js";
+import { JSON_SCHEMA } from "../json/reader.js";
+import type { SettingsFor } from "../spec.js";
+import type { format } from "./settings.js";
+import { costOfRow, type CsvSpec, type Row } from "./task.js";
 
-function specOf({ delimiter, encoding, skipLines }: PipelineSettings): CsvSpec {
+type CsvSettings = SettingsFor<typeof format>;
+
+function specOf({ delimiter, encoding, skipLines }: CsvSettings): CsvSpec {
   if (/["\r\n]/.test(delimiter)) throw new SettingError("delimiter", "cannot hold a quote or a line break");
   withSettingError("encoding", "must be one such as utf-8, utf-16le or windows-1252", () => new TextDecoder(encoding));
-  // A tab cannot be typed into a form.
+  // A tab cannot be typed into a form, so it may be spelled out.
   return { delimiter: /^(\\t|tab)$/i.test(delimiter) ? "\t" : delimiter, encoding, skipLines };
 }
 
-export async function csvReader(settings: PipelineSettings, schemas?: Schemas): Promise<Reader> {
+export const openReader: OpenReader<CsvSettings> = async (settings, { userDir }) => {
+  const schemas = await readSchemaFiles(settings, userDir, JSON_SCHEMA);
   const spec = specOf(settings);
   const set = schemas && new (await import("../json/schema.js")).JsonSchemaSet(schemas, true);
+  // Schemas that describe a list are for the whole table, which the task checks. Others are for each row.
   const checksTable = !settings.split && set?.describesList;
   if (checksTable) spec.tableSchemas = schemas;
   const runner = await new TaskRunner<Raw, Row[]>(require.resolve("./task.js"), spec, "malformed").openInline();
 
-  function examine({ value, line, problem }: Row): ParsedDocument {
-    const found = { payload: value, place: `Line ${line}` };
+  function validateRow({ value, line, problem }: Row): ParsedDocument {
+    const parsed = { payload: value, place: `Line ${line}` };
     try {
       if (problem) throw malformed(problem);
       if (!checksTable) set?.check(value);
-      return found;
+      return parsed;
     } catch (error) {
-      return { ...found, fault: faultOrRethrow(error) };
+      return { ...parsed, fault: faultOrRethrow(error) };
     }
   }
 
@@ -42,7 +47,7 @@ export async function csvReader(settings: PipelineSettings, schemas?: Schemas): 
     const raw = rawOf(msg, "CSV");
     for await (const rows of runner.all(raw, raw.length)) {
       while (sliceIsSpent()) await nextSlice();
-      yield rows.map(examine);
+      yield rows.map(validateRow);
     }
   }
 
@@ -69,4 +74,4 @@ export async function csvReader(settings: PipelineSettings, schemas?: Schemas): 
     },
     close: () => runner.close(),
   };
-}
+};

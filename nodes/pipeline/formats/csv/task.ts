@@ -1,9 +1,9 @@
 import { pipeline } from "node:stream";
 import { CsvError, parse, type Parser } from "csv-parse";
-import { COST, costOfNames, Footprint } from "../../../model/heap.js";
+import { COST, costOfNames, costOfObject, Footprint } from "../../../model/heap.js";
 import { malformed } from "../../faults.js";
-import { CHUNK_PARTS, CHUNK_SIZE, costOfRow, maxTotalPartSize } from "../../reader.js";
-import type { Schemas } from "../json/schema.js";
+import { CHUNK_PARTS, CHUNK_SIZE, maxTotalPartSize } from "../../reader.js";
+import type { SchemaFiles } from "../../source-file.js";
 import { bufferOf, decode, occurrences, type Raw } from "../../text.js";
 import type { Task } from "../../threads/task.js";
 import { setOwn } from "../../set-own.js";
@@ -12,8 +12,8 @@ export interface CsvSpec {
   delimiter: string;
   encoding: string;
   skipLines: number;
-  /** For the table as a whole, which is checked after its last row has been given. */
-  tableSchemas?: Schemas;
+  /** Schemas for the table as a whole, which is checked after its last row has been given. */
+  tableSchemas?: SchemaFiles;
 }
 
 export interface Row {
@@ -21,6 +21,13 @@ export interface Row {
   value: Record<string, string> | string[];
   line: number;
   problem?: string;
+}
+
+/** The bytes of heap that a row takes. */
+export function costOfRow(row: object): number {
+  const cells = Object.values(row) as string[];
+  const texts = cells.reduce((sum, { length }) => sum + (length > 1 ? COST.text + length : 0), 0);
+  return COST.slot + costOfObject(Object.keys(row)) + texts;
 }
 
 interface Line {
@@ -32,7 +39,7 @@ const DELIMITERS = { ",": "commas", ";": "semicolons", "\t": "tabs", "|": "verti
 const SET_SKIP_LINES = "If a title stands above the header, set skipLines to the number of lines before the header.";
 const QUOTE_ADVICE =
   "Check the delimiter setting. A value with a quote in it must be in quotes, with that quote doubled.";
-/** How .xlsx and .xls files start. */
+/** The first bytes of .xlsx and .xls files, in hexadecimal. */
 const WORKBOOK = /^(504b0304|d0cf11e0)/;
 /** How many rows are looked at to judge the header. */
 const SAMPLE_ROWS = 10;
@@ -79,7 +86,7 @@ async function* linesOf(text: string, { delimiter, skipLines }: CsvSpec): AsyncG
   const [, ...later] = /.+/.exec(table)?.[0].split(delimiter, CHUNK_SIZE) ?? [];
   const ltrim = delimiter.trim() !== "" && later.length > 0 && later.every((name) => name.startsWith(" "));
   const parser = parse({ delimiter, ltrim, record_delimiter: ["\r\n", "\n", "\r"], relax_column_count: true });
-  // An error ends the parser with it, and so comes out of the loop below.
+  // The callback can ignore errors: they destroy the parser too, and so are thrown by the loop below.
   pipeline(slices(Buffer.from(table), delimiter, parser), parser, () => {});
   let line = skipLines + 1;
   try {
@@ -162,12 +169,12 @@ export async function open(spec: CsvSpec): Promise<Task<Raw, Row[]>> {
       let size = 0;
       const table: unknown[] = [];
       const footprint = new Footprint("malformed", "The CSV");
-      const take = (): Row[] => {
+      const takeChunk = (): Row[] => {
         const known = names ?? namesOf(lines.slice(0, SAMPLE_ROWS + 1), spec.delimiter);
         if (!names) checkNames((namesLength = known.reduce((sum, name) => sum + name.length, 0)), text);
         const rows = lines.slice(names ? 0 : 1).map((line) => rowOf(known, line));
         for (const { value } of set ? rows : []) {
-          // The check makes a copy.
+          // Each row counts twice, since validation makes a copy of the table.
           footprint.add(2 * costOfRow(value));
           table.push(value);
         }
@@ -180,9 +187,9 @@ export async function open(spec: CsvSpec): Promise<Task<Raw, Row[]>> {
         lines.push(line);
         size += namesLength + line.cells.length * COST.slot;
         if (!names) footprint.add(line.cells.length * COST.list + costOfNames(line.cells.length));
-        if (names ? lines.length >= CHUNK_PARTS || size >= CHUNK_SIZE : lines.length > SAMPLE_ROWS) yield take();
+        if (names ? lines.length >= CHUNK_PARTS || size >= CHUNK_SIZE : lines.length > SAMPLE_ROWS) yield takeChunk();
       }
-      const rest = take();
+      const rest = takeChunk();
       if (rest.length > 0) yield rest;
       set?.check(table);
     },

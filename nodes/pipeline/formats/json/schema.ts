@@ -9,17 +9,11 @@ import formats from "ajv-formats";
 import { isMultiple, isNumber, isSafeNumber } from "../../numbers.js";
 import { MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../../../model/heap.js";
 import { isRecord } from "../../../model/message.js";
-import { failure } from "../../faults.js";
-import { withSettingError, type SourceFile } from "../../source-file.js";
+import { failure, withSettingError } from "../../faults.js";
+import type { Imports, SchemaFiles, SourceFile } from "../../source-file.js";
 import { decode } from "../../text.js";
 import { setOwn } from "../../set-own.js";
 import { PROPERTY_TYPES } from "../../property-types.js";
-import type { Imports } from "../xml/xsd.js";
-
-export interface Schemas {
-  sources: SourceFile[];
-  imports: Imports;
-}
 
 function parseSchema(bytes: Uint8Array): Record<string, unknown> {
   const schema: unknown = JSON.parse(decode(bytes, "utf-8", "Save it as UTF-8."));
@@ -55,7 +49,7 @@ function giveUp(): never {
   throw needsTooMuchMemory("invalid", `The check of a document with over ${MAX_ERRORS} mismatches against its schema`);
 }
 
-/** Shares the text, where a structured clone would copy every name and value. */
+/** A deep copy that shares its strings with the original. A structured clone would copy every name and value. */
 function copyOf(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(copyOf);
   if (!isRecord(value) || types.isDate(value) || ArrayBuffer.isView(value)) return value;
@@ -64,6 +58,7 @@ function copyOf(value: unknown): unknown {
   return copy;
 }
 
+/** Ajv reports one missing `$ref` at a time, so the schema is compiled again after each referenced file is loaded. */
 function compile(source: SourceFile, imports: Imports, coerceTypes: boolean): ValidateFunction {
   const { $schema, ...schema } = parseSchema(source.bytes);
   const draft = String($schema);
@@ -107,10 +102,11 @@ const wantsBoolean = ({ keyword, params }: ErrorObject): boolean =>
   keyword === "type" && String(params.type).includes("boolean");
 
 /**
- * A number that is text only because a double cannot hold it, an empty cell where the schema wants a value, or a
- * boolean in a spelling that Ajv does not know, such as Excel's TRUE.
+ * Whether a mismatch comes from how the document was read, and not from the document: a number that is text only
+ * because a double cannot hold it, an empty cell where the schema wants a value, or a boolean in a spelling that Ajv
+ * does not know, such as Excel's TRUE.
  */
-function isArtefact(error: ErrorObject, cells: boolean): boolean {
+function isFalseMismatch(error: ErrorObject, cells: boolean): boolean {
   const { keyword, data, params } = error;
   if (typeof data !== "string") return false;
   if (cells && data.trim() === "") return keyword === "type" || keyword === "format";
@@ -118,9 +114,10 @@ function isArtefact(error: ErrorObject, cells: boolean): boolean {
   return keyword === "type" && /number|integer/.test(String(params.type)) && isNumber(data) && !isSafeNumber(data);
 }
 
-function withoutArtefacts(value: unknown, artefacts: ErrorObject[], cells: boolean): unknown {
+/** A copy to validate again, in which each of those values has its real type, and each empty cell is left out. */
+function withoutFalseMismatches(value: unknown, falseMismatches: ErrorObject[], cells: boolean): unknown {
   const holder = { value: copyOf(value) };
-  for (const { instancePath, data } of artefacts) {
+  for (const { instancePath, data } of falseMismatches) {
     const keys = `value${instancePath}`.split("/").map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
     const last = keys.pop() ?? "";
     const parent = keys.reduce((at, key) => at[key] as Record<string, unknown>, holder as Record<string, unknown>);
@@ -139,12 +136,12 @@ function withoutFalseNumbers(given: unknown, coerced: unknown): unknown {
     const isMisread = typeof coerced === "number" && given !== "" && !isNumber(given.trim());
     return isMisread ? given.trim() && "text" : undefined;
   }
-  let mended: object | undefined;
+  let corrected: object | undefined;
   for (const [key, child] of Object.entries(given ?? {})) {
     const better = withoutFalseNumbers(child, (coerced as Record<string, unknown>)[key]);
-    if (better !== undefined) setOwn((mended ??= copyOf(given) as object), key, better);
+    if (better !== undefined) setOwn((corrected ??= copyOf(given) as object), key, better);
   }
-  return mended;
+  return corrected;
 }
 
 /** Ajv's messages are made from the schema alone, and quote no value. */
@@ -157,7 +154,7 @@ export class JsonSchemaSet {
 
   /** With `cells`, text counts as the number or boolean that it spells, since CSV has no types. */
   constructor(
-    { sources, imports }: Schemas,
+    { sources, imports }: SchemaFiles,
     private readonly cells = false,
   ) {
     this.validators = sources.map((source) =>
@@ -169,14 +166,14 @@ export class JsonSchemaSet {
   }
 
   private errorsOf(validate: ValidateFunction, value: unknown): ErrorObject[] {
-    // Ajv coerces in place.
+    // Ajv converts cells in place, and the flow must get them as they were, so it is given a copy.
     const coerced = this.cells ? copyOf(value) : value;
     const passed = validate(coerced);
-    const mended = this.cells ? withoutFalseNumbers(value, coerced) : undefined;
-    if (mended) return this.errorsOf(validate, mended);
+    const corrected = this.cells ? withoutFalseNumbers(value, coerced) : undefined;
+    if (corrected) return this.errorsOf(validate, corrected);
     if (passed) return [];
-    const artefacts = (validate.errors ?? []).filter((error) => isArtefact(error, this.cells));
-    if (artefacts.length > 0) validate(withoutArtefacts(value, artefacts, this.cells));
+    const falseMismatches = (validate.errors ?? []).filter((error) => isFalseMismatch(error, this.cells));
+    if (falseMismatches.length > 0) validate(withoutFalseMismatches(value, falseMismatches, this.cells));
     return validate.errors ?? [];
   }
 

@@ -2,7 +2,7 @@ import { parse as parseStrictly } from "lossless-json";
 import { messageOf } from "../../../model/failure.js";
 import { COST, costOfNames, costOfNumbered, Footprint, heapIsFull } from "../../../model/heap.js";
 import { malformed, MAX_DEPTH, tooDeep } from "../../faults.js";
-import type { Schemas } from "./schema.js";
+import type { SchemaFiles } from "../../source-file.js";
 import { isSafeNumber } from "../../numbers.js";
 import { decode, occurrences, type Raw } from "../../text.js";
 import type { Task } from "../../threads/task.js";
@@ -25,17 +25,17 @@ function endOfString(text: string, start: number): number {
 const isDigit = (character: string): boolean => character >= "0" && character <= "9";
 
 const NUMBER = /-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?/iy;
-/** Quotes would turn a number that stands where a name belongs into good JSON. */
+/** A number before a colon is left without quotes, since they would turn that mistake into good JSON. */
 const NAME_ENDS = /\s*:/y;
 
-/** What a number costs that is put in quotes: its text, and the two pieces that are added to the copy of the JSON. */
+/** What a number costs that is put in quotes: its text, and the two strings that are added to the copy of the JSON. */
 const QUOTED_NUMBER = 5 * COST.list;
 
 /**
  * Checks the nesting and the memory that the value will take, since JSON.parse cannot be stopped.
  * Puts quotes around each number that would lose digits.
  */
-function protect(text: string): string {
+function prepareForParsing(text: string): string {
   let done = "";
   let from = 0;
   const footprint = new Footprint("malformed", "The JSON");
@@ -85,7 +85,7 @@ function protect(text: string): string {
   return done + text.slice(from);
 }
 
-/** Matched against the last character that was read, and what follows it. */
+/** Each pattern is matched against the last character that the parser accepted, followed by the next few. */
 const CAUSES: [RegExp, string][] = [
   [/^.?$/, "it is cut off"],
   [/^,[\]}]/, "a comma has nothing after it"],
@@ -106,7 +106,7 @@ function causeAt(text: string, position: number): string {
 function notWellFormed(text: string, error: unknown): Error {
   let position = Number.NaN;
   try {
-    // It builds text a character at a time, at the cost of a small object each.
+    // That parser builds text a character at a time, at the cost of a small object each, so it needs room.
     if (heapIsFull(text.length * COST.list)) throw error;
     parseStrictly(text, undefined, { parseNumber: Number, onDuplicateKey: () => undefined });
   } catch (located) {
@@ -119,7 +119,7 @@ function notWellFormed(text: string, error: unknown): Error {
 
 function parseJson(text: string): unknown {
   if (text.trim() === "") throw malformed("The payload is empty, where JSON was expected.");
-  const safe = protect(text);
+  const safe = prepareForParsing(text);
   try {
     return JSON.parse(safe);
   } catch (error) {
@@ -127,7 +127,7 @@ function parseJson(text: string): unknown {
   }
 }
 
-export async function open(schemas: Schemas | undefined): Promise<Task<JsonInput, unknown>> {
+export async function open(schemas: SchemaFiles | undefined): Promise<Task<JsonInput, unknown>> {
   const set = schemas && new (await import("./schema.js")).JsonSchemaSet(schemas);
   return {
     *run({ raw, charset = "utf-8", validate }) {

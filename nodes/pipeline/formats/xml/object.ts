@@ -1,61 +1,10 @@
-// XML as an object, read by fast-xml-parser. That library is lenient, so it is never given what a sender wrote. It reads
-// libxml2's own serialisation, which is well formed, has no DOCTYPE, and has its entities and attributes resolved.
-import { randomUUID } from "node:crypto";
-import { XMLParser, type MatcherView, type X2jOptions } from "fast-xml-parser";
+// The shape of XML as an object.
 import { COST, Footprint } from "../../../model/heap.js";
 import { setOwn } from "../../set-own.js";
-import { decode } from "../../text.js";
-import { serialiseToBytes, type XmlElement } from "./parse.js";
+import { readEvents, type XmlListener } from "./events.js";
+import type { XmlElement } from "./parse.js";
 
 type Members = Record<string, unknown>;
-
-/** These are all the escapes that libxml2 writes in UTF-8. */
-const ESCAPES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', "#9": "\t", "#10": "\n", "#13": "\r" };
-const unescaped = (text: string): string => text.replace(/&([#\w]+);/g, (escape, name) => ESCAPES[name] ?? escape);
-
-const OPTIONS: X2jOptions = {
-  ignoreAttributes: false,
-  attributeNamePrefix: "@",
-  parseTagValue: false,
-  trimValues: false,
-  // The library's own decoder either leaves character references alone, or loads the entities of HTML for each document.
-  entityDecoder: { decode: unescaped, reset() {}, setXmlVersion() {}, addInputEntities() {}, setExternalEntities() {} },
-  jPath: false,
-  // libxml2 has limited the depth already.
-  maxNestedTags: Infinity,
-  // The library refuses or renames names such as `constructor`, unless they have a prefix. An empty one will do.
-  transformTagName: (name) => (name.includes(":") ? name : `:${name}`),
-};
-
-/** XML allows these two characters in a name, where the library takes them for spaces. */
-const SPACE_LIKE = /[\u1680\uFEFF]/g;
-const LONG_TEXT = "descendant-or-self::*/text()[string-length() > 128]";
-/** Up to this length, a search for long text costs more than it saves. */
-const SMALL_DOCUMENT = 4096;
-
-/** No sender can know this, so no document holds it. */
-const MARK = randomUUID();
-const PLACEHOLDER = new RegExp(`${MARK}(\\d+)_`, "g");
-
-/**
- * The element as text for the library, with placeholders for what it would misread or be slow at. `restore` puts that
- * back into a name or a value.
- */
-function prepare(root: XmlElement, source: string): { xml: string; restore(text: string): string } {
-  const originals: string[] = [];
-  const placeholderFor = (original: string): string => `${MARK}${originals.push(original) - 1}_`;
-  // The library collects text a character at a time, at 32 bytes each, so an attachment would fill the heap.
-  const longTexts = source.length > SMALL_DOCUMENT ? root.find(LONG_TEXT) : [];
-  for (const node of longTexts as { content: string }[]) node.content = placeholderFor(node.content);
-  // It looks for closing quotes in a processing instruction, where there need be none.
-  const instructions = source.includes("<?", 1) ? root.find("descendant::processing-instruction()") : [];
-  for (const node of instructions) node.remove();
-  return {
-    xml: decode(serialiseToBytes(root), "utf-8", "").replace(SPACE_LIKE, placeholderFor),
-    restore: (text) =>
-      originals.length > 0 ? text.replace(PLACEHOLDER, (_all, index) => originals[index] ?? "") : text,
-  };
-}
 
 const localName = (name: string): string => name.slice(name.indexOf(":") + 1);
 
@@ -67,29 +16,24 @@ interface OpenElement {
   hasChildren: boolean;
 }
 
-/** Builds the object as the parser goes. The library's own result would take ten times the memory on its way. */
-class ObjectBuilder {
+class ObjectBuilder implements XmlListener {
   private readonly document: Members = {};
   private readonly open: OpenElement[] = [];
   private readonly footprint = new Footprint("malformed", "The XML, as an object,");
 
-  constructor(
-    private readonly arrays: ReadonlySet<string>,
-    private readonly restore: (text: string) => string,
-  ) {}
+  constructor(private readonly arrays: ReadonlySet<string>) {}
 
-  startElement(depth: number, name: string, attributes: Record<string, string>): void {
+  startElement(depth: number, name: string, attributes: [name: string, value: string][]): void {
     this.endBelow(depth - 1);
-    const element: OpenElement = { name: this.restore(localName(name)), text: "", hasChildren: false };
+    const element: OpenElement = { name: localName(name), text: "", hasChildren: false };
     // Of attributes that share a local name, the one with no prefix comes first and keeps the short key.
-    const sorted = Object.entries(attributes).sort(([a], [b]) => Number(a.includes(":")) - Number(b.includes(":")));
-    for (const [key, given] of sorted) {
-      if (key === "@xmlns" || key.startsWith("@xmlns:")) continue;
+    const sorted = attributes.sort(([a], [b]) => Number(a.includes(":")) - Number(b.includes(":")));
+    for (const [full, value] of sorted) {
+      if (full === "xmlns" || full.startsWith("xmlns:")) continue;
       const members = (element.members ??= {});
-      const [full, value] = [this.restore(key), this.restore(given)];
-      const short = `@${localName(full.slice(1))}`;
+      const short = `@${localName(full)}`;
       this.count(value);
-      members[short in members ? full : short] = value;
+      members[short in members ? `@${full}` : short] = value;
     }
     this.open.push(element);
   }
@@ -97,7 +41,7 @@ class ObjectBuilder {
   addText(depth: number, text: string): void {
     this.endBelow(depth);
     const element = this.open.at(-1);
-    if (element) element.text += this.restore(text);
+    if (element) element.text += text;
   }
 
   finish(): Members {
@@ -132,29 +76,12 @@ class ObjectBuilder {
 }
 
 /**
- * Gives the function that turns a document into an object of strings: `@name` for an attribute, `#text` for text beside
- * attributes or children. Prefixes are left out, so that a sender's choice of them makes no difference. The elements
- * that `arrays` names are lists even where there is one of them.
- *
- * `source` is the text that `root` was parsed from. The tree is changed on the way, and is of no use afterwards.
+ * The document as an object of strings: `@name` for an attribute, `#text` for text beside attributes or children.
+ * Prefixes are left out, so that a sender's choice of them makes no difference. The elements that `arrays` names are
+ * lists even where there is one of them. `root` and `source` are as for `readEvents`, which changes the tree.
  */
-export function objectReader(arrays: ReadonlySet<string>): (root: XmlElement, source: string) => Members {
-  let builder: ObjectBuilder | undefined;
-  const depthOf = (path: string | MatcherView): number => (path as MatcherView).getDepth();
-  const parser = new XMLParser({
-    ...OPTIONS,
-    // These answers tell the library to keep nothing itself.
-    updateTag: (name, path, attributes) => (builder?.startElement(depthOf(path), name, attributes), false),
-    tagValueProcessor: (_name, text, path) => (builder?.addText(depthOf(path), text), ""),
-  });
-  return (root, source) => {
-    const { xml, restore } = prepare(root, source);
-    builder = new ObjectBuilder(arrays, restore);
-    try {
-      parser.parse(xml);
-      return builder.finish();
-    } finally {
-      builder = undefined;
-    }
-  };
+export function objectOf(root: XmlElement, source: string, arrays: ReadonlySet<string>): Members {
+  const builder = new ObjectBuilder(arrays);
+  readEvents(root, source, builder);
+  return builder.finish();
 }

@@ -13,7 +13,8 @@ export const loadLibxml = (): Promise<Libxml2> => import("libxml2-wasm");
 const DECLARED_ENCODING = /^(\s*<\?xml\s[^>]*?encoding\s*=\s*["'])([^"'>]*)/;
 /** Without XML_PARSE_HUGE a text node may hold 10 MB; with it, libxml2 allows deeper nesting than we do. */
 const HUGE_FROM = 2_000_000;
-const PAST_DEEPEST = `boolean(${"/*".repeat(MAX_DEPTH + 1)})`;
+/** An XPath that is true of a document that is nested too deeply. */
+const IS_TOO_DEEP = `boolean(${"/*".repeat(MAX_DEPTH + 1)})`;
 
 /** The encoding that the bytes declare, by appendix F of the XML specification. */
 function encodingOf(bytes: Buffer, charset: string | undefined): string {
@@ -33,6 +34,7 @@ export function xmlText(raw: Raw, charset?: string): string {
   return declared === undefined || /^utf-8$/i.test(declared) ? text : text.replace(DECLARED_ENCODING, "$1UTF-8");
 }
 
+/** libxml2's messages quote the document, which a description must not, so each is put into words of our own. */
 const CAUSES: [RegExp, string][] = [
   [/amplification|entity (reference )?loop|entity nesting/i, "its entities expand too far"],
   [/Premature end|Couldn't find end|not finished|not terminated/i, "it is cut off, or a tag is not closed"],
@@ -65,7 +67,7 @@ function parseBytes(lib: Libxml2, bytes: Buffer, option: Libxml.ParseOption, url
   }
 }
 
-/** What libxml2 takes for an element, an attribute or the text between two tags, at least. */
+/** The bytes that libxml2 takes for an element, an attribute or the text between two tags, at least. */
 const NODE_BYTES = 64;
 /** The tree is outside the heap, in WebAssembly's memory. */
 const MAX_TREE_BYTES = Math.min(2 ** 31, MACHINE_BYTES / 2);
@@ -88,11 +90,12 @@ export function parseXml(lib: Libxml2, text: string, url?: string): XmlDocument 
   const document = parseBytes(lib, Buffer.from(text), option, url);
   // An entity that an unread DTD might declare is only a warning to libxml2, which drops it.
   const dropped = document.warnings.filter(({ message }) => /^Entity '.*' not defined/.test(message));
-  if (dropped.length === 0 && !(huge && document.eval(PAST_DEEPEST))) return document;
+  if (dropped.length === 0 && !(huge && document.eval(IS_TOO_DEEP))) return document;
   document.dispose();
   throw dropped.length > 0 ? notWellFormed(dropped) : tooDeep();
 }
 
+/** A document's type, which is `namespace#name` of its root element. */
 export function typeOf(element: XmlElement): string {
   const { namespaceUri, name } = element;
   return namespaceUri ? `${namespaceUri}#${name}` : name;
@@ -120,7 +123,7 @@ export function selfContained(document: XmlDocument, text: string): string {
   return serialise(document.root);
 }
 
-/** Parses `raw` for as long as `use` runs. */
+/** Parses `raw`, and disposes of the document once `use` has returned. */
 export function withXml<T>(lib: Libxml2, raw: Raw, use: (document: XmlDocument, text: string) => T): T {
   const text = xmlText(raw);
   const document = parseXml(lib, text);

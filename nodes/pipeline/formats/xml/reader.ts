@@ -1,12 +1,16 @@
 import type { Msg } from "../../../model/message.js";
 import { SettingError } from "../../../settings/fields.js";
-import type { PipelineSettings } from "../../../settings/receive-port.js";
-import type { ParsedDocument, Reader } from "../../reader.js";
-import type { XmlInput, XmlSpec } from "./task.js";
-import type { Schemas } from "../json/schema.js";
-import { charsetOf, rawOf } from "../../text.js";
+import type { OpenReader, ParsedDocument, Reader } from "../../reader.js";
+import { readSchemaFiles, type SchemaLanguage } from "../../source-file.js";
+import { charsetOf, looksLikeXml, rawOf } from "../../text.js";
 import { TaskRunner } from "../../threads/runner.js";
+import type { SettingsFor } from "../spec.js";
+import type { format } from "./settings.js";
+import type { XmlInput, XmlSpec } from "./task.js";
 
+const XSD: SchemaLanguage = { name: "an XSD", fits: looksLikeXml };
+
+/** A reader for use outside a port too. */
 export async function openXml(spec: XmlSpec): Promise<Reader> {
   const runner = await new TaskRunner<XmlInput, ParsedDocument[]>(
     require.resolve("./task.js"),
@@ -27,7 +31,9 @@ export async function openXml(spec: XmlSpec): Promise<Reader> {
   };
 }
 
-export function xmlReader({ split, promote, namespaces }: PipelineSettings, schemas?: Schemas): Promise<Reader> {
+export const openReader: OpenReader<SettingsFor<typeof format>> = async (settings, { userDir }) => {
+  const { split, promote, namespaces } = settings;
+  const schemas = await readSchemaFiles(settings, userDir, XSD);
   for (const [index, { prefix, uri }] of namespaces.entries()) {
     if (namespaces.slice(0, index).some((earlier) => earlier.prefix === prefix && earlier.uri !== uri)) {
       throw new SettingError(`namespaces[${index + 1}].prefix`, `${prefix} already stands for another namespace`);
@@ -40,6 +46,19 @@ export function xmlReader({ split, promote, namespaces }: PipelineSettings, sche
     select: promote.map(({ kind, expression }, index) =>
       kind === "xpath" ? { setting: `promote[${index + 1}].expression`, source: expression } : undefined,
     ),
+    // JSONata reads the document as an object.
     arrays: promote.some(({ kind }) => kind === "jsonata") ? [] : undefined,
   });
+};
+
+let plainXml: Promise<Reader> | undefined;
+
+/** The `namespace#root` of an XML payload. @throws FaultError: `malformed` */
+export async function xmlTypeOf(msg: Msg): Promise<string | undefined> {
+  plainXml ??= openXml({ withoutText: true });
+  return (await (await plainXml).whole(msg)).type;
+}
+
+export async function checkWellFormed(payload: unknown): Promise<void> {
+  await xmlTypeOf({ payload });
 }

@@ -10,6 +10,7 @@ const LAST_KNOWN_LINE = 0xffff;
 
 /** The path to the elements that hold the documents: all but the last step, or else the root. */
 function containerOf(source: string): string {
+  // Literals and predicates are blanked out, since a slash in them does not start a step.
   let masked = source.replace(/"[^"]*"|'[^']*'/g, (literal) => "_".repeat(literal.length));
   for (let before = ""; before !== masked;) {
     before = masked;
@@ -47,13 +48,15 @@ export class XmlSplitter {
     this.containers = new XPath(lib, { setting: "split", source: containerOf(source) }, namespaces);
   }
 
-  /** Each part repeats the declarations that it inherits, so `most` limits their characters together. */
-  *cut(envelope: XmlDocument, most: number): Generator<{ text: string; type: string; place: string }> {
+  /** Each part repeats the declarations that it inherits, so `maxCharacters` limits their characters together. */
+  *split(envelope: XmlDocument, maxCharacters: number): Generator<{ text: string; type: string; place: string }> {
     const refuse = (problem: string): Error =>
       failure("malformed", `The split setting ${problem}.`, undefined, typeOf(envelope.root));
-    // The library makes an object for each of them at once.
-    new Footprint("malformed", "The list of the XML's documents").add(Number(this.count.in(envelope)) * COST.object);
-    const nodes = this.documents.in(envelope) as unknown[];
+    // The library makes an object for every selected node at once, so they are counted first.
+    new Footprint("malformed", "The list of the XML's documents").add(
+      Number(this.count.evaluate(envelope)) * COST.object,
+    );
+    const nodes = this.documents.evaluate(envelope) as unknown[];
     if (nodes.length === 0 && !this.isEmpty(envelope)) {
       throw refuse("selects nothing in this document: check its path and namespaces");
     }
@@ -64,14 +67,15 @@ export class XmlSplitter {
       const place = `Document ${index + 1}${line < LAST_KNOWN_LINE ? ` (from line ${line})` : ""}`;
       const text = standalone(node);
       characters += text.length;
-      if (characters > most)
-        throw refuse(`gives more than ${Math.floor(most / 2 ** 30)} GiB of documents from this interchange`);
+      if (characters > maxCharacters)
+        throw refuse(`gives more than ${Math.floor(maxCharacters / 2 ** 30)} GiB of documents from this interchange`);
       yield { text, type: typeOf(node), place };
     }
   }
 
+  /** An envelope with nothing where its documents belong is an empty batch, and not a sign of a wrong path. */
   private isEmpty(envelope: XmlDocument): boolean {
-    const containers = this.containers.in(envelope);
+    const containers = this.containers.evaluate(envelope);
     if (!Array.isArray(containers) || containers.length === 0) return false;
     return containers.every((container) => !container.eval("boolean(* | text()[normalize-space()])"));
   }

@@ -1,6 +1,6 @@
 import { FaultError } from "../../../model/failure.js";
 import { faultOrRethrow } from "../../faults.js";
-import type { SourceFile } from "../../source-file.js";
+import type { SchemaFiles } from "../../source-file.js";
 import { CHUNK_PARTS, CHUNK_SIZE, maxTotalPartSize, type ParsedDocument } from "../../reader.js";
 import { sliceIsSpent, nextSlice } from "../../time-slice.js";
 import type { Raw } from "../../text.js";
@@ -8,16 +8,17 @@ import type { Task } from "../../threads/task.js";
 import { loadLibxml, parseXml, selfContained, typeOf, xmlText, type XmlDocument } from "./parse.js";
 import { XmlSplitter } from "./split.js";
 import { XPath, type Expression, type Namespaces } from "./xpath.js";
-import { XsdSet, type Imports } from "./xsd.js";
+import { XsdSet } from "./xsd.js";
 
 export interface XmlSpec {
-  schemas?: { sources: SourceFile[]; imports: Imports };
+  schemas?: SchemaFiles;
   split?: string;
+  /** The XPath of each promotion that has one, by its index in the `promote` list. */
   select?: (Expression | undefined)[];
   namespaces?: Namespaces;
-  /** Also gives each document as an object, in which these elements are always lists. */
+  /** If this is set, each document is also given as an object, in which these elements are always lists. */
   arrays?: string[];
-  /** Leaves the text out, where the caller has no use for it. */
+  /** Leaves the payload out of the result, which saves copying it from a worker thread for a caller that has no use for it. */
   withoutText?: boolean;
 }
 
@@ -31,7 +32,8 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
   const lib = await loadLibxml();
   const { namespaces = {}, select = [] } = spec;
   const arrays = spec.arrays && new Set(spec.arrays);
-  const objectOf = arrays && (await import("./object.js")).objectReader(arrays);
+  // fast-xml-parser is loaded only where an object is wanted.
+  const objects = arrays && (await import("./object.js"));
   const paths = select.map((expression) => expression && new XPath(lib, expression, namespaces));
   const splitter = spec.split ? new XmlSplitter(lib, spec.split, namespaces) : undefined;
   const schemas = new XsdSet(lib);
@@ -47,23 +49,23 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
   }
   const partsNeedParsing = Boolean(spec.schemas?.sources.length || arrays || paths.some(Boolean));
 
-  function examine(document: XmlDocument, text: string): ParsedDocument {
+  function readDocument(document: XmlDocument, text: string): ParsedDocument {
     schemas.check(document);
     return {
       payload: spec.withoutText ? undefined : text,
       type: typeOf(document.root),
       selected: paths.map((path) => path?.valueIn(document)),
       // This comes last, since it changes the tree.
-      object: objectOf?.(document.root, text),
+      object: arrays && objects?.objectOf(document.root, text, arrays),
     };
   }
 
-  function examinePart(text: string, type: string): ParsedDocument {
+  function readPart(text: string, type: string): ParsedDocument {
     if (!partsNeedParsing) return { payload: text, type };
     let document: XmlDocument | undefined;
     try {
       document = parseXml(lib, text);
-      return examine(document, text);
+      return readDocument(document, text);
     } catch (error) {
       return { payload: text, type, fault: faultOrRethrow(error) };
     } finally {
@@ -71,11 +73,11 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
     }
   }
 
-  function* chunks(parts: ReturnType<XmlSplitter["cut"]>): Generator<ParsedDocument[]> {
+  function* chunks(parts: ReturnType<XmlSplitter["split"]>): Generator<ParsedDocument[]> {
     let chunk: ParsedDocument[] = [];
     let size = 0;
     for (const { text, type, place } of parts) {
-      chunk.push({ ...examinePart(text, type), place });
+      chunk.push({ ...readPart(text, type), place });
       size += text.length;
       if (chunk.length < CHUNK_PARTS && size < CHUNK_SIZE) continue;
       yield chunk;
@@ -90,8 +92,8 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
     const document = parseXml(lib, text);
     try {
       const payload = selfContained(document, text);
-      if (split && splitter) yield* chunks(splitter.cut(document, maxTotalPartSize(text.length)));
-      else yield [examine(document, payload)];
+      if (split && splitter) yield* chunks(splitter.split(document, maxTotalPartSize(text.length)));
+      else yield [readDocument(document, payload)];
     } catch (error) {
       if (!(error instanceof lib.XmlError)) throw error;
       const description = "An XPath of this port cannot be applied to the document.";

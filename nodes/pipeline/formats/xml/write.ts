@@ -17,7 +17,7 @@ const NAME = /^([\p{L}_][\p{L}\p{M}\p{N}_.\u00B7-]*:)?[\p{L}_][\p{L}\p{M}\p{N}_.
 const cannotWrite = (problem: string, detail?: string): Error =>
   failure("transform", `The payload cannot be written as XML: ${problem}.`, detail);
 
-function checked(name: string, parent: string): string {
+function validName(name: string, parent: string): string {
   if (NAME.test(name)) return name;
   throw cannotWrite(`a key in ${parent} is not an XML name`, `The key is "${name}".`);
 }
@@ -53,12 +53,12 @@ function* write(name: string, value: unknown, depth: number): Generator<string> 
   let tag = `<${name}`;
   for (const [key, child] of entries) {
     if (!key.startsWith("@") || child === undefined || child === null) continue;
-    tag += ` ${checked(key.slice(1), name)}="${escapeAttribute(textOf(child, key))}"`;
+    tag += ` ${validName(key.slice(1), name)}="${escapeAttribute(textOf(child, key))}"`;
   }
   yield `${tag}>`;
   for (const [key, child] of entries) {
     if (key === "#text") yield escapeText(textOf(child, `the #text of ${name}`));
-    else if (!key.startsWith("@")) yield* write(checked(key, name), child, depth + 1);
+    else if (!key.startsWith("@")) yield* write(validName(key, name), child, depth + 1);
   }
   yield `</${name}>`;
 }
@@ -71,17 +71,17 @@ export async function xmlOf(payload: unknown): Promise<string> {
   }
   const footprint = new Footprint("transform", "The payload, written as XML,");
   let xml = "";
-  let sliceLength = 0;
-  let slice = ['<?xml version="1.0" encoding="UTF-8"?>\n'];
-  for (const text of write(checked(root[0], "the payload"), root[1], 1)) {
-    // The text is held in slices, as a whole, and by the thread that reads it back.
+  let batchLength = 0;
+  let batch = ['<?xml version="1.0" encoding="UTF-8"?>\n'];
+  for (const text of write(validName(root[0], "the payload"), root[1], 1)) {
+    // The text is held three times: in batches, as a whole, and by the thread that reads it back.
     footprint.add(3 * text.length);
-    sliceLength += text.length;
-    if (slice.push(text) < 2000 && sliceLength < MIB) continue;
-    sliceLength = 0;
-    xml += slice.join("");
-    slice = [];
+    batchLength += text.length;
+    if (batch.push(text) < 2000 && batchLength < MIB) continue;
+    batchLength = 0;
+    xml += batch.join("");
+    batch = [];
     while (sliceIsSpent()) await nextSlice();
   }
-  return xml + slice.join("");
+  return xml + batch.join("");
 }

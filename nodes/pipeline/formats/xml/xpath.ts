@@ -1,6 +1,6 @@
 import type { XmlXPath } from "libxml2-wasm" with { "resolution-mode": "import" };
 import { SettingError } from "../../../settings/fields.js";
-import { withSettingError } from "../../source-file.js";
+import { withSettingError } from "../../faults.js";
 import { withXml, type Libxml2, type XmlDocument, type XmlNode } from "./parse.js";
 
 export type Namespaces = Record<string, string>;
@@ -17,7 +17,7 @@ const CALLABLE = new Set(
   ceiling round node text comment processing-instruction and or div mod`.split(/\s+/),
 );
 
-/** libxml2 notices an unknown name only if a document leads it to that step. */
+/** Finds an unknown prefix or function at deploy. libxml2 notices one only when a document leads it to that step. */
 function checkNames({ setting, source }: Expression, namespaces: Namespaces): void {
   const code = source.replace(/"[^"]*"|'[^']*'/g, "''");
   for (const [, name = "", next] of code.matchAll(/([\p{L}_][\p{L}\p{N}_.-]*)(:(?!:)|\s*\()?/gu)) {
@@ -42,14 +42,14 @@ export class XPath {
     this.compiled = withSettingError(setting, "is not valid XPath 1.0", () => lib.XmlXPath.compile(source, namespaces));
     checkNames(expression, namespaces);
     const tried = withSettingError(setting, "is not valid XPath 1.0", () =>
-      withXml(lib, "<_/>", (empty) => this.in(empty)),
+      withXml(lib, "<_/>", (empty) => this.evaluate(empty)),
     );
     this.selectsNodes = Array.isArray(tried);
     if (this.selectsNodes) this.first = lib.XmlXPath.compile(`(${source})[1]`, namespaces);
   }
 
   /** A relative path starts at the root element or, if it finds nothing there, names the root itself. */
-  in(document: XmlDocument, compiled = this.compiled): XmlNode[] | string | number | boolean {
+  evaluate(document: XmlDocument, compiled = this.compiled): XmlNode[] | string | number | boolean {
     const result = document.eval(compiled);
     if (!this.relative || !Array.isArray(result) || result.length > 0) return result;
     return document.get("/")?.eval(compiled) ?? result;
@@ -57,7 +57,7 @@ export class XPath {
 
   /** The first node's text without the space around it, or what the expression computes; undefined for nothing. */
   valueIn(document: XmlDocument): unknown {
-    const result = this.in(document, this.first);
+    const result = this.evaluate(document, this.first);
     if (Array.isArray(result)) return result[0]?.content.trim();
     return result === "" ? undefined : result;
   }

@@ -2,12 +2,9 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { ErrorDetail, XsdValidator } from "libxml2-wasm" with { "resolution-mode": "import" };
 import { SettingError } from "../../../settings/fields.js";
-import { failure } from "../../faults.js";
-import { withSettingError, type SourceFile } from "../../source-file.js";
+import { failure, withSettingError } from "../../faults.js";
+import type { Imports, SourceFile } from "../../source-file.js";
 import { parseXml, typeOf, xmlText, type Libxml2, type XmlDocument } from "./parse.js";
-
-/** Imported and included files by URL. The first thread to compile fills it, so that all use the same schemas. */
-export type Imports = Map<string, Uint8Array>;
 
 interface Compiled {
   namespace: string;

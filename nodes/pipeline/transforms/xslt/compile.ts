@@ -13,10 +13,10 @@ import type { Stylesheet } from "./modules.js";
 const LONGEST_COMPILE_MS = 5 * 60_000;
 const MAX_CACHED = 100;
 
-/** By the hash of all that went in, so that a deploy compiles only the maps that changed. The oldest use is first. */
+/** Compiled maps by the hash of their files, so that a deploy compiles only those that changed. The least recently used is first. */
 const cache = new Map<string, Promise<XsltSpec>>();
 /** A compiler takes a core and some 200 MB, so a deploy of many maps runs two at a time. */
-const lanes: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
+const compilerQueues: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
 
 /** In XSLT 1.0 an unknown function compiles to an error that waits for a message to reach it. */
 function checkFunctions(exported: string, modules: string[]): void {
@@ -44,7 +44,7 @@ async function compileIn(folder: string, { modules, lookups, ...traits }: Styles
   return { compiled: exported, files: new Map(files), ...traits };
 }
 
-async function compileNow(stylesheet: Stylesheet): Promise<XsltSpec> {
+async function compileInTempFolder(stylesheet: Stylesheet): Promise<XsltSpec> {
   const folder = await realpath(await mkdtemp(path.join(tmpdir(), "esb-xslt-")));
   try {
     return await compileIn(folder, stylesheet);
@@ -57,9 +57,9 @@ async function compileNow(stylesheet: Stylesheet): Promise<XsltSpec> {
   }
 }
 
-function compileInTurn(stylesheet: Stylesheet): Promise<XsltSpec> {
-  const compiling = Promise.resolve(lanes.shift()).then(() => compileNow(stylesheet));
-  lanes.push(compiling.catch(() => undefined));
+function queueCompile(stylesheet: Stylesheet): Promise<XsltSpec> {
+  const compiling = Promise.resolve(compilerQueues.shift()).then(() => compileInTempFolder(stylesheet));
+  compilerQueues.push(compiling.catch(() => undefined));
   return compiling;
 }
 
@@ -67,7 +67,7 @@ export async function compileStylesheet(stylesheet: Stylesheet, setting: string)
   const key = createHash("sha256")
     .update(JSON.stringify([[...stylesheet.modules], stylesheet.lookups]))
     .digest("hex");
-  const compiling = cache.get(key) ?? compileInTurn(stylesheet);
+  const compiling = cache.get(key) ?? queueCompile(stylesheet);
   cache.delete(key);
   cache.set(key, compiling);
   const [oldest = ""] = cache.keys();

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { SettingError } from "../../../settings/fields.js";
-import { withSettingError, type SourceFile } from "../../source-file.js";
+import { withSettingError } from "../../faults.js";
+import type { SourceFile } from "../../source-file.js";
 import { decode } from "../../text.js";
 import { withXml, xmlText, type Libxml2, type XmlDocument, type XmlElement } from "../../formats/xml/parse.js";
 import { asVersionOne, EXPRESSION_ATTRIBUTES } from "./version-one.js";
@@ -46,7 +47,8 @@ function* expressionsOf(document: XmlDocument): Generator<{ code: string; elemen
   }
 }
 
-class Gatherer {
+/** Reads a stylesheet's modules and the files that they name, and refuses what cannot or must not run. */
+class StylesheetLoader {
   readonly stylesheet: Stylesheet = {
     modules: new Map(),
     lookups: [],
@@ -54,8 +56,9 @@ class Gatherer {
     versionOne: false,
     typedParameters: [],
   };
-  /** By `namespace#name`: how each is written, and where. */
+  /** The extension functions that the map calls, by `namespace#name`, each with how and where the call is written. */
   readonly called = new Map<string, string>();
+  /** The extension functions that exist: node-set(), and those that the map defines itself. */
   readonly provided = new Set(NODE_SET);
 
   constructor(
@@ -136,11 +139,11 @@ class Gatherer {
 }
 
 /** @throws SettingError for a map that needs something we lack, which XSLT 1.0 would report only on reaching it. */
-export function gatherStylesheet(lib: Libxml2, { setting, path, bytes }: SourceFile): Stylesheet {
-  const gatherer = new Gatherer(lib, setting);
-  gatherer.add(pathToFileURL(path).href, bytes, "the map cannot be read");
-  for (const [name, call] of gatherer.called) {
-    if (!gatherer.provided.has(name)) gatherer.refuse(`the extension function ${call}`, "which is not available");
+export function loadStylesheet(lib: Libxml2, { setting, path, bytes }: SourceFile): Stylesheet {
+  const loader = new StylesheetLoader(lib, setting);
+  loader.add(pathToFileURL(path).href, bytes, "the map cannot be read");
+  for (const [name, call] of loader.called) {
+    if (!loader.provided.has(name)) loader.refuse(`the extension function ${call}`, "which is not available");
   }
-  return gatherer.stylesheet;
+  return loader.stylesheet;
 }

@@ -4,10 +4,11 @@ import { faultOrRethrow, failure } from "../../faults.js";
 import type { Raw } from "../../text.js";
 import type { Task } from "../../threads/task.js";
 import { loadLibxml, typeOf, withXml, xmlText } from "../../formats/xml/parse.js";
+import type { TransformResult } from "../transform.js";
 import { versionOneNumber } from "./version-one.js";
 
 export interface XsltSpec {
-  /** Saxon's export, as JSON. */
+  /** The compiled stylesheet, in the JSON that Saxon exports. */
   compiled: string;
   /** The files that the stylesheet names outright, by URL. It can read no others. */
   files: Map<string, string>;
@@ -22,14 +23,9 @@ export interface XsltInput {
   parameters: Record<string, string | number | boolean>;
 }
 
-export interface Mapped {
-  payload: unknown;
-  /** Where the payload is XML. */
-  type?: string;
-}
-
 const HTML = /^\s*<(!DOCTYPE )?html/i;
 
+// Saxon has no option for writing numbers as XSLT 1.0 does, so this method is swapped before each transformation.
 const doubles = Object.getPrototypeOf(SaxonJS.XS.double.fromNumber(0.5)) as { toString(): string };
 const modernNumber = doubles.toString;
 
@@ -38,7 +34,7 @@ function oldNumber(this: { value: number }): string {
 }
 
 /** All of Saxon's input and output goes through its platform object. This runs only in our own worker threads. */
-function confine(files: Map<string, string>, onRefusal: () => void): void {
+function restrictFileAccess(files: Map<string, string>, onRefusal: () => void): void {
   const refuse = (): never => {
     onRefusal();
     throw new SaxonJS.XError("A map can read only the files that it names outright", "FODC0002");
@@ -52,7 +48,12 @@ function confine(files: Map<string, string>, onRefusal: () => void): void {
   });
 }
 
-export async function open({ compiled, files, writesText, versionOne }: XsltSpec): Promise<Task<XsltInput, Mapped>> {
+export async function open({
+  compiled,
+  files,
+  writesText,
+  versionOne,
+}: XsltSpec): Promise<Task<XsltInput, TransformResult>> {
   const lib = await loadLibxml();
   const stylesheetInternal: unknown = JSON.parse(compiled);
   // Saxon would print errors, which may quote content.
@@ -61,7 +62,7 @@ export async function open({ compiled, files, writesText, versionOne }: XsltSpec
   function transform(sourceText: string, stylesheetParams: XsltInput["parameters"]): string {
     let refused = false;
     let lastMessage = "";
-    confine(files, () => (refused = true));
+    restrictFileAccess(files, () => (refused = true));
     doubles.toString = versionOne ? oldNumber : modernNumber;
     try {
       const { principalResult } = SaxonJS.transform(
@@ -84,7 +85,7 @@ export async function open({ compiled, files, writesText, versionOne }: XsltSpec
     }
   }
 
-  function typed(payload: string): Mapped {
+  function withType(payload: string): TransformResult {
     try {
       return { payload, type: withXml(lib, payload, (document) => typeOf(document.root)) };
     } catch (error) {
@@ -100,7 +101,7 @@ export async function open({ compiled, files, writesText, versionOne }: XsltSpec
     *run({ raw, charset, parameters }) {
       // libxml2 reads it first, so that the limits on entities and nesting hold here too.
       const source = withXml(lib, xmlText(raw, charset), (_document, text) => text);
-      yield typed(transform(source, parameters));
+      yield withType(transform(source, parameters));
     },
   };
 }

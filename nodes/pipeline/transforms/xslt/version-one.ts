@@ -6,10 +6,10 @@ const MARKUP = /<!--[^]*?-->|<!\[CDATA\[[^]*?\]\]>|<\?[^]*?\?>|<([^\s/>!]+)(?:"[
 const ATTRIBUTE = /(\s([^\s=]+)\s*=\s*)(["'])([^]*?)\3/g;
 const TEMPLATE = /\{\{|\{((?:"[^"]*"|'[^']*'|[^}"'])+)\}/g;
 
-/** Saxon joins neighbouring text nodes before it takes the first. */
+/** XSLT 1.0 takes the first of several nodes. Saxon would join neighbouring text nodes first, so it is told outright. */
 const first = (code: string): string => (/text\s*\(|node\s*\(|\$/.test(code) ? `(${code})[1]` : code);
 
-/** Saxon gives NaN where the number to format is the first of several nodes. */
+/** Wraps format-number()'s first argument in number(), since Saxon gives NaN where that argument is several nodes. */
 function formatFirst(code: string): string {
   const open: boolean[] = [];
   return code.replace(/"[^"]*"|'[^']*'|&(quot|apos);.*?&\1;|(?<![\w:.-])format-number\s*\(|[(),]/g, (token) => {

@@ -1,0 +1,49 @@
+import type { Msg } from "../../model/message.js";
+import { expressionFailure, faultOrRethrow, malformed } from "../faults.js";
+import type { PipelineHost } from "../host.js";
+import { Query } from "../jsonata/query.js";
+import { CHUNK_PARTS, type ParsedDocument } from "../reader.js";
+import { nextSlice, sliceIsSpent } from "../time-slice.js";
+
+/** Splits an interchange that is a plain value, such as parsed JSON, by the JSONata in the `split` setting. */
+export class ValueSplitter {
+  /** Without a query, the whole interchange is the only document. */
+  constructor(private readonly query?: Query) {}
+
+  /** @throws SettingError */
+  static open(host: Pick<PipelineHost, "jsonata">, split: string): ValueSplitter {
+    return new ValueSplitter(split ? new Query(host, "split", split) : undefined);
+  }
+
+  /** `validate` throws the fault of a bad document, which is then given with that document. */
+  async *parts(
+    msg: Msg,
+    interchange: unknown,
+    validate?: (document: unknown) => void,
+  ): AsyncGenerator<ParsedDocument[]> {
+    const documents = await this.select(msg, interchange);
+    for (let start = 0; start < documents.length; start += CHUNK_PARTS) {
+      while (sliceIsSpent()) await nextSlice();
+      yield documents.slice(start, start + CHUNK_PARTS).map((payload, index) => {
+        const place = `Document ${start + index + 1}`;
+        try {
+          validate?.(payload);
+          return { payload, place };
+        } catch (error) {
+          return { payload, place, fault: faultOrRethrow(error) };
+        }
+      });
+    }
+  }
+
+  private async select(msg: Msg, interchange: unknown): Promise<unknown[]> {
+    if (!this.query) return [interchange];
+    const selected = await this.query.evaluate(msg, interchange).catch((error) => {
+      throw expressionFailure(error, "malformed", "The split setting's expression failed on this document.");
+    });
+    if (Array.isArray(selected)) return selected;
+    if (selected !== undefined && selected !== null) return [selected];
+    if (this.query.startsAtEmptyList(msg, interchange)) return [];
+    throw malformed("The split setting selects nothing in this document: check its path.");
+  }
+}

@@ -1,0 +1,28 @@
+import type { Msg } from "../../model/message.js";
+import { transformKindOf } from "../../settings/transform.js";
+import { failure, faultOrRethrow } from "../faults.js";
+import { xmlTypeOf } from "../formats/xml/reader.js";
+import { looksLikeXml } from "../text.js";
+import type { OpenTransform } from "./transform.js";
+
+const typeOf = async (msg: Msg): Promise<string | undefined> =>
+  msg.esb?.type ?? (looksLikeXml(msg.payload) ? xmlTypeOf(msg) : undefined);
+
+/** Opens the node's kind of transform, and adds what holds for every kind: `forType`, and the reason of a failure. */
+export const openTransform: OpenTransform = async (settings, host) => {
+  const { forType } = settings;
+  const { name, keepsReason } = transformKindOf(settings);
+  const { open } = require(`./${name}.js`) as { open: OpenTransform };
+  const transform = await open(settings, host);
+  return {
+    async apply(msg) {
+      try {
+        return forType && (await typeOf(msg)) !== forType ? undefined : await transform.apply(msg);
+      } catch (error) {
+        const { reason, description, detail, type } = faultOrRethrow(error);
+        throw failure(keepsReason ? reason : "transform", description, detail, type);
+      }
+    },
+    close: () => transform.close(),
+  };
+};

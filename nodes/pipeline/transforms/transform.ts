@@ -1,0 +1,33 @@
+// What each kind of transform gives its node, and what the kinds share.
+import path from "node:path";
+import type { Msg } from "../../model/message.js";
+import type { TransformSettings } from "../../settings/transform.js";
+import type { PipelineHost } from "../host.js";
+import { readSource, type SourceFile } from "../source-file.js";
+
+export interface TransformHost extends Pick<PipelineHost, "userDir" | "jsonata"> {
+  /** Gives the function that reads the parameter's value for a message. It throws if the parameter is wrong. */
+  parameter(parameter: TransformSettings["parameters"][number]): (msg: Msg) => Promise<unknown>;
+}
+
+export interface TransformResult {
+  payload: unknown;
+  /** The `namespace#root` of a payload that is XML. */
+  type?: string;
+}
+
+export interface Transform {
+  /** Gives nothing for a message that is to pass unchanged. It never changes `msg`. @throws FaultError */
+  apply(msg: Msg): Promise<TransformResult | undefined>;
+  close(): void;
+}
+
+/** The type of `open`, which the file that is named after each kind exports. @throws SettingError */
+export type OpenTransform = (settings: TransformSettings, host: TransformHost) => Promise<Transform>;
+
+/** The node's map or schema, from its `file` or else from the `source` that was typed into its dialog. */
+export async function sourceOf({ source, file }: TransformSettings, userDir: string): Promise<SourceFile> {
+  if (file) return readSource("file", path.resolve(userDir, file));
+  // The byte order mark says that these bytes are UTF-8, whatever encoding the text itself declares.
+  return { setting: "source", path: path.resolve(userDir, "source"), bytes: Buffer.from(`\uFEFF${source}`) };
+}

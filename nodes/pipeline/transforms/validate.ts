@@ -1,0 +1,10 @@
+import { validatingReader } from "../schema.js";
+import { sourceOf, type OpenTransform } from "./transform.js";
+
+export const open: OpenTransform = async (settings, host) => {
+  const reader = await validatingReader(await sourceOf(settings, host.userDir));
+  return {
+    apply: async (msg) => ({ payload: msg.payload, type: (await reader.whole(msg)).type }),
+    close: () => reader.close(),
+  };
+};

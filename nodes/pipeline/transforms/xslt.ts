@@ -1,0 +1,44 @@
+import { checkRoomForJson } from "../../model/json-size.js";
+import { expressionFailure, withSettingError } from "../faults.js";
+import { loadLibxml } from "../formats/xml/parse.js";
+import { charsetOf, rawOf } from "../text.js";
+import { TaskRunner } from "../threads/runner.js";
+import { sourceOf, type OpenTransform, type TransformResult } from "./transform.js";
+import { compileStylesheet } from "./xslt/compile.js";
+import { loadStylesheet } from "./xslt/modules.js";
+import type { XsltInput } from "./xslt/task.js";
+
+function parameterValue(value: unknown): string | number | boolean {
+  if (typeof value === "number" || typeof value === "boolean") return value;
+  if (value instanceof Date) return value.toJSON();
+  if (typeof value !== "object" || Buffer.isBuffer(value)) return String(value);
+  checkRoomForJson(value, "transform", "A parameter");
+  return JSON.stringify(value);
+}
+
+export const open: OpenTransform = async (settings, host) => {
+  const source = await sourceOf(settings, host.userDir);
+  const readers = settings.parameters.map((parameter, index) => ({
+    name: parameter.name,
+    read: withSettingError(`parameters[${index + 1}].value`, `does not fit its type`, () => host.parameter(parameter)),
+  }));
+  const spec = await compileStylesheet(loadStylesheet(await loadLibxml(), source), source.setting);
+  // The task is never opened in this thread, since a map may run for long on a document of any size.
+  const runner = new TaskRunner<XsltInput, TransformResult>(require.resolve("./xslt/task.js"), spec, "transform");
+  return {
+    async apply(msg) {
+      const raw = rawOf(msg, "XML");
+      const parameters: XsltInput["parameters"] = {};
+      for (const { name, read } of readers) {
+        const value = await read(msg).catch((error) => {
+          throw expressionFailure(error, "transform", `The parameter ${name} could not be read.`);
+        });
+        if (value === undefined || value === null) continue;
+        // Saxon casts text to the type that is declared, but takes every number for an xs:double.
+        parameters[name] = spec.typedParameters.includes(name) ? String(parameterValue(value)) : parameterValue(value);
+      }
+      return runner.one({ raw, charset: charsetOf(msg), parameters }, raw.length);
+    },
+    close: () => runner.close(),
+  };
+};

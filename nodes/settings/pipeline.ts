@@ -1,0 +1,24 @@
+// The settings of a receive port's pipeline: those of every format, and those of the stages that follow parsing.
+import { stageSchema } from "../pipeline/formats/spec.js";
+import { FORMATS } from "../pipeline/formats/table.js";
+import type { Settings } from "./fields.js";
+import { inEntries, mergeRules } from "./rules.js";
+import { variantNamed, variantRules, variantSchema } from "./variants.js";
+
+export const pipelineSchema = { ...variantSchema("format", FORMATS), ...stageSchema };
+export type PipelineSettings = Settings<typeof pipelineSchema>;
+
+/** The chosen format's entry in the table of formats. */
+export const formatOf = ({ format }: Pick<PipelineSettings, "format">) => variantNamed(FORMATS, format);
+
+/** The encoding that the port is set to read bytes in, if its format has such a setting. */
+export const chosenEncodingOf = (settings: PipelineSettings): string | undefined =>
+  "encoding" in formatOf(settings).schema ? settings.encoding : undefined;
+
+export const pipelineRules = mergeRules<PipelineSettings>(variantRules("format", FORMATS), {
+  promote: [
+    ({ format, promote }) =>
+      !formatOf({ format }).hasXPath &&
+      inEntries(promote, ({ kind }) => kind === "xpath" && { key: "needsXml", values: { format }, at: ".kind" }),
+  ],
+});
