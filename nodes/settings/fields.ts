@@ -1,5 +1,5 @@
 // The kinds of setting from which each node's schema is built. The editor and the runtime read settings with the same code.
-import { SettingError, type Problem } from "./problems.js";
+import { SettingError, type CommonProblemKey, type Problem } from "./problems.js";
 import { isEnvReference, substitute, variablesOf, type Variables } from "./variables.js";
 
 export { isEnvReference, SettingError };
@@ -86,7 +86,7 @@ type Range = { max?: number } & (
   { min: number; above?: never; whole?: boolean } | { above: number; min?: never; whole?: never }
 );
 
-function rangeKey({ above, max, whole }: Range): Problem["key"] {
+function rangeKey({ above, max, whole }: Range): CommonProblemKey {
   if (whole) return max === undefined ? "wholeFrom" : "wholeFromTo";
   if (above === undefined) return max === undefined ? "numberFrom" : "numberFromTo";
   return max === undefined ? "numberAbove" : "numberAboveTo";

@@ -17,9 +17,6 @@ export const ENGLISH = {
   notTime: "must be a time such as 22:30",
   notTimeZone: 'must be a time zone such as Europe/Berlin, not "__value__"',
   halfWindow: "needs both from and to",
-  notHttp: "must be an address that starts with http:// or https://",
-  notHttpTemplate: "must be an address that starts with http:// or https://, with {{name}} only in its path or query",
-  tokenWithUser: "cannot be used together with a user and password",
   orderedBackup: "an ordered port cannot have one, since it would break the order",
   twoWaySplit: "a two-way port gives one reply, so it cannot split",
   notRows: 'must be "rows" or empty for CSV, not "__value__"',
@@ -34,14 +31,23 @@ export const ENGLISH = {
   halfMirror: "a mirrored route needs two addresses like tcp://host:port/",
 };
 
+export type CommonProblemKey = keyof typeof ENGLISH;
+
 /** What is wrong with a setting, in a form that can be put into any language. */
-export interface Problem {
-  key: keyof typeof ENGLISH;
+export type Problem = ({ key: CommonProblemKey; english?: undefined } | { key: string; english: string }) & {
   values?: Record<string, string | number | undefined>;
+};
+
+/** Makes the problems that only one adapter has, from their English texts. Their keys are in the locales like any other. */
+export function ownProblems<Key extends string>(texts: Record<Key, string>): Record<Key, Problem> {
+  const problems = Object.entries<string>(texts).map(([key, english]) => [key, { key, english }]);
+  return Object.fromEntries(problems) as Record<Key, Problem>;
 }
 
-const inEnglish = ({ key, values = {} }: Problem): string =>
-  ENGLISH[key].replace(/__(\w+?)__/g, (_all, name: string) => String(values[name]));
+function inEnglish(problem: Problem): string {
+  const text = problem.english === undefined ? ENGLISH[problem.key] : problem.english;
+  return text.replace(/__(\w+?)__/g, (_all, name: string) => String(problem.values?.[name]));
+}
 
 /** A wrong setting. The message starts with the setting's name and says what it takes. */
 export class SettingError extends Error {

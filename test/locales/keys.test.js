@@ -1,4 +1,5 @@
 const assert = require("node:assert/strict");
+const { SOURCES, TRANSPORTS } = require("../../dist/adapters/table.js");
 const { ENGLISH } = require("../../dist/settings/problems.js");
 const receivePort = require("../../dist/settings/receive-port.js");
 const sendPort = require("../../dist/settings/send-port.js");
@@ -114,6 +115,10 @@ describe("the English catalogue", () => {
   it("words each problem of a setting, with no value that the problem lacks", () => {
     // The editor takes any environment variable on trust.
     const { unset: _unset, ...shown } = ENGLISH;
+    for (const { adapter } of [...SOURCES, ...TRANSPORTS]) {
+      const { problems = {} } = require(`../../dist/adapters/${adapter}/settings.js`);
+      for (const problem of Object.values(problems)) shown[problem.key] = problem.english;
+    }
     const worded = Object.keys(english).flatMap((key) => key.match(/(?<=^problem\.).*/) ?? []);
     assert.deepEqual(worded.sort(), Object.keys(shown).sort());
     for (const [key, logged] of Object.entries(shown)) {
