@@ -1,22 +1,14 @@
-import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { types } from "node:util";
 
-const COUNTERS = Array.from({ length: 4096 }, (_, count) => `7${count.toString(16).padStart(3, "0")}`);
+/** Ids of one millisecond are kept in order by a counter of 12 bits. */
+const IDS_PER_MILLISECOND = 4096;
 let time = 0;
 let counter = 0;
 let prefix = "";
-let variant = "";
-let pool = "";
-let used = 0;
 
-const TAIL = 12;
 /** An id holds a date, so it follows a clock that is set back by more than this. */
 const SET_BACK_MS = 10_000;
-
-function randomTail(): string {
-  if (used === pool.length) [pool, used] = [randomBytes(TAIL * 256).toString("hex"), 0];
-  return pool.slice(used, (used += TAIL));
-}
 
 /**
  * A version 7 UUID. Ids grow with time, so the store's index on them is only ever appended to.
@@ -25,14 +17,13 @@ function randomTail(): string {
 export function newId(): string {
   const now = Date.now();
   if (now < time - SET_BACK_MS) time = 0;
-  if (now > time || ++counter === COUNTERS.length) {
+  if (now > time || ++counter === IDS_PER_MILLISECOND) {
     time = Math.max(now, time + 1);
     counter = 0;
     const hex = time.toString(16).padStart(12, "0");
     prefix = `${hex.slice(0, 8)}-${hex.slice(8)}-`;
-    variant = randomUUID().slice(18, 24);
   }
-  return prefix + COUNTERS[counter] + variant + randomTail();
+  return prefix + (0x7000 + counter).toString(16) + randomUUID().slice(18);
 }
 
 /** A version 8 UUID that is always the same for the same parts. */
