@@ -3,22 +3,22 @@ import type { Request, Response } from "express";
 import type { NodeRed } from "../wires/node-red.js";
 import { HttpError } from "./route.js";
 
-/** What Node-RED's guard leaves on a request. A token's scope may be narrower than its user's permissions. */
+/** What Node-RED's permission check leaves on a request. A token's scope may be narrower than its user's permissions. */
 type Authenticated = Request & { user?: { username?: string }; authInfo?: { scope?: unknown } };
 
 const WRITE_SCOPES: unknown[] = ["*", "write", "*.write", "esb.write"];
 
-export interface Caller {
+export interface AdminUser {
   user: string | undefined;
   mayWrite: boolean;
 }
 
-/** Node-RED's own guard decides. If it refuses, it answers the request, and this never resolves. */
-export async function admit(RED: NodeRed, request: Request, response: Response, permission: string): Promise<Caller> {
+/** Node-RED's own permission check decides. If it refuses, it answers the request, and this never resolves. */
+export async function admit(RED: NodeRed, request: Request, response: Response, permission: string): Promise<AdminUser> {
   await new Promise((resolve) => RED.auth.needsPermission(permission)(request, response, resolve));
   const { user, authInfo } = request as Authenticated;
   if (!("adminAuth" in RED.settings && RED.settings.adminAuth)) return { user: user?.username, mayWrite: true };
-  // The guard lets a request pass when looking up its user has failed.
+  // Node-RED lets a request pass when looking up its user has failed.
   if (!user) throw new HttpError(401, "Node-RED could not tell who is calling.");
   const scopes: unknown[] = [authInfo?.scope].flat(Infinity);
   return { user: user.username, mayWrite: scopes.some((scope) => WRITE_SCOPES.includes(scope)) };

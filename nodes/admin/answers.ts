@@ -20,13 +20,13 @@ export interface PortOverview extends PortSummary {
   /** The wrong setting for which it holds its messages. */
   problem?: string;
   oldestWaitingAt?: Time;
-  /** Its age, which no step of the wall clock adds to. */
+  /** The age of the oldest waiting message, which no step of the wall clock adds to. */
   oldestWaitingSeconds?: number;
   /** Messages to a service that wait for a route. They are among the retrying ones. */
   delayed: number;
   /** A dead-letter node that covers the port, but gets nothing from it since `routeFailures` is off. */
   idleDeadLetter?: string;
-  /** Oldest first. */
+  /** What it delivered and what failed in each recent interval, oldest first. */
   recent: Interval[];
 }
 
@@ -45,7 +45,7 @@ export interface FailureGroup {
   count: number;
   suspended: number;
   failed: number;
-  /** That of the newest message in each state. */
+  /** The failure's description of the newest message in each state. */
   descriptions: Partial<Record<"suspended" | "failed", string>>;
   /** As the filter `changedBy`, it keeps an action to the messages that were counted. */
   countedAt: Time;
@@ -56,7 +56,7 @@ export interface MessageSummary {
   trace: string;
   parent?: string;
   port?: string;
-  /** That of its queue. A result has the same `port` as its delivery. */
+  /** The kind of its queue. A result has the same `port` as its delivery. */
   kind?: string;
   state: State;
   type?: string;
@@ -67,7 +67,7 @@ export interface MessageSummary {
   failure?: Failure;
   createdAt: Time;
   changedAt: Time;
-  /** When its next attempt is. */
+  /** When its next attempt is due. */
   dueAt?: Time;
 }
 

@@ -122,13 +122,13 @@ async function serve(RED: NodeRed, request: Request, response: Response, next: N
   }
 }
 
-/** What is not the caller's fault is the store's. */
+/** An error that the caller did not cause is reported as the store being unavailable. */
 function statusOf(error: unknown): number {
   if (error instanceof HttpError) return error.status;
   return error instanceof URIError ? 400 : 503;
 }
 
-/** Every call goes through here, so that none can be left unguarded. */
+/** Every call goes through here, so that none can be left without a permission check. */
 export function adminApi(RED: NodeRed): RequestHandler {
   return (request, response, next) => {
     if (!isForApi(RED, request)) return next();

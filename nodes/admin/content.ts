@@ -14,7 +14,7 @@ import { portOf } from "./query.js";
 import { restoreTypes } from "./restore-types.js";
 import { HttpError } from "./route.js";
 
-/** Either fits, edited, into the 5 MB of JSON that Node-RED takes. */
+/** A body of up to these sizes still fits, once edited, into the 5 MB of JSON that Node-RED takes. */
 const LONGEST_TEXT = 1_000_000;
 const LONGEST_BINARY = 65_536;
 
@@ -83,7 +83,7 @@ async function valueOf(json: string | Buffer, original: unknown): Promise<unknow
   }
 }
 
-/** Text in place of bytes. XML becomes UTF-8 and says so, since that can hold whatever was typed. */
+/** The edited text, for a payload that was bytes. XML becomes UTF-8 and says so, since that can hold whatever was typed. */
 export function bytesFromText(msg: Msg, portEncoding: string | undefined, text: string): Buffer {
   const original = bufferOf(msg.payload as Uint8Array);
   if (!looksLikeXml(text)) return encodeLike(original, encodingOf(msg, portEncoding), text);

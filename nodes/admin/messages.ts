@@ -19,11 +19,11 @@ const LONGEST_PAGE = 1000;
 const withoutDetail = (failure: Failure | undefined): Failure | undefined =>
   failure && { ...failure, detail: undefined };
 
-/** It was rejected outside any run, or the node of its port is gone. */
+/** Whether the message has no port to go back to: it was rejected outside any run, or its port's node is gone. */
 export const needsPort = (broker: Broker, message: StoredMessage, meta = metaOf(message)): boolean =>
   meta.portless === true || (message.queue !== REPORT_QUEUE && !portOf(broker, message.queue));
 
-/** Holds no content. */
+/** A summary holds none of the message's content, so a read-only user may see it. */
 export function summaryOf(broker: Broker, message: StoredMessage): MessageSummary {
   const { id, trace, parent, state, attempts, failure, due } = message;
   const meta = metaOf(message);

@@ -23,10 +23,10 @@ export function fieldsOf(value: unknown, what: string, names: string[]): Values 
   return value;
 }
 
-/** The query string, without the token that Node-RED's guard takes from it. */
+/** The query string, without the token that Node-RED's permission check takes from it. */
 export const ownParametersOf = ({ query: { access_token: _token, ...values } }: Request): Values => values;
 
-/** The query string, held to `names` as `fieldsOf` holds a body. */
+/** The query string. Any parameter that is not in `names` is refused. */
 export function parametersOf(request: Request, names: string[]): Values {
   return fieldsOf(ownParametersOf(request), "The query string", names);
 }

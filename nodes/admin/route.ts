@@ -25,7 +25,7 @@ export interface Call {
 
 export interface Route {
   method: "GET" | "POST";
-  /** Below /esb/<broker id>/. */
+  /** The path below /esb/<broker id>/. */
   path: string;
   /** Its name in the audit log. */
   event: string;

@@ -1,4 +1,4 @@
-// All that came of one arrival.
+// A trace is an accepted message with all the messages that came of it: documents, deliveries and error messages.
 import type { Broker } from "../engine/broker/broker.js";
 import { metaOf } from "../engine/operator/operator.js";
 import type { StoredMessage } from "../store/driver.js";
@@ -24,7 +24,7 @@ function pageOf(broker: Broker, trace: string, limit: number, after?: number): P
   return broker.store.read.list({ queues, trace, oldestFirst: true, after, limit });
 }
 
-/** What the message came of, itself, and what came of it. */
+/** The message's ancestors, the message itself, and its descendants. */
 async function descentOf(broker: Broker, message: StoredMessage): Promise<StoredMessage[]> {
   const line = [message];
   for (let parent = message.parent; parent !== undefined && line.length < MOST_SHOWN; parent = line[0]?.parent) {

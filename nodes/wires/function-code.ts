@@ -23,7 +23,7 @@ interface Timing {
   deferred?: boolean;
   /** From a callback or promise that nothing waits for. */
   detached?: boolean;
-  /** More than once. */
+  /** It can be reached more than once. */
   repeated?: boolean;
   /** Detached, and at more than one time. */
   staggered?: boolean;
@@ -35,7 +35,7 @@ interface Timing {
 
 const words = (list: string): Set<string | undefined> => new Set(list.split(" "));
 const TIMERS = words("setTimeout setInterval");
-/** These call back at once, for each item. */
+/** These functions call back at once, for each item. */
 const ITERATORS = words(
   "forEach map flatMap filter reduce reduceRight some every find findIndex findLast sort from replace replaceAll each forOwn forIn times",
 );
@@ -44,7 +44,7 @@ const LISTENERS = words("on addListener addEventListener subscribe");
 /** Events that come at most once. */
 const LAST_EVENTS = words("end close finish exit error timeout");
 const OWN_OBJECTS = words("node context flow global");
-/** These take the name of a property as text. */
+/** These functions take the name of a property as text. */
 const PROPERTY_READERS = words("getMessageProperty hasOwnProperty hasOwn");
 
 class Timings {

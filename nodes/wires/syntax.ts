@@ -24,7 +24,7 @@ export function nameOf(node: AnyNode | null | undefined): string | undefined {
 }
 
 export class Syntax {
-  /** Code that does not parse has none. It does not run either. */
+  /** Code that does not parse has no nodes here, and does not run in Node-RED either. */
   readonly nodes: AnyNode[] = [];
   private readonly parents = new Map<AnyNode, AnyNode | undefined>();
 

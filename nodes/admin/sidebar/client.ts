@@ -20,7 +20,7 @@ export class Client {
     return send(this.pathOf(path, query), { method: "POST", dataType: "json", ...content });
   }
 
-  /** A link could not carry the user's token. */
+  /** Downloads by a request, since a plain link could not carry the user's token. */
   async download(path: string, name: string): Promise<void> {
     const blob = await send<Blob>(this.pathOf(path), { xhrFields: { responseType: "blob" } });
     const href = URL.createObjectURL(blob);

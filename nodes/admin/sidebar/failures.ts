@@ -16,7 +16,7 @@ export class Failures implements Screen {
 
   async load(): Promise<void> {
     const groups = await this.session.client.get<FailureGroup[]>("failures");
-    // Not by size, or a row could move from under the pointer.
+    // The groups are not sorted by size, or a row could move from under the pointer.
     this.groups = groups.sort((a, b) => a.port.localeCompare(b.port) || a.reason.localeCompare(b.reason));
   }
 
@@ -75,7 +75,7 @@ export class Failures implements Screen {
     const all = { where: { ...where, changedBy: group.countedAt }, count: group[state] };
     const disabled = session.busy;
     const { ports, mayWrite } = session.overview;
-    // Resumed there, they would leave this list only to wait for a port that may never come back.
+    // Resumed at an orphaned port, the messages would leave this list only to wait for a port that may never come back.
     const orphaned = ports.some((each) => each.orphaned && each.name === port && each.kind === kind);
     // What is rejected outside any run has no port to go back to.
     const mayNeedPort = orphaned || (kind === "dead-letter" && reason === "rejected");

@@ -24,7 +24,7 @@ export class MessageView implements Screen {
     private readonly id: string,
   ) {}
 
-  /** What is audited is asked for only when the message has changed. */
+  /** Each read of the content is a line in the audit log, so it is fetched again only when the message has changed. */
   async load(polling: boolean): Promise<void> {
     const { client, overview } = this.session;
     const path = `messages/${encodeURIComponent(this.id)}`;

@@ -13,7 +13,7 @@ import type { StoreRecord } from "./store-records.js";
 
 type Place = Pick<Target, "location" | "address">;
 
-/** What would be left behind. Without `cause`, the former store was read. */
+/** The messages that would be left in the former store, or the `cause` for which it could not be read. */
 export type Stranded = Partial<Backlog> & { cause?: string };
 
 /** The databases that this process has used, by their `connection`. No password is kept anywhere else. */
@@ -50,7 +50,7 @@ export async function findStranded(
   password: string,
 ): Promise<Stranded | undefined> {
   const { location, storeId, unfinished } = former;
-  // A server that was left with nothing to do may well be gone. What other instances add there is theirs to guard.
+  // A server that was left with nothing to do may well be gone. What other instances add there is for them to check.
   if (location.store === "postgres" && unfinished === 0) return undefined;
   const unread = (cause: string): Stranded => ({ storeId, unfinished, cause });
   // After a crash the latest messages are in the write-ahead log, and a file that was moved without it lacks them.

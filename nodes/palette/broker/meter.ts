@@ -68,7 +68,7 @@ class Meter {
     }
   }
 
-  /** Oldest first; the last is still filling. */
+  /** A queue's deliveries and failures in each recent interval, oldest first. The last interval is still filling. */
   recent(queue: number): Interval[] {
     const first = this.currentInterval() - INTERVALS + 1;
     return Array.from({ length: INTERVALS }, (_, at) => this.intervals.get(queue)?.get(first + at) ?? [0, 0]);

@@ -24,7 +24,7 @@ export interface BrokerNode {
   partyKeys(): PartyKeys;
 }
 
-/** For each broker node: itself at work, or why it is not. */
+/** For each broker node: the running broker, or why it could not start. */
 const brokers = new WeakMap<Node, BrokerNode | string>();
 
 /** @throws SettingError if there is no such broker, or it could not start */

@@ -41,7 +41,7 @@ function adviceOn({ label, unfinished, code }: FormerStore, cause: string | unde
 
 /** Keeps a broker from using its store while that would leave unfinished messages behind in the one that it had. */
 export class StoreGuard {
-  /** Set once it has been made with the guarded driver. */
+  /** Set once the broker has been made with the driver that this class wraps. */
   broker?: Pick<Broker, "catalogue" | "ports" | "problem">;
   private admitted = false;
   private admitting?: Promise<void>;
@@ -93,7 +93,7 @@ export class StoreGuard {
     return (this.admitting ??= this.check());
   }
 
-  /** @throws with what to do */
+  /** @throws an error that tells the user what to do, if messages would be left behind */
   private async check(): Promise<void> {
     const { RED, target, options } = this;
     this.looksAgainAt = Infinity;

@@ -5,7 +5,7 @@ import type { Location } from "./location.js";
 
 export interface StoreRecord {
   location: Location;
-  /** A copy of the store has the same. */
+  /** The store's own id, which a copy of the store has too. */
   storeId?: string;
   ports: StoredPort[];
   /** How many messages were unfinished when the broker stopped. Absent while it runs, and so after a crash. */
