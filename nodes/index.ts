@@ -3,7 +3,7 @@
 import type { RequestHandler } from "express";
 import { NODE_KINDS } from "./model/kinds.js";
 import { publishPortNames } from "./palette/broker/store-records.js";
-import { addUser } from "./palette/broker/users.js";
+import { addDependent } from "./palette/broker/dependents.js";
 import type { SetUp } from "./palette/context.js";
 import { withVariables } from "./settings/variables.js";
 import type { Node, NodeConfig, NodeRed } from "./wires/node-red.js";
@@ -25,7 +25,7 @@ export = function register(RED: NodeRed): void {
       tracker ??= new (require("./wires/tracker.js") as { Tracker: typeof Tracker }).Tracker(RED, peers);
       const { setUp } = require(`./palette/${folder}/runtime.js`) as { setUp: SetUp };
       setUp({ RED, tracker }, this, withVariables(config, variables));
-      if (typeof config.broker === "string") addUser(RED, this, config.broker);
+      if (typeof config.broker === "string") addDependent(RED, this, config.broker);
     };
 
   for (const { name, type } of NODE_KINDS) {

@@ -13,8 +13,8 @@ import { targetOf } from "./connect.js";
 import { offerDialogs } from "./dialogs.js";
 import { hasNode } from "./flow-nodes.js";
 import { meter } from "./meter.js";
-import { StoreGuard } from "./store-guard.js";
-import { keepUsers } from "./users.js";
+import { StoreChangeCheck } from "./store-change.js";
+import { stopDependentsOnClose } from "./dependents.js";
 
 /** A broker node that has started. */
 export interface BrokerNode {
@@ -59,27 +59,27 @@ function followDeploys({ tracker: { deploys } }: Context, node: Node, broker: Br
 
 export const setUp: SetUp = (context, node, config) => {
   disablePretenuring();
-  keepUsers(node);
+  stopDependentsOnClose(node);
   try {
     const { settings, problems } = readSettings(brokerSchema, config);
     problems.push(...brokenRules(storeRules, settings));
     if (problems[0]) throw problems[0];
     const target = targetOf(context.RED, node, settings);
-    const guard = new StoreGuard(context.RED, node, target, {
+    const storeChange = new StoreChangeCheck(context.RED, node, target, {
       password: readCredentials(node.credentials, "password").credentials.password,
       leaveStore: settings.leaveStore,
       typedPath: settings.store === "sqlite" ? String(config.path ?? "").trim() : "",
       started: flowsStarted(context, node),
     });
     const broker = new Broker(settings, {
-      connect: (listener) => guard.protect(target.connect(listener)),
+      connect: (listener) => storeChange.protect(target.connect(listener)),
       clock: systemClock,
       hasNode: (id) => hasNode(context.RED, id),
-      opened: () => guard.remember(),
+      opened: () => storeChange.remember(),
       log: (text) => node.log(text),
       error: (text) => node.error(text),
     });
-    guard.broker = broker;
+    storeChange.broker = broker;
     followDeploys(context, node, broker);
     meter(broker);
     offerDialogs(context.RED, node, broker);

@@ -40,7 +40,7 @@ function adviceOn({ label, unfinished, code }: FormerStore, cause: string | unde
 }
 
 /** Keeps a broker from using its store while that would leave unfinished messages behind in the one that it had. */
-export class StoreGuard {
+export class StoreChangeCheck {
   /** Set once the broker has been made with the driver that this class wraps. */
   broker?: Pick<Broker, "catalogue" | "ports" | "problem">;
   private admitted = false;
