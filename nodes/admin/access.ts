@@ -14,7 +14,12 @@ export interface AdminUser {
 }
 
 /** Node-RED's own permission check decides. If it refuses, it answers the request, and this never resolves. */
-export async function admit(RED: NodeRed, request: Request, response: Response, permission: string): Promise<AdminUser> {
+export async function admit(
+  RED: NodeRed,
+  request: Request,
+  response: Response,
+  permission: string,
+): Promise<AdminUser> {
   await new Promise((resolve) => RED.auth.needsPermission(permission)(request, response, resolve));
   const { user, authInfo } = request as Authenticated;
   if (!("adminAuth" in RED.settings && RED.settings.adminAuth)) return { user: user?.username, mayWrite: true };
