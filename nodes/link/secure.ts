@@ -10,11 +10,18 @@ const SUITES = { minVersion: "TLSv1.3", ciphers: "TLS_AES_128_GCM_SHA256:TLS_CHA
 export const NO_PROOF = "it did not prove the shared secret (the secrets differ, or it is not a broker)";
 
 /** A recorded handshake lets an eavesdropper test guesses at the secret, so each guess is made costly. */
-export function deriveKey(secret: string): Promise<Buffer> {
-  const cost = { N: 2 ** 15, r: 8, p: 3, maxmem: 64 * 1024 * 1024 };
-  return new Promise((resolve, reject) => {
-    scrypt(secret.normalize(), "node-red-esb link", 32, cost, (error, key) => (error ? reject(error) : resolve(key)));
+const COST = { N: 2 ** 15, r: 8, p: 3, maxmem: 64 * 1024 * 1024 };
+
+/** The last key is remembered, so that a deploy does not keep the links down while the same one is derived again. */
+let last: { secret: string; key: Buffer } | undefined;
+
+export async function deriveKey(secret: string): Promise<Buffer> {
+  if (last?.secret === secret) return last.key;
+  const key = await new Promise<Buffer>((resolve, reject) => {
+    scrypt(secret.normalize(), "node-red-esb link", 32, COST, (error, key) => (error ? reject(error) : resolve(key)));
   });
+  last = { secret, key };
+  return key;
 }
 
 /** It has no certificate, so no handshake can finish without the key. */
