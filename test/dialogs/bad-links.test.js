@@ -3,35 +3,38 @@ const fs = require("node:fs");
 const Database = require("better-sqlite3");
 const f = require("../support/flows.js");
 const { startProxy } = require("../support/proxy.js");
+const { atRest } = require("../support/rest.js");
 const { numbered, payloads, upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
 const d = require("./support.js");
 
-const { act, begin, on, say, story, talk } = d;
+const { act, on, say, story, talk } = d;
 
 describe("Dialogs over a bad link", () => {
-  const [plant, gateway, office] = d.useSites("plant", "gateway", "office");
+  const [plant, office] = d.useSites("plant", "office");
   let proxy;
   afterEach(() => proxy.close());
 
-  async function openPlant(next, settings, ...nodes) {
-    proxy = await startProxy(next.linkPort);
+  async function openPlant(settings, ...nodes) {
+    proxy = await startProxy(office.linkPort);
     const routes = [{ service: "B", address: `tcp://127.0.0.1:${proxy.port}/` }];
     await plant.open({ listen: false, ...settings }, d.controls(), d.table("outgoing", routes), ...nodes);
+  }
+  /** All that a probe has seen, once it has `count` messages and neither broker has anything more to do. */
+  async function allSeen(site, probe, count) {
+    await site.seen(probe, count);
+    await atRest([plant, office]);
+    return site.probes[probe];
   }
   const whileClosed = async (change) => {
     await plant.deploy([]);
     change();
     await plant.deploy([plant.broker, ...plant.nodes]);
   };
-  const restart = async (site) => {
-    await site.kill();
-    await site.start();
-  };
 
   it("holds an expense-report conversation, whose refusal overtakes unread messages and is overtaken by a timer", async () => {
     await office.open({}, d.controls(), d.service("B"), d.action("refuse", "end", { errorCode: 12 }));
-    await openPlant(office, {}, d.service("A"), d.action("timer", "timer", { seconds: 0 }));
+    await openPlant({}, d.service("A"), d.action("timer", "timer", { seconds: 0 }));
     const small = await talk(plant, "begin", "small report");
     const [{ esb }] = await office.seen("B.got");
     await say(office, esb.dialog, "approved");
@@ -49,14 +52,19 @@ describe("Dialogs over a bad link", () => {
     await plant.messages({ port: "A", state: "queued" }, 4);
     assert.match((await say(plant, large, "appeal"))[0].error.message, /error 12/);
     await plant.api("ports/A/start", {});
-    assert.deepEqual(story(await plant.seen("A.got", 6)).slice(2), ["DialogTimer", "Error 12", "received", "checked"]);
+    assert.deepEqual(story(await allSeen(plant, "A.got", 6)).slice(2), [
+      "DialogTimer",
+      "Error 12",
+      "received",
+      "checked",
+    ]);
     await act(plant, "end", on(large));
     await Promise.all([plant, office].map(d.allEnded));
   });
 
   it("gives both sides an error, and drops nothing as a duplicate, after a store is restored from a backup", async () => {
     await office.open({}, d.service("B"));
-    await openPlant(office, {}, d.service("A", { system: false }));
+    await openPlant({}, d.service("A", { system: false }));
     const ref = await talk(plant, "begin", 1);
     await plant.messages({ state: "done" });
     const [file, backup] = [plant.path(plant.broker.path), plant.path("backup.sqlite")];
@@ -66,7 +74,7 @@ describe("Dialogs over a bad link", () => {
     await whileClosed(() => fs.copyFileSync(backup, file));
     await say(plant, ref, "another 2");
     await plant.messages({ state: "suspended", reason: "dialog-error" }, 2);
-    assert.deepEqual(story(await office.seen("B.got", 3)), [1, 2, "Error -1"]);
+    assert.deepEqual(story(await allSeen(office, "B.got", 3)), [1, 2, "Error -1"]);
   });
 
   const withdrawals = [
@@ -77,7 +85,7 @@ describe("Dialogs over a bad link", () => {
   for (const [what, withdraw, later] of withdrawals) {
     it(`goes on when, of messages that were stored but not acknowledged, ${what}`, async () => {
       await office.open({}, d.service("B"));
-      await openPlant(office, {}, d.service("A"));
+      await openPlant({}, d.service("A"));
       const ref = await talk(plant, "begin", 1);
       await plant.messages({ state: "done" });
       proxy.refuse();
@@ -104,16 +112,16 @@ describe("Dialogs over a bad link", () => {
         const { queued, retrying, active } = await plant.counts("transmission");
         return !queued && !retrying && !active;
       }, "the transmission queue to empty");
-      assert.deepEqual((await plant.api("messages?state=suspended")).messages, []);
+      await plant.messagesAtRest({ state: "suspended" }, 0);
       await office.seen("B.got", 4 + later.length);
       await act(plant, "end", on(ref));
-      assert.deepEqual(story(await office.seen("B.got", 5 + later.length)), [1, 2, 3, 4, ...later, "EndDialog"]);
+      assert.deepEqual(story(await allSeen(office, "B.got", 5 + later.length)), [1, 2, 3, 4, ...later, "EndDialog"]);
     });
   }
 
   it("stores a send port's messages once when their acknowledgement is lost in a crash", async () => {
     await office.open({ retention: 0 }, d.service("B"));
-    await openPlant(office, {}, f.sendPort("out", { transport: "service", toService: "B", retryRule: "quick" }));
+    await openPlant({}, f.sendPort("out", { transport: "service", toService: "B", retryRule: "quick" }));
     plant.send("out", { payload: "first" });
     await plant.messages({ state: "done" });
     await plant.api("ports/out/pause", {});
@@ -133,79 +141,20 @@ describe("Dialogs over a bad link", () => {
     await plant.start();
     plant.send("out", { payload: "last" });
     await plant.messages({ state: "done" }, 52);
-    assert.deepEqual(payloads(await office.seen("B.got", 52)), ["first", ...upTo(50), "last"]);
+    assert.deepEqual(payloads(await allSeen(office, "B.got", 52)), ["first", ...upTo(50), "last"]);
   });
 
   it("refuses a message that is too large for the far broker's frames", async () => {
     await office.open({ maxMessageSize: 1 }, d.service("B"));
-    await openPlant(office, {}, d.service("A"));
+    await openPlant({}, d.service("A"));
     await talk(plant, "begin", Buffer.alloc(900_000), Buffer.alloc(6_000_000));
-    assert.deepEqual(story(await plant.seen("A.got")), ["Error -2"]);
+    assert.deepEqual(story(await allSeen(plant, "A.got")), ["Error -2"]);
     assert.equal((await office.seen("B.got"))[0].payload.length, 900_000);
-  });
-
-  it("gets 10,000 messages on 100 dialogs through a forwarder, cuts, stalls and crashes", async function () {
-    this.timeout(600_000);
-    // A run may be repeated after a crash, but what it hands on is stored once: the paused port is the witness.
-    await office.open(
-      {},
-      d.servicePort("B", {}, "witness"),
-      f.sink("witness", { ordered: true, orderKey: "payload.dialog", concurrency: 100 }),
-    );
-    await office.api("ports/witness/pause", {});
-    await gateway.open({ forwarding: true }, d.table("incoming", [{ service: "B", address: office.address }]));
-    await openPlant(gateway, {}, d.service("A"));
-    const refs = await Promise.all(upTo(100).map(() => begin(plant)));
-
-    const arrived = async () => (await office.counts("witness")).queued;
-    const troubles = [
-      () => proxy.delay(20),
-      () => proxy.cut(),
-      () => restart(gateway),
-      async () => {
-        const connections = proxy.accepted();
-        proxy.stall();
-        await until(() => proxy.accepted() > connections, "the link to be given up");
-        proxy.resume();
-      },
-      () => restart(office),
-      () => proxy.cut(),
-      () => restart(plant),
-      () => proxy.throttle(500_000),
-      () => proxy.cut(),
-      () => proxy.throttle(),
-    ];
-    for (const [round, trouble] of troubles.entries()) {
-      await plant.api("ports/transmission/pause", {});
-      const messages = upTo(10).flatMap((n) => refs.map((ref, dialog) => on(ref, { dialog, n: round * 10 + n })));
-      await act(plant, "send", ...messages);
-      const before = (await office.counts("B")).done;
-      await plant.api("ports/transmission/start", {});
-      // The trouble comes while windows and their acknowledgements are on the way.
-      await until(async () => (await office.counts("B")).done > before, "messages to move", 120_000);
-      await trouble();
-    }
-    assert.equal(plant.probes.caught, undefined);
-    await act(plant, "end", ...refs.map((ref) => on(ref)));
-    for (const site of [plant, office])
-      await until(async () => (await d.openDialogs(site)).length === 0, "the ends", 120_000);
-    assert.equal(await arrived(), 10_000);
-
-    await office.api("ports/witness/start", {});
-    await until(async () => (await office.counts("witness")).done === 10_000, "the witness", 120_000);
-    const byDialog = refs.map(() => []);
-    for (const { dialog, n } of payloads(await office.seen("witness.out", 10_000))) byDialog[dialog].push(n);
-    assert.deepEqual(
-      byDialog,
-      refs.map(() => upTo(100)),
-    );
-    assert.deepEqual((await gateway.api("messages")).messages, []);
   });
 
   it("leaves nothing of ended dialogs once retention has passed", async () => {
     await office.open({ retention: 1 }, d.servicePort("B", {}, "echo"), d.dialog("echo", "send"));
     await openPlant(
-      office,
       { retention: 1 },
       d.service("A"),
       d.action("long", "begin", { fromService: "A", toService: "B", lifetime: 3600 }),

@@ -40,7 +40,7 @@ describeFlows("Dialogs in one broker", (red) => {
     assert.match((await say(red, ours, "late"))[0].error.message, /the far side has ended it/);
     await act(red, "end", on(ours));
     await d.allEnded(red);
-    assert.equal(red.probes["B.got"].length, 201);
+    await red.seenAtRest("B.got", 201);
   });
 
   it("keeps the order of a port's runs that each send and set a timer", async () => {
@@ -56,7 +56,7 @@ describeFlows("Dialogs in one broker", (red) => {
     red.send("in", ...upTo(200).map((n) => on(ref, n)));
     await red.messages({ port: "in", state: "queued" }, 200);
     await start("in");
-    assert.deepEqual(payloads(await red.seen("B.got", 200)), upTo(200));
+    assert.deepEqual(payloads(await red.seenAtRest("B.got", 200)), upTo(200));
   });
 
   it("keeps the order of a port's runs that each set a timer and reach an ordered port", async () => {
@@ -72,7 +72,7 @@ describeFlows("Dialogs in one broker", (red) => {
     red.send("in", ...upTo(100).map((n) => on(ref, n)));
     await red.messages({ port: "in", state: "queued" }, 100);
     await start("in");
-    assert.deepEqual(payloads(await red.seen("out.out", 100)), upTo(100));
+    assert.deepEqual(payloads(await red.seenAtRest("out.out", 100)), upTo(100));
   });
 
   it("lists open dialogs a page at a time", async () => {
@@ -101,7 +101,7 @@ describeFlows("Dialogs in one broker", (red) => {
     await red.messages({ port: "in", state: "suspended" });
     await red.messages({ port: "B", state: "done" }, 2);
     await d.allEnded(red);
-    assert.deepEqual(story(red.probes["B.got"]), ["good"]);
+    assert.deepEqual(story(await red.seenAtRest("B.got")), ["good"]);
     const { messages } = await red.api("messages?kind=transmission");
     assert.equal(messages.filter(({ type }) => type === "DEFAULT").length, 1);
   });
@@ -120,7 +120,7 @@ describeFlows("Dialogs in one broker", (red) => {
     ]);
     const ref = await begin(red);
     red.send("in", ...upTo(150).map((n) => on(ref, n)), on(ref, 1060));
-    assert.deepEqual(payloads(await red.seen("B.got", 211)), [...upTo(150), ...upTo(61).map((n) => 1060 - n)]);
+    assert.deepEqual(payloads(await red.seenAtRest("B.got", 211)), [...upTo(150), ...upTo(61).map((n) => 1060 - n)]);
   });
 
   it("gives a timer first, then an error, then the rest, and raises a catchable error on a send", async () => {
@@ -136,7 +136,7 @@ describeFlows("Dialogs in one broker", (red) => {
     const [{ error }] = await say(red, ours, "more");
     assert.deepEqual([error.code, /error 12/.test(error.message)], ["dialog-error", true]);
     await start("A");
-    const got = await red.seen("A.got", 4);
+    const got = await red.seenAtRest("A.got", 4);
     assert.deepEqual(story(got), ["DialogTimer", "Error 12", "one", "two"]);
     assert.equal(got[1].esb.failure.description, "Over <budget> & late");
     assert.equal(
@@ -160,7 +160,7 @@ describeFlows("Dialogs in one broker", (red) => {
     await red.start();
     await start("timers");
     await red.messages({ port: "A", state: "done" });
-    await red.messages({ kind: "timers" }, 1);
+    await red.messagesAtRest({ kind: "timers" }, 1, { dueWithin: 1500 });
     assert.deepEqual(
       red.probes["A.got"].map(({ esb }) => [esb.dialog.id, esb.type]),
       [[kept.id, `${d.SYSTEM}DialogTimer`]],
@@ -171,7 +171,7 @@ describeFlows("Dialogs in one broker", (red) => {
     await red.reset(pair([], { begin: { lifetime: 3 } }));
     const ours = await talk(red, "begin", "hello");
     assert.deepEqual(story(await red.seen("A.got")), ["Error -8489"]);
-    assert.deepEqual(story(await red.seen("B.got", 2)), ["hello", "Error -8489"]);
+    assert.deepEqual(story(await red.seenAtRest("B.got", 2)), ["hello", "Error -8489"]);
     await act(red, "end", on(ours), on(await farSide()));
     await d.allEnded(red);
   });
@@ -182,7 +182,7 @@ describeFlows("Dialogs in one broker", (red) => {
     await red.messages({ state: "suspended", reason: "dialog-error" }, 2);
     await d.allEnded(red);
     await red.api("messages/resume", { where: { reason: "dialog-error" }, to: "out" });
-    assert.deepEqual(payloads(await red.seen("out.out", 2)).toSorted(), [1, 2]);
+    assert.deepEqual(payloads(await red.seenAtRest("out.out", 2)).toSorted(), [1, 2]);
   });
 
   it("delays messages, visibly, until their service is deployed", async () => {
@@ -199,7 +199,7 @@ describeFlows("Dialogs in one broker", (red) => {
     assert.match(failure.description, /"B" is not in this broker/);
     assert.equal((await red.seen("notices"))[0].topic, "delayed");
     await red.deploy([...flow, ...d.service("B")], "nodes");
-    assert.deepEqual(payloads(await red.seen("B.got", 2)), [1, 2]);
+    assert.deepEqual(payloads(await red.seenAtRest("B.got", 2)), [1, 2]);
   });
 
   it("runs one message of a group at a time, and other groups beside it", async () => {
@@ -249,9 +249,9 @@ describeFlows("Dialogs in one broker", (red) => {
     await talk(red, "begin", "bad", "behind");
     const [{ id }] = await red.messages({ state: "suspended" });
     await talk(red, "begin", "other");
-    assert.deepEqual(payloads(await red.seen("B.got")), ["other"]);
+    assert.deepEqual(payloads(await red.seenAtRest("B.got")), ["other"]);
     await red.api("messages/terminate", { ids: [id] });
-    assert.deepEqual(payloads(await red.seen("B.got", 2)), ["other", "behind"]);
+    assert.deepEqual(payloads(await red.seenAtRest("B.got", 2)), ["other", "behind"]);
   });
 
   it("suspends what is unread when its side ends, also behind a suspended message", async () => {
@@ -260,7 +260,7 @@ describeFlows("Dialogs in one broker", (red) => {
     await red.messages({ state: "suspended" });
     await red.messages({ port: "B" }, 3);
     await act(red, "end", on(await farSide()));
-    await red.messages({ port: "B", state: "suspended", reason: "dialog-error" });
+    await red.messagesAtRest({ port: "B", state: "suspended", reason: "dialog-error" });
   });
 
   it("suspends what is unread when a run ends its side", async () => {
@@ -276,7 +276,7 @@ describeFlows("Dialogs in one broker", (red) => {
     await red.messages({ port: "B" }, 3);
     await start("B");
     await red.messages({ port: "B", state: "suspended", reason: "dialog-error" }, 2);
-    assert.deepEqual(story(await red.seen("A.got")), ["EndDialog"]);
+    assert.deepEqual(story(await red.seenAtRest("A.got")), ["EndDialog"]);
   });
 
   it("cleans up: terminates the messages, forgets the dialog and tells no one", async () => {
@@ -285,7 +285,7 @@ describeFlows("Dialogs in one broker", (red) => {
     await red.messages({ state: "suspended" });
     await red.messages({ port: "B" }, 3);
     await act(red, "cleanup", on(await farSide()));
-    await red.messages({ port: "B", state: "terminated" }, 2);
+    await red.messagesAtRest({ port: "B", state: "terminated" }, 2);
     assert.deepEqual(
       (await d.openDialogs(red)).map(({ role, state }) => [role, state]),
       [["initiator", "open"]],
@@ -309,7 +309,7 @@ describeFlows("Dialogs in one broker", (red) => {
       ["dialog-error", 'The dialog with "A" failed with error 12.'],
     );
     assert.equal((await red.api(`messages/${id}`)).failure.detail, "secret");
-    assert.deepEqual(payloads(await red.seen("B.got", 2)), [1, 2]);
+    assert.deepEqual(payloads(await red.seenAtRest("B.got", 2)), [1, 2]);
     await d.allEnded(red);
   });
 
@@ -341,7 +341,7 @@ describeFlows("Dialogs in one broker", (red) => {
       "end",
       on(await talk(red, "begin", "<all><one>1</one><one>2</one></all>", "<all><one>3</one></all>")),
     );
-    const got = await red.seen("B.got", 4);
+    const got = await red.seenAtRest("B.got", 4);
     assert.deepEqual(
       story(got).map((text) => /<one>(\d)/.exec(text)?.[1] ?? text),
       ["1", "2", "3", "EndDialog"],
@@ -356,7 +356,7 @@ describeFlows("Dialogs in one broker", (red) => {
     const [, { id }] = await red.messages({ kind: "transmission" }, 3);
     await red.api("messages/terminate", { ids: [id] });
     await red.deploy([...flow, ...d.service("B")], "nodes");
-    assert.deepEqual(payloads(await red.seen("B.got", 2)), [1, 3]);
+    assert.deepEqual(payloads(await red.seenAtRest("B.got", 2)), [1, 3]);
   });
 
   it("commits the timers and sends of many runs that change one side at once", async () => {
@@ -369,7 +369,7 @@ describeFlows("Dialogs in one broker", (red) => {
     );
     const ref = await begin(red);
     red.send("in", ...upTo(30).map((n) => on(ref, n)));
-    assert.deepEqual(sorted(payloads(await red.seen("B.got", 30))), upTo(30));
+    assert.deepEqual(sorted(payloads(await red.seenAtRest("B.got", 30))), upTo(30));
     await red.messages({ kind: "timers" }, 1);
     await red.messages({ port: "B" }, 30);
   });
@@ -397,6 +397,94 @@ describeFlows("Dialogs in one broker", (red) => {
   it("gives a broker that uses no dialogs no queues for them", async () => {
     await red.reset([f.broker(), ...f.sink("out")]);
     assert.equal((await red.api("routes/explain?service=B")).outcome, "delayed");
+    await red.atRest();
     assert.equal((await red.request("GET", "/esb/broker/messages?port=transmission")).status, 404);
+  });
+
+  describe("An error by which the far service turns down a dialog", () => {
+    const flow = () => [
+      f.broker(),
+      ...d.controls(),
+      ...d.action("refuse", "end", { errorCode: 12, errorDescription: "Over the limit." }),
+      ...d.service("A"),
+      ...d.service("B"),
+      ...f.sink("review"),
+    ];
+
+    /** It is suspended with its cause, and an operator can send it on to a port. */
+    async function assertKept() {
+      const [{ id, port }] = await red.messages({ state: "suspended", reason: "dialog-error" });
+      const { failure } = await red.api(`messages/${id}`);
+      assert.deepEqual([port, failure.detail], ["A", "Over the limit."]);
+      assert.match(failure.description, /"B" ended the dialog with error 12/);
+      await red.api("messages/resume", { ids: [id], to: "review" });
+      await red.seen("review.out");
+      await red.messages({ state: "queued,active,retrying,suspended" }, 0);
+      await red.seenAtRest("review.out", 1);
+      assert.match(red.probes["review.out"][0].payload, /<Code>12<\/Code>/);
+      assert.equal(red.probes["A.got"], undefined);
+    }
+
+    it("is kept when the sender has ended without waiting for an answer", async () => {
+      await red.reset(flow());
+      await d.act(red, "end", d.on(await d.talk(red, "begin", "order")));
+      const [{ esb }] = await red.seen("B.got", 2);
+      await d.act(red, "refuse", d.on(esb.dialog));
+      await assertKept();
+    });
+
+    it("is kept when the sender ends before it has read it", async () => {
+      await red.reset(flow());
+      await red.api("ports/A/pause", {});
+      const ours = await d.talk(red, "begin", "order");
+      await d.act(red, "refuse", d.on((await red.seen("B.got"))[0].esb.dialog));
+      await red.messages({ port: "A" });
+      await d.act(red, "end", d.on(ours));
+      await assertKept();
+    });
+  });
+
+  describe("A message with another dialog's handle as a property", () => {
+    /** A message on the dialog `ref` that has the handle of another side as a property. */
+    const mentioning = (ref, handle, payload) => ({ payload, esb: { dialog: ref, properties: { Related: handle } } });
+
+    const controls = () => [
+      f.broker(),
+      ...d.controls(),
+      ...d.action("cleanup", "end", { cleanup: true }),
+      ...d.service("A"),
+    ];
+
+    for (const action of ["end", "cleanup"]) {
+      it(`is still read by its service after the other dialog's ${action}`, async () => {
+        await red.reset([...controls(), ...d.service("B", { system: false })]);
+        const ending = await d.talk(red, "begin", "read");
+        const [{ esb }] = await red.seen("B.got");
+        await red.messages({ port: "B", state: "done" });
+        await red.api("ports/B/pause", {});
+        await d.say(red, ending, "unread");
+        await d.act(red, "send", mentioning(await d.begin(red), esb.dialog.handle, "bystander"));
+        await red.messages({ port: "B", state: "queued" }, 2);
+
+        await d.act(red, action, d.on(esb.dialog));
+        await red.api("ports/B/start", {});
+        await red.messages({ port: "B", state: "queued,active" }, 0);
+        assert.deepEqual(payloads(await red.seenAtRest("B.got", 2)), ["read", "bystander"]);
+        await red.messages({ port: "B", state: action === "end" ? "suspended" : "terminated" }, 1);
+      });
+    }
+
+    it("is still transmitted after the other dialog's cleanup", async () => {
+      const flow = controls();
+      await red.reset(flow);
+      const forgotten = await d.talk(red, "begin", "withdrawn");
+      await d.act(red, "send", mentioning(await d.begin(red), forgotten.handle, "bystander"));
+      await red.messages({ kind: "transmission", state: "retrying" }, 2);
+
+      await d.act(red, "cleanup", d.on(forgotten));
+      await red.deploy([...flow, ...d.service("B")]);
+      await red.messages({ kind: "transmission", state: "queued,active,retrying" }, 0);
+      assert.deepEqual(payloads(await red.seenAtRest("B.got")), ["bystander"]);
+    });
   });
 });

@@ -16,7 +16,7 @@ describe("A message whose stored record is damaged", () => {
     db.prepare("UPDATE messages SET meta = ? WHERE id = ?").run(Buffer.from(hex, "hex"), id);
     db.close();
     await red.api(`ports/${port}/start`, {});
-    const [suspended] = await red.messages({ state: "suspended" });
+    const [suspended] = await red.messagesAtRest({ state: "suspended" });
     assert.deepEqual([suspended.id, suspended.failure.reason, suspended.resumable], [id, "poison", false]);
     return id;
   }
@@ -25,10 +25,10 @@ describe("A message whose stored record is damaged", () => {
     it(`is suspended alone, and can be read and resubmitted, if the record ${what}`, async () => {
       await red.open({ listen: false }, f.sink("out", { concurrency: 1 }));
       const id = await damageSecond("out", hex, () => red.send("out", ...numbered(3)));
-      assert.deepEqual(payloads(await red.seen("out.out", 2)), [0, 2]);
+      assert.deepEqual(payloads(await red.seenAtRest("out.out", 2)), [0, 2]);
       for (const part of ["", "/trace", "/content"]) await red.api(`messages/${id}${part}`);
       await red.api(`messages/${id}/resubmit`, {});
-      assert.deepEqual(payloads(await red.seen("out.out", 3)), [0, 2, 1]);
+      assert.deepEqual(payloads(await red.seenAtRest("out.out", 3)), [0, 2, 1]);
     });
   }
 
@@ -36,8 +36,8 @@ describe("A message whose stored record is damaged", () => {
     await red.open({ listen: false }, d.controls(), d.service("A"), d.service("B"));
     const ref = await d.begin(red);
     const id = await damageSecond("transmission", "85a4", () => d.say(red, ref, 0, 1, 2));
-    assert.deepEqual(d.story(await red.seen("B.got")), [0]);
+    assert.deepEqual(d.story(await red.seenAtRest("B.got")), [0]);
     await red.api("messages/terminate", { ids: [id] });
-    assert.deepEqual(d.story(await red.seen("B.got", 2)), [0, 2]);
+    assert.deepEqual(d.story(await red.seenAtRest("B.got", 2)), [0, 2]);
   });
 });

@@ -46,7 +46,7 @@ describe("The dialog and two-site examples, imported side by side @full", () => 
     assert.deepEqual(refusal, ["DialogTimer", "Error 12", "Ask your manager first."]);
     assert.match((await red.seen("expenses-refused"))[0].error.message, /error 12/);
     await allEnded(red);
-    await red.messages({ state: "suspended" }, 0);
+    await red.messagesAtRest({ state: "suspended" }, 0);
   });
 
   it("takes the plant's count to head office, with the secret that came in the file", async () => {

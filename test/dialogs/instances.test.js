@@ -1,6 +1,7 @@
 const assert = require("node:assert/strict");
 const f = require("../support/flows.js");
-const { startPostgres } = require("../support/postgres.js");
+const { newDatabase } = require("../support/postgres.js");
+const { atRest } = require("../support/rest.js");
 const { payloads, upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
 const d = require("./support.js");
@@ -10,7 +11,7 @@ const { act, begin, on, say, story, talk } = d;
 describe("Dialogs on instances that share a PostgreSQL store @full", () => {
   let postgres;
   before(async function () {
-    postgres = await startPostgres(this);
+    postgres = await newDatabase(this);
   });
   const [first, second, plant] = d.useSites("first", "second", "plant");
   after(() => postgres?.stop());
@@ -22,6 +23,7 @@ describe("Dialogs on instances that share a PostgreSQL store @full", () => {
   const seenByEither = async (probe, count) => {
     const seen = () => [first, second].flatMap((site) => site.probes[probe] ?? []);
     await until(() => seen().length >= count, `${count} messages at ${probe}`);
+    await atRest([first, second, plant].filter(({ alive }) => alive));
     return seen();
   };
 
@@ -42,7 +44,7 @@ describe("Dialogs on instances that share a PostgreSQL store @full", () => {
     await d.allEnded(first);
     await second.deploy([]);
     await first.change({}, first.nodes, d.service("C"));
-    const got = payloads(await first.seen("C.got", 100));
+    const got = payloads(await first.seenAtRest("C.got", 100));
     assert.deepEqual(
       refs.map((_, at) => got.filter(({ dialog }) => dialog === at).map(({ n }) => n)),
       refs.map(() => upTo(20)),
@@ -55,7 +57,7 @@ describe("Dialogs on instances that share a PostgreSQL store @full", () => {
     await act(first, "timer", on(await begin(first)));
     await first.kill();
     await second.api("ports/timers/start", {});
-    assert.deepEqual(story(await second.seen("A.got")), ["DialogTimer"]);
+    assert.deepEqual(story(await second.seenAtRest("A.got")), ["DialogTimer"]);
     await second.messages({}, 1);
   });
 
@@ -73,7 +75,7 @@ describe("Dialogs on instances that share a PostgreSQL store @full", () => {
       await say(second, esb.dialog, n);
       await plant.seen("A.got", n + 1);
     }
-    assert.deepEqual(payloads(plant.probes["A.got"]), upTo(5));
+    assert.deepEqual(payloads(await plant.seenAtRest("A.got", 5)), upTo(5));
   });
 
   it("gives a reply to the instance that takes it, although one on standby connected last", async () => {

@@ -1,5 +1,6 @@
 const assert = require("node:assert/strict");
 const { randomUUID } = require("node:crypto");
+const { arrivalIdOf } = require("../../dist/engine/dialogs/arrivals.js");
 const { decode, encode } = require("../../dist/store/codec.js");
 const { payloads } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
@@ -32,7 +33,7 @@ describe("What a broker makes of another's requests", () => {
   const stored = async (count) => {
     await site.messages({ port: "B", state: "done" }, count);
     await site.messages({ port: "B" }, count);
-    return site.seen("B.got", count);
+    return site.seenAtRest("B.got", count);
   };
 
   it("acknowledges repeats again and stores them once, even when they come together or late", async () => {
@@ -59,7 +60,7 @@ describe("What a broker makes of another's requests", () => {
     await site.messages({}, 0);
     assert.deepEqual(outcome(await window(id, 1, parcels.slice(0, 1))), [1, undefined]);
     assert.deepEqual(outcome(await window(id, 2, parcels.slice(1))), [3, undefined]);
-    assert.deepEqual(payloads(await site.seen("B.got", 4)), [1, 2, 3, 4]);
+    assert.deepEqual(payloads(await site.seenAtRest("B.got", 4)), [1, 2, 3, 4]);
   });
 
   it("answers an error for a known number with another message, a gap, and an unknown dialog", async () => {
@@ -96,14 +97,24 @@ describe("What a broker makes of another's requests", () => {
     ]) {
       assert.equal((await deliver({ id, batch: true, parcels: parcels.slice(from, to) })).count, to - from);
     }
-    assert.deepEqual(payloads(await site.seen("B.got", 4)), [[0, 1], [2, 3, 4], [5], [6]]);
+    assert.deepEqual(payloads(await site.seenAtRest("B.got", 4)), [[0, 1], [2, 3, 4], [5], [6]]);
+  });
+
+  it("does not take a message with the id of a later one as a property for a batch that holds that one", async () => {
+    const [id, [first, second, later]] = [randomUUID(), ["first", "second", "later"].map((payload) => parcel(payload))];
+    const batch = (...parcels) => deliver({ id, batch: true, parcels });
+    second.properties.Next = arrivalIdOf(later.id, "B");
+    await batch(first);
+    await batch(second);
+    assert.equal((await batch(first, later)).count, 2);
+    assert.deepEqual(payloads(await stored(3)), [["first"], ["second"], ["later"]]);
   });
 
   it("leaves with its sender a request that names one message twice", async () => {
     const twice = parcel(0);
     const { is, why } = await deliver({ id: randomUUID(), parcels: [twice, twice] });
     assert.deepEqual([is, /id is taken/.test(why)], ["kept", true]);
-    await site.messages({ port: "B" }, 0);
+    await site.messagesAtRest({ port: "B" }, 0);
   });
 
   it("refuses a body that is too large or unreadable, and a type that the contract lacks", async () => {
@@ -114,6 +125,7 @@ describe("What a broker makes of another's requests", () => {
       [0, -9615],
       [0, -8408],
     ]);
+    await site.atRest();
     assert.deepEqual(await d.openDialogs(site), []);
   });
 

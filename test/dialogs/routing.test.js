@@ -1,5 +1,6 @@
 const assert = require("node:assert/strict");
 const f = require("../support/flows.js");
+const { atRest } = require("../support/rest.js");
 const { payloads, upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
 const d = require("./support.js");
@@ -14,12 +15,22 @@ describe("Routes between brokers", () => {
   /** Begins dialogs, and does not listen. */
   const initiator = (routes, ...nodes) =>
     one.open({ listen: false }, d.controls(), d.service("A"), d.table("outgoing", [LOCAL, ...routes]), ...nodes);
-  const got = async (site, service, count) => payloads(await site.seen(`${service}.got`, count));
+  /** Retries are not waited for, since some tests leave a message that is resent for ever. */
+  const rest = () => atRest([one, two, three], { dueWithin: 0 });
+  /** All that a service has got, once it has something and no broker has anything under way. */
+  const got = async (site, service) => {
+    await site.seen(`${service}.got`);
+    await rest();
+    return payloads(site.probes[`${service}.got`]);
+  };
   const waiting = async (site, pattern) => {
     const list = () => site.api("messages?kind=transmission&state=retrying");
     await until(async () => (await list()).messages.some(({ failure }) => pattern.test(failure.description)), pattern);
   };
-  const isEmpty = async (site) => assert.deepEqual((await site.api("messages")).messages, []);
+  const isEmpty = async (site) => {
+    await rest();
+    assert.deepEqual((await site.api("messages")).messages, []);
+  };
 
   it("by default delivers to local services, delays going out and drops coming in", async () => {
     await two.open(
@@ -108,6 +119,7 @@ describe("Routes between brokers", () => {
       table.routes.reverse();
       await one.change({});
     }
+    await rest();
     assert.deepEqual(new Set(refs.map((ref) => String(placesOf(ref)))), new Set(["two,two", "three,three"]));
     assert.deepEqual(new Set(named.flatMap(placesOf)), new Set(["three"]));
     for (const side of await d.openDialogs(one)) assert.equal(side.farInstance, placesOf(side)[0]);
@@ -195,6 +207,7 @@ describe("Routes between brokers", () => {
       three.send("out", { payload: n });
       await one.seen("C.got", n + 1);
     }
+    await rest();
     assert.equal((await one.messages({ port: "out", state: "retrying" }))[0].attempts, attempts);
     await two.open({}, d.service("B"));
     assert.deepEqual(await got(two, "B"), ["waited"]);
@@ -235,6 +248,8 @@ describe("Routes between brokers", () => {
     await one.status("second", /node outgoing already is/);
     await talk(one, "begin", "held");
     await waiting(one, /wrong setting/);
+    await rest();
+    assert.equal(one.probes["B.got"], undefined);
   });
 
   it("talks to no broker with another secret, and does not listen without one", async () => {

@@ -39,7 +39,7 @@ async function lookAtBroker({ store, ports }, dueWithin) {
  */
 async function atRest(systems, { active = 0, dueWithin = 1000, watch } = {}) {
   const lookAt = async (system) =>
-    system.broker ? { brokers: [await lookAtBroker(system.broker, dueWithin)] } : system.look(dueWithin);
+    system.look ? system.look(dueWithin) : { brokers: [await lookAtBroker(system.broker, dueWithin)] };
   const isBusy = (broker) => broker.starting || broker.active > active || broker.dueSoon > 0;
   const deadline = Date.now() + TIMEOUT_MS;
   let last;
