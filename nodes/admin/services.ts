@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { refOf, stateOf } from "../engine/dialogs/side.js";
+import { refOf, stateOf } from "../engine/dialogs/endpoints/endpoint.js";
 import { dialogsOf } from "../palette/broker/dialogs.js";
 import { textOf, wholeNumber } from "./query.js";
 import { dateOf, HttpError, type Call, type Route } from "./route.js";
@@ -11,16 +11,16 @@ async function listDialogs({ broker, request }: Call): Promise<unknown> {
   const limit = Math.min(wholeNumber(request.query, "limit") ?? USUAL_LIMIT, HIGHEST_LIMIT);
   const after = textOf(request.query, "after") ?? "";
   if (!/^[\w.-]*$/.test(after)) throw new HttpError(400, "after must be the next of an earlier answer.");
-  const sides = await dialogsOf(broker).sides.list(after, limit + 1);
-  const dialogs = sides.slice(0, limit).map((side) => ({
-    ...refOf(side),
-    role: side.role,
-    state: stateOf(side, broker.clock.now()),
-    farInstance: side.farInstance,
-    createdAt: dateOf(broker, side.createdAt),
-    expiresAt: side.expiresAt === undefined ? undefined : dateOf(broker, side.expiresAt),
+  const endpoints = await dialogsOf(broker).endpoints.list(after, limit + 1);
+  const dialogs = endpoints.slice(0, limit).map((endpoint) => ({
+    ...refOf(endpoint),
+    role: endpoint.role,
+    state: stateOf(endpoint, broker.clock.now()),
+    farInstance: endpoint.farInstance,
+    createdAt: dateOf(broker, endpoint.createdAt),
+    expiresAt: endpoint.expiresAt === undefined ? undefined : dateOf(broker, endpoint.expiresAt),
   }));
-  return { dialogs, next: sides.length > limit ? dialogs.at(-1)?.handle : null };
+  return { dialogs, next: endpoints.length > limit ? dialogs.at(-1)?.handle : null };
 }
 
 async function explainRoute({ broker, request: { query } }: Call): Promise<unknown> {
@@ -29,8 +29,8 @@ async function explainRoute({ broker, request: { query } }: Call): Promise<unkno
   if (service === undefined) throw new HttpError(400, "service is required.");
   if (scope !== "outgoing" && scope !== "incoming") throw new HttpError(400, "scope must be outgoing or incoming.");
   const dialogs = dialogsOf(broker);
-  await dialogs.refreshed();
-  const choice = dialogs.choose(scope, { id: randomUUID(), service, instance: textOf(query, "brokerInstance") });
+  await dialogs.whenRoutesLoaded();
+  const choice = dialogs.router.choose(scope, { id: randomUUID(), service, instance: textOf(query, "brokerInstance") });
   const { outcome, route, why } = choice;
   if (choice.outcome !== "network") return { outcome, route, address: outcome === "local" ? "LOCAL" : undefined, why };
   return { outcome, route, address: choice.address, mirrorAddress: choice.mirrorAddress, why };

@@ -1,6 +1,6 @@
 const assert = require("node:assert/strict");
 const { randomUUID } = require("node:crypto");
-const { arrivalIdOf } = require("../../dist/engine/dialogs/arrivals.js");
+const { incomingIdOf } = require("../../dist/engine/dialogs/receive/incoming-message.js");
 const { decode, encode } = require("../../dist/store/codec.js");
 const { payloads } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
@@ -103,7 +103,7 @@ describe("What a broker makes of another's requests", () => {
   it("does not take a message with the id of a later one as a property for a batch that holds that one", async () => {
     const [id, [first, second, later]] = [randomUUID(), ["first", "second", "later"].map((payload) => parcel(payload))];
     const batch = (...parcels) => deliver({ id, batch: true, parcels });
-    second.properties.Next = arrivalIdOf(later.id, "B");
+    second.properties.Next = incomingIdOf(later.id, "B");
     await batch(first);
     await batch(second);
     assert.equal((await batch(first, later)).count, 2);

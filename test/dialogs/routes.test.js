@@ -1,5 +1,5 @@
 const assert = require("node:assert/strict");
-const { AUTO_CREATED_LOCAL, chooseRoute } = require("../../dist/engine/dialogs/routes.js");
+const { AUTO_CREATED_LOCAL, chooseRoute } = require("../../dist/engine/dialogs/routing/routes.js");
 
 const route = (name, service, brokerInstance, address = `tcp://${name}:1/`, more) => ({
   name,

@@ -1,6 +1,6 @@
 import { FaultError, messageOf } from "../../model/failure.js";
 import type { BrokerSettings } from "../../settings/broker.js";
-import type { Role } from "./side.js";
+import type { Role } from "./endpoints/endpoint.js";
 
 export const DEFAULT = "DEFAULT";
 

@@ -1,156 +1,200 @@
+// Puts a broker's dialog parts together, and gives each only what it uses. A message is sent by `actions/` into the
+// transmission queue, taken by `routing/` and `network/` to the far broker, and stored there by `receive/` in the queue
+// of a service. `endpoints/` has the state of each side.
 import { Alarm } from "../../model/clock.js";
+import { messageOf } from "../../model/failure.js";
 import type { OpenLinks } from "../../model/link.js";
+import { MIB, type DialogRef, type Msg } from "../../model/message.js";
+import type { DialogSettings } from "../../settings/dialog.js";
 import type { Broker } from "../broker/broker.js";
-import { requireQueue } from "../run/staging.js";
+import type { BrokerNode } from "../port/internal-port.js";
+import { requireQueue, type Origin } from "../run/staging.js";
+import { timersOf, type Timers } from "../timers/timers.js";
+import { ActionWriter } from "./actions/action-writer.js";
+import { actionOf } from "./actions/actions.js";
+import type { TransactionContext } from "./actions/transaction.js";
 import { Contracts, type Validation } from "./contracts.js";
-import { Inbox } from "./inbox.js";
-import { Network } from "./network.js";
-import type { Envelope, Verdict } from "./protocol.js";
-import type { Choice, Scope } from "./routes.js";
+import { dialogTimers } from "./endpoints/dialog-timers.js";
+import { EndpointStore } from "./endpoints/endpoint-store.js";
+import { Network } from "./network/network.js";
+import { RequestHandler } from "./network/request-handler.js";
+import { receive } from "./receive/receive.js";
+import { addressesInUse } from "./routing/addresses.js";
+import { RouteTables } from "./routing/route-tables.js";
+import { Router } from "./routing/router.js";
 import { ServicePort } from "./service-port.js";
-import { Sides } from "./sides.js";
-import { Tables } from "./tables.js";
-import { Timers } from "./timers.js";
-import { Transmitter } from "./transmitter.js";
-import { Desk } from "./work.js";
+import { Service } from "./service.js";
+import { TransmissionQueue } from "./transmission-queue.js";
 
 /** What the palette plugs in. */
-export interface DialogHost extends Validation {
-  nodeId: string;
+export interface DialogHost extends Validation, BrokerNode {
   /** Empty if the broker has none, and so talks to no other. */
   secret: string;
   openLinks: OpenLinks;
-  warn(text: string): void;
-  dropped(messages: number): void;
+  countDropped(messages: number): void;
 }
 
-/** `here`: it did not leave this broker. */
-export type Outcome = (Verdict & { here?: boolean }) | { is: "delayed"; why: string };
-
+/** Room in a frame for all that travels with the largest body. */
+const FRAME_MARGIN = 4 * MIB;
 const REFRESH_AGAIN_MS = 1000;
+const REOPEN_MS = 5000;
 
 /** A broker's services, dialogs and links. A broker that uses none of them has no such object. */
 export class Dialogs {
-  readonly sides = new Sides(this);
-  readonly desk = new Desk(this);
-  readonly inbox = new Inbox(this);
-  readonly tables: Tables;
   readonly contracts: Contracts;
-  readonly network: Network;
-  readonly transmitter: Transmitter;
-  readonly timers: Timers;
-  /** Counts the times that a route, service or link may have appeared. */
-  wakes = 0;
+  readonly endpoints: EndpointStore;
+  readonly tables: RouteTables;
+  readonly router: Router;
+  readonly actions: ActionWriter;
 
-  private readonly again: Alarm;
+  private readonly timers: Timers;
+  private readonly network: Network;
+  private readonly requests: RequestHandler;
+  private readonly transmission: TransmissionQueue;
+  private readonly actionContext: TransactionContext;
+  private readonly nextRefresh: Alarm;
   private refreshing = Promise.resolve();
   private closed = false;
 
   constructor(
     readonly broker: Broker,
-    readonly host: DialogHost,
+    private readonly host: DialogHost,
   ) {
-    this.tables = new Tables(broker);
-    this.contracts = new Contracts(broker.settings, host, broker.host.error);
-    this.network = new Network(this);
-    this.transmitter = new Transmitter(this);
-    this.timers = new Timers(this);
-    this.again = new Alarm(broker.clock, () => this.refresh());
-  }
+    const { store, notices, settings, maxBytes } = broker;
+    const retentionMs = Math.ceil(settings.retention * 1000);
+    // The store has the instance id of a broker that is given none, so it is known only once that has been read.
+    const instanceId = (): string => settings.instanceId || (broker.catalogue.contents?.instanceId ?? "");
+    const transmissionQueueId = (): number => this.transmission.queueId;
+    const hasService = (name: string): boolean => this.service(name) !== undefined;
+    const wake = (): void => this.wake();
 
-  /** Known once the store has been read. */
-  get instanceId(): string {
-    return this.broker.settings.instanceId || (this.broker.catalogue.contents?.instanceId ?? "");
-  }
-
-  /** False during a deploy, when a service or a route that is missing says nothing. */
-  get isReady(): boolean {
-    const { broker, tables } = this;
-    const isBound = [...broker.ports].every(({ queue }) => queue !== undefined);
-    return (
-      broker.running && isBound && tables.routes("outgoing") !== undefined && tables.routes("incoming") !== undefined
-    );
+    const timers = (this.timers = timersOf(broker, host));
+    const contracts = (this.contracts = new Contracts(settings, host, broker.host.error));
+    const endpoints = (this.endpoints = new EndpointStore(broker, { store, retentionMs, timers, transmissionQueueId }));
+    const { forwarding } = settings;
+    const tables = (this.tables = new RouteTables({ store, notices, forwarding, hasService, log: broker.host.log }));
+    const network = (this.network = new Network({
+      secret: host.secret,
+      openLinks: host.openLinks,
+      error: broker.host.error,
+      linkOptions: () => ({
+        instanceId: instanceId(),
+        listen: settings.listen ? { host: settings.host, port: settings.port } : undefined,
+        maxFrameBytes: maxBytes + FRAME_MARGIN,
+        handle: (frame, from) => this.requests.handle(frame, from),
+        connected: wake,
+        log: host.warn,
+      }),
+    }));
+    const receiveContext = { store, notices, contracts, endpoints, maxBytes, retentionMs, instanceId };
+    const router = (this.router = new Router({
+      settings,
+      tables,
+      network,
+      instanceId,
+      hasService,
+      isDeployed: () => broker.running && [...broker.ports].every(({ queue }) => queue !== undefined),
+      receive: (envelope) => receive(receiveContext, this.service(envelope.service), envelope),
+      countDropped: host.countDropped,
+    }));
+    this.requests = new RequestHandler({
+      router,
+      wake,
+      peer: (instance) => network.peer(instance),
+      isPrincipal: () => !settings.standby && broker.problem === undefined && !store.lowDisk,
+      warn: (text) => this.warn("protocol", text),
+    });
+    this.transmission = new TransmissionQueue(broker, host, { endpoints, router, network });
+    this.actionContext = {
+      broker,
+      store,
+      notices,
+      contracts,
+      endpoints,
+      transmission: this.transmission,
+      transmissionQueueId,
+      portOn: (queue) => broker.portOn(queue),
+      queueOfService: (name) => this.service(name)?.queueId,
+      whenBound: () => this.whenBound(),
+    };
+    this.actions = new ActionWriter(this.actionContext);
+    this.nextRefresh = new Alarm(broker.clock, () => this.refresh());
   }
 
   /** Gives the broker its queues and links, the first time that a node needs them. */
   inUse(): this {
-    const { broker } = this;
-    if (broker.ports.has(this.transmitter)) return this;
-    broker.attach(this.transmitter);
-    broker.attach(this.timers);
+    const { broker, timers, transmission } = this;
+    if (broker.ports.has(transmission)) return this;
+    broker.attach(transmission);
+    timers.addOwner(dialogTimers(this.endpoints));
     broker.on("bound", () => this.refresh());
-    broker.on("signal", (topic, data) => this.transmitter.hear(topic, data));
+    broker.on("signal", (topic, data) => transmission.onSignal(topic, data));
     return this;
   }
 
-  /** Waits until every port has its queue. @throws FaultError if the store is away */
-  async bound(): Promise<void> {
-    for (const port of this.broker.ports) if (!port.queue) await requireQueue(port);
+  /** Does what a dialog node is set to do. Resolves once that is staged with its run, or is on disk. @throws FaultError */
+  act(settings: DialogSettings, msg: Msg, origin: Origin): Promise<DialogRef | undefined> {
+    const write = () => this.actions.write(actionOf(this.actionContext, settings, msg, origin), origin.run);
+    // A send takes the message as it is on arrival, so it cannot wait for the store's clock. It has no need to.
+    return settings.action === "send" ? write() : this.broker.store.withClock(write);
   }
 
-  choose(scope: Scope, { id, service, instance }: Pick<Envelope, "id" | "service" | "instance">): Choice {
-    // An id ends in random digits, so each broker on the way picks the same for it every time, and stores nothing.
-    const pick = Number.parseInt(id.slice(-8), 16);
-    return this.tables.choose(
-      scope,
-      service,
-      instance,
-      this.instanceId,
-      scope === "outgoing" ? pick & 0xffff : pick >>> 16,
-    );
-  }
-
-  /** Sends what starts here: the way `back` if that is open, and otherwise by the outgoing table. Never rejects. */
-  async dispatch(unsent: Omit<Envelope, "via">, back?: string[]): Promise<Outcome> {
-    const { network } = this;
-    if (!this.isReady) return { is: "delayed", why: "The broker is starting or stopping." };
-    const here = async (): Promise<Outcome> => ({ ...(await this.inbox.store({ ...unsent, via: [] })), here: true });
-    if (back?.length === 0) {
-      if (this.broker.port(unsent.service, ["service"])) return here();
-      return { is: "delayed", why: `The service "${unsent.service}" is no longer in this broker.` };
-    }
-
-    const envelope = { ...unsent, via: [this.instanceId] };
-    const [nearest, ...path] = back ?? [];
-    const verdict = nearest === undefined ? undefined : await network.handTo(nearest, { ...envelope, path });
-    if (verdict?.is === "stored") return verdict;
-
-    const choice = this.choose("outgoing", envelope);
-    if (choice.outcome === "local") return here();
-    if (choice.outcome !== "network") return verdict ?? { is: "delayed", why: choice.why };
-    return network.send({ ...envelope, instance: choice.instance }, choice.address, choice.mirrorAddress);
-  }
-
-  /** A route, service or link may have appeared, so what is waiting for one need wait no longer. */
-  wake(): void {
-    this.wakes++;
-    this.transmitter.retryNow();
-    for (const port of this.broker.ports) if (port instanceof ServicePort) void port.retryIfBack();
-    this.inbox.callBack();
-  }
-
-  /** Catches up with a deploy. */
-  refresh(): void {
-    this.refreshing = this.refreshing
-      .then(async () => {
-        if (this.closed) return;
-        await this.tables.date();
-        await this.network.connect();
-        this.wake();
-      })
-      .catch(() => this.again.after(REFRESH_AGAIN_MS));
-  }
-
-  /** Resolves once the tables of the last deploy are in force. */
-  async refreshed(): Promise<void> {
-    await this.bound();
-    await this.tables.date();
+  /** Resolves once the route tables of the last deploy are in force. @throws if the store is away */
+  async whenRoutesLoaded(): Promise<void> {
+    await this.whenBound();
+    await this.tables.loadLifetimes();
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    this.again.close();
+    this.nextRefresh.close();
     await this.refreshing;
     await Promise.all([this.network.close(), this.contracts.close()]);
+  }
+
+  /** A deployed service that has its queue. */
+  private service(name: string): Service | undefined {
+    const port = this.broker.port(name, ["service"]);
+    return port instanceof Service && port.queue ? port : undefined;
+  }
+
+  private async whenBound(): Promise<void> {
+    for (const port of this.broker.ports) if (!port.queue) await requireQueue(port);
+  }
+
+  /** A route, service or link may have appeared, so what is waiting for one need wait no longer. */
+  private wake(): void {
+    this.router.generation++;
+    this.transmission.retryNow();
+    for (const port of this.broker.ports) if (port instanceof ServicePort) void port.retryIfBack();
+    this.requests.wakeSenders();
+  }
+
+  /** Brings the route tables and the links up to date with a deploy. */
+  private refresh(): void {
+    this.refreshing = this.refreshing
+      .then(async () => {
+        if (this.closed) return;
+        await this.tables.loadLifetimes();
+        if (this.host.secret) await this.connect();
+        this.wake();
+      })
+      .catch((error: unknown) => {
+        if (!this.closed) this.warn("refresh", `The routes to services cannot be set up yet: ${messageOf(error)}.`);
+        this.nextRefresh.after(REFRESH_AGAIN_MS);
+      });
+  }
+
+  private async connect(): Promise<void> {
+    const { tables, network, broker } = this;
+    if (!(await network.open())) return this.nextRefresh.after(REOPEN_MS);
+    const scopes = broker.settings.forwarding ? (["outgoing", "incoming"] as const) : (["outgoing"] as const);
+    const routes = scopes.flatMap((scope) => tables.routes(scope) ?? []);
+    network.stayConnectedTo(await addressesInUse(routes, this.endpoints, broker.clock.now()));
+  }
+
+  /** Warnings with one key are gathered, so that they do not flood the log. */
+  private warn(key: string, text: string): void {
+    this.broker.notices.gather(key, undefined, text, (first) => this.host.warn(first));
   }
 }

@@ -1,42 +1,54 @@
-import type { Failure } from "../../model/failure.js";
+import { messageOf, type Fault } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Operation } from "../../store/operations.js";
-import type { Broker } from "../broker/broker.js";
 import { fail } from "../failure/fail.js";
 import { newId } from "../message/ids.js";
 import type { Meta } from "../message/meta.js";
 import { insertOf } from "../message/new-message.js";
 import type { Job } from "../port/job.js";
-import type { PortHost } from "../port/port.js";
+import type { PortBroker, PortHost } from "../port/port.js";
+import { postpone } from "../port/requeue.js";
 import { ReceivePort } from "../receive/receive-port.js";
 import type { Output } from "../run/run.js";
 import { succeed } from "../run/succeed.js";
-import type { Dialogs } from "./dialogs.js";
-import { reportSuspended, setAside, unreadFailure } from "./leftovers.js";
-import { putBack } from "./own-queue.js";
-import type { Side } from "./side.js";
+import type { ActionWriter } from "./actions/action-writer.js";
+import type { EndpointStore } from "./endpoints/endpoint-store.js";
+import type { Endpoint } from "./endpoints/endpoint.js";
+import { terminate, unreadFault } from "./endpoints/undeliverable.js";
+import type { DialogMeta } from "./fields.js";
 
-/** A receive port that dialogs and service ports send to. A dialog is a lane in its queue, and a group is a lock. */
+export interface ServiceContext {
+  broker: PortBroker;
+  endpoints: Pick<EndpointStore, "read">;
+  actions: Pick<ActionWriter, "write">;
+}
+
+/** Keeps a store that can be written but not read from being asked without a pause. */
+const PAUSE_MS = 250;
+
+/** A receive port that dialogs and service ports send to. In its queue, a dialog is a lane and a group is a lock. */
 export class Service extends ReceivePort {
-  declare readonly broker: Broker;
-
   constructor(
-    readonly dialogs: Dialogs,
+    private readonly context: ServiceContext,
     settings: ReceivePortSettings,
     host: PortHost,
     private readonly systemOutput: Output,
   ) {
-    super(dialogs.broker, { ...settings, orderKey: "" }, host, { kind: "service", arrivesInLanes: true });
+    super(context.broker, { ...settings, orderKey: "" }, host, { kind: "service", arrivesInLanes: true });
   }
 
-  /** With no source of its own, a message keeps the party that it had at its sender. */
+  accepts(contract: string): boolean {
+    return this.settings.contracts.includes(contract);
+  }
+
+  /** Unless the service has a `partySource`, a message keeps the party that its sender has `stated`. */
   partyOf(msg: Msg, stated: string | undefined): Pick<Meta, "party" | "unauthenticated"> {
     const { partySource, partyValue, unauthenticated } = this.settings;
     if (partySource === "none") return { party: stated };
     const name = partySource === "fixed" ? partyValue : this.host.property(msg, partyValue);
     if ((typeof name === "string" && name !== "") || typeof name === "number") return { party: String(name) };
-    // To refuse it would end its whole dialog, so it is suspended instead.
+    // To refuse a message with no party would end its whole dialog, so it is marked, and suspended when its turn comes.
     return { party: undefined, unauthenticated: unauthenticated !== "allow" || undefined };
   }
 
@@ -58,26 +70,31 @@ export class Service extends ReceivePort {
   }
 
   protected override async work(job: Job): Promise<void> {
-    const { dialog, yielded } = job.meta;
+    const { dialog, yielded }: DialogMeta = job.meta;
     if (!dialog) return super.work(job);
-    const draft = await this.dialogs.sides.read(dialog.handle).catch(() => putBack(this, job));
+    const draft = await this.context.endpoints
+      .read(dialog.handle)
+      .catch((error: unknown) => this.waitForStore(job, error));
     if (!draft || job.ended) return;
-    const { side } = draft;
-    const isOpen = side !== undefined && side.own === undefined;
-    if (!isOpen && (!yielded || side?.own === "forgotten")) return this.setAside(job, side);
+    const { endpoint } = draft;
+    const isOpen = endpoint !== undefined && endpoint.own === undefined;
+    if (!isOpen && (!yielded || endpoint?.own === "forgotten")) return this.leaveUnread(job, endpoint);
     if (!dialog.system) return super.work(job);
     if (dialog.system === "DialogTimer" || this.systemOutput.downstream().wired) {
       return this.run(job, job.attachEsb(job.body(), this.name), this.systemOutput);
     }
+
+    // No flow takes this EndDialog or Error, so the service ends its side itself.
     if (dialog.system === "Error" && !yielded) return this.yield(job);
     try {
-      if (isOpen) await this.dialogs.desk.act({ is: "event", handle: dialog.handle, event: { is: "end", ending: {} } });
-    } catch {
-      return putBack(this, job);
+      if (isOpen)
+        await this.context.actions.write({ is: "event", handle: dialog.handle, event: { is: "end", ending: {} } });
+    } catch (error) {
+      return this.waitForStore(job, error);
     }
     if (job.ended) return;
     if (!job.meta.cause) return void (await succeed(this, [job], [job.done()]));
-    const { code, description: detail }: Failure = job.meta.cause;
+    const { code, description: detail } = job.meta.cause;
     const description = `The dialog with "${dialog.farService}" failed with error ${code}.`;
     fail(this, job, { reason: "dialog-error", description, detail, final: true });
   }
@@ -88,19 +105,26 @@ export class Service extends ReceivePort {
     return super.run(job, msg, output);
   }
 
-  /** An Error that no flow takes ends the side, so it goes behind the messages that it had overtaken. */
+  /** Puts an Error behind the messages that it had overtaken, so that they are read before it ends the endpoint. */
   private async yield(job: Job): Promise<void> {
     const id = newId();
-    const last = insertOf(job.queue, { id, trace: id, meta: { ...job.meta, yielded: true }, body: job.message.body });
+    const meta: DialogMeta = { ...job.meta, yielded: true };
+    const last = insertOf(job.queue, { id, trace: id, meta, body: job.message.body });
     await succeed(this, [job], [job.done(), { op: "delete", id: job.id }, last]);
   }
 
-  private async setAside(job: Job, side: Side | undefined): Promise<void> {
-    const failure = side?.own === "forgotten" ? undefined : unreadFailure(this.name, job.meta);
-    this.dispatcher.release(job, false);
-    const refusal = await this.broker.store.commitWithRetry({
-      operations: [setAside(job.update("queued"), failure, this.broker.clock.now())],
-    });
-    if (failure && !refusal) reportSuspended(this, job, failure);
+  /** The message's endpoint has ended, so no flow will see it. */
+  private leaveUnread(job: Job, endpoint: Endpoint | undefined): void {
+    const fault = endpoint?.own === "forgotten" ? undefined : unreadFault(job.meta);
+    if (fault) fail(this, job, fault, job.message.attempts);
+    else terminate(this, [job]);
+  }
+
+  /** The store went away, which is no fault of the message's, so no attempt is spent. */
+  private waitForStore(job: Job, error: unknown): void {
+    if (job.ended) return;
+    const description = `${this.label} could not reach the state of the message's dialog.`;
+    const fault: Fault = { reason: "flow-error", description, detail: messageOf(error) };
+    postpone(this, job, fault, this.broker.clock.now() + PAUSE_MS);
   }
 }

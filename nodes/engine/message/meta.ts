@@ -1,7 +1,6 @@
 // `Meta` is all that the engine stores about a message besides its body. This file has the fields that every part uses.
 // Each feature declares its own beside its code, with a function that says what becomes of them when an operator
 // restarts the message. The names are stored, so they cannot be changed.
-import type { Ending } from "../../model/dialog.js";
 import { isOutbound } from "../../model/kinds.js";
 import { isRecord, type Esb, type Properties } from "../../model/message.js";
 import { decode } from "../../store/codec.js";
@@ -48,10 +47,6 @@ export interface Meta
   resubmittedAs?: string;
   /** What was stored cannot be read, and this stands in for it. */
   damaged?: boolean;
-  /** In the transmission queue: it stands for the end of its side. */
-  ending?: Ending;
-  /** An Error that has let the rest of its dialog go first. */
-  yielded?: boolean;
 }
 
 /** Never throws: a message that the store has damaged must still be able to fail, and to be listed. */

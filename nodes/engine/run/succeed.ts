@@ -22,10 +22,16 @@ const UNWRITTEN: Fault = { reason: "flow-error", description: "What the run hand
 
 /**
  * Commits `own`, the operations that finish the jobs, together with what their run staged.
- * Resolves with whether that was written.
+ * Resolves with whether that was written. The port then counts `count` more messages as delivered.
  */
-export function succeed(port: SucceedingPort, jobs: Job[], own: Operation[], staged: Staged[] = []): Promise<boolean> {
-  const completion = new Completion(port, jobs, own, staged);
+export function succeed(
+  port: SucceedingPort,
+  jobs: Job[],
+  own: Operation[],
+  staged: Staged[] = [],
+  count = jobs.length,
+): Promise<boolean> {
+  const completion = new Completion(port, jobs, own, staged, count);
   // Most runs have nothing to wait for, and are written without the cost of an async function.
   const waits = staged.some((each) => each.ordered || each.prepare || each.broker !== port.broker);
   return waits ? completion.writeWhenReady() : completion.write();
@@ -51,6 +57,7 @@ class Completion {
     private readonly jobs: Job[],
     private readonly own: Operation[],
     private staged: Staged[],
+    private readonly count: number,
   ) {
     this.isLate = jobs[0]?.ended === true;
   }
@@ -121,7 +128,7 @@ class Completion {
 
   private answered(refusal: Refusal | undefined): Promise<boolean> | boolean {
     if (refusal === undefined) {
-      this.port.totals.delivered += this.jobs.length;
+      this.port.totals.delivered += this.count;
       for (const committed of this.callbacks ?? []) committed?.();
       return true;
     }

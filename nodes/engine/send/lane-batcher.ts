@@ -1,22 +1,19 @@
 import { Alarm } from "../../model/clock.js";
 import type { Fault } from "../../model/failure.js";
 import type { SendPortSettings } from "../../settings/send-port.js";
-import { faultBeforeRunning } from "../failure/precheck.js";
 import type { PortMemory } from "../memory/port-memory.js";
 import { awaitsReply } from "../message/caller.js";
 import type { Lineage } from "../message/meta.js";
-import { Job } from "../port/job.js";
-import type { StoreAccess } from "../port/target.js";
+import type { Job } from "../port/job.js";
+import { readFollowers, type FollowerReader, type Followers } from "./followers.js";
 
 /** The ordered port whose batches are gathered. `SendPort` describes these members. */
-interface BatchingPort {
-  readonly broker: StoreAccess;
+interface BatchingPort extends FollowerReader {
   readonly settings: Pick<SendPortSettings, "batchSize" | "batchWait">;
   readonly memory: Pick<PortMemory, "isShort" | "readFollowers">;
-  readonly dispatcher: { readonly size: number };
   readonly mostAtOnce: number;
   readonly mostBytesAtOnce: number;
-  readonly isHeld: boolean;
+  readonly holdsBatches: boolean;
   batchKeyOf(job: Job): string;
   refusalOf(lineage: Lineage): Fault | undefined;
 }
@@ -52,9 +49,9 @@ export class LaneBatcher {
     let [seen, bytes] = [0, 0];
     while (broker.clock.now() < due && this.mayWait(head)) {
       const { changes } = this;
-      const { jobs, barred } = await this.read(head, most - seen, mostBytesAtOnce - bytes, seen);
+      const { jobs, isBarred } = await this.read(head, most - seen, mostBytesAtOnce - bytes, seen);
       for (const { message } of jobs) bytes += message.body.length;
-      if (barred || seen + jobs.length >= most || bytes >= mostBytesAtOnce) {
+      if (isBarred || seen + jobs.length >= most || bytes >= mostBytesAtOnce) {
         if (seen === 0) return jobs;
         break;
       }
@@ -65,26 +62,15 @@ export class LaneBatcher {
   }
 
   private mayWait(head: Job): boolean {
-    return !head.ended && !this.port.isHeld && !this.port.memory.isShort;
+    return !head.ended && !this.port.holdsBatches && !this.port.memory.isShort;
   }
 
-  /** `barred`: the message after these cannot go with the head. */
-  private async read(head: Job, limit: number, bytes: number, skip: number): Promise<{ jobs: Job[]; barred: boolean }> {
+  private read(head: Job, limit: number, bytes: number, skip: number): Promise<Followers> {
     const { port } = this;
-    const { store, clock } = port.broker;
-    const demand = { queue: head.queue, limit, bytes };
-    const waiting = await port.memory
-      .readFollowers(port.dispatcher.size, (room) =>
-        store.read.followers({ ...demand, room }, head.message.lane ?? "", skip),
-      )
-      .catch(() => []);
-    const jobs = waiting.map((message) => new Job(head.queue, message, true));
-    const batches = port.settings.batchSize > 1;
-    const key = batches && port.batchKeyOf(head);
-    const barred = jobs.findIndex(
-      (job) => port.refusalOf(job.meta) ?? faultBeforeRunning(job, clock) ?? (batches && port.batchKeyOf(job) !== key),
-    );
-    return { jobs: barred < 0 ? jobs : jobs.slice(0, barred), barred: barred >= 0 };
+    const key = port.settings.batchSize > 1 ? port.batchKeyOf(head) : undefined;
+    const mayJoin = (job: Job): boolean =>
+      !port.refusalOf(job.meta) && (key === undefined || port.batchKeyOf(job) === key);
+    return readFollowers(port, head, { limit, bytes, skip }, mayJoin);
   }
 
   private async nextChange(head: Job, due: number, hasChanged: boolean): Promise<void> {

@@ -53,7 +53,7 @@ export class Limiter {
    * Cuts a demand down to what may go now, and has the port woken when more may. Of the messages that the port has
    * `claimed`, all are `inFlight` but those that wait for a batch.
    */
-  narrow(demand: Demand, claimed: number, inFlight: number): Demand {
+  limit(demand: Demand, claimed: number, inFlight: number): Demand {
     const { backoff, rate, throttle } = this;
     const { clock } = this.port.broker;
     const now = clock.now();

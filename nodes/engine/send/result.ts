@@ -35,10 +35,10 @@ export interface ResultQueues {
   readonly companions: ReadonlyMap<string, { readonly queue?: Queue; readonly output: Output }>;
 }
 
-export type Outcome = { reply: Reply | undefined } | { failure: Failure };
+type AckOrNack = { reply: Reply | undefined } | { failure: Failure };
 
 /** A reply that cannot be stored does not undo its delivery. The result goes without it, and says why. */
-function contentOf(job: Job, outcome: Outcome): { body: Uint8Array; context?: Meta["context"] } {
+function contentOf(job: Job, outcome: AckOrNack): { body: Uint8Array; context?: Meta["context"] } {
   if (!("reply" in outcome) || !outcome.reply) return { body: job.message.body };
   const { payload, statusCode } = outcome.reply;
   try {
@@ -55,7 +55,7 @@ function contentOf(job: Job, outcome: Outcome): { body: Uint8Array; context?: Me
 export function resultsOf(
   { broker, queue }: { broker: ResultQueues; queue?: Queue },
   job: Job,
-  outcome: Outcome,
+  outcome: AckOrNack,
 ): Operation[] {
   const results: Operation[] = [];
   const own = queue?.key ?? "";

@@ -1,32 +1,33 @@
 import { Alarm } from "../../model/clock.js";
-import { FaultError, faultOf, type Failure, type Fault } from "../../model/failure.js";
+import { FaultError, type Failure, type Fault } from "../../model/failure.js";
 import type { PortKind } from "../../model/kinds.js";
 import { MIB, type Msg } from "../../model/message.js";
 import type { Transport } from "../../model/transport.js";
 import { deliversOnWires, type SendPortSettings } from "../../settings/send-port.js";
 import type { Demand } from "../../store/driver.js";
-import type { Operation } from "../../store/operations.js";
+import type { Operation, State } from "../../store/operations.js";
 import type { Queue } from "../broker/catalogue.js";
 import { fail } from "../failure/fail.js";
-import { isRetryable } from "../failure/next-step.js";
+import { isRetryable, type Timing } from "../failure/next-step.js";
 import { faultBeforeRunning } from "../failure/precheck.js";
 import type { Lineage } from "../message/meta.js";
 import { insertOf } from "../message/new-message.js";
 import type { Job } from "../port/job.js";
 import { LaneSorter } from "../port/lanes.js";
-import { Port, type PortBroker, type PortHost } from "../port/port.js";
+import type { Port, PortBroker, PortHost } from "../port/port.js";
 import { changeLane, postpone, requeue } from "../port/requeue.js";
 import { storeIncoming } from "../receive/intake.js";
 import { admits } from "../run/routing.js";
-import { isAnswerToCaller, problemOnWires } from "../run/run.js";
+import { problemOnWires } from "../run/run.js";
 import { newMessageOf, onRouteOf, StagedMessage, type Origin } from "../run/staging.js";
-import { batchKeyOf, outgoing, recordBatch, tryTransport, tryWire, type AttemptResult, type Jobs } from "./attempt.js";
 import { Batcher } from "./batcher.js";
+import { batchKeyOf, markBatch, outgoing, recordBatch, tryTransport, tryWire } from "./delivery.js";
 import { Health } from "./health.js";
 import { LaneBatcher } from "./lane-batcher.js";
 import { Limiter } from "./limiter.js";
-import { delivered, deliveredLate, undelivered } from "./outcome.js";
+import { replyToCaller } from "./reply.js";
 import { resultsOf, type ResultQueues } from "./result.js";
+import { Sender, type AttemptResult, type FailedAttempt, type Jobs } from "./sender.js";
 
 /** What a send port needs of its broker, beyond what every port does. */
 export interface SendBroker extends PortBroker, ResultQueues {
@@ -40,8 +41,8 @@ export interface SendBroker extends PortBroker, ResultQueues {
 const GRACE_MS = 2000;
 const MAX_BATCH_BYTES = 32 * MIB;
 
-/** Stores what is to be delivered, then tries under a retry rule. */
-export class SendPort extends Port<SendPortSettings> {
+/** A sender with one destination. It adds batches, replies and results, and holds back while the destination is failing. */
+export class SendPort extends Sender<SendPortSettings> {
   declare readonly broker: SendBroker;
   readonly health: Health;
   readonly limiter: Limiter;
@@ -136,7 +137,7 @@ export class SendPort extends Port<SendPortSettings> {
 
   override queueTouched(): void {
     // A batch that is being gathered would otherwise keep its messages, and their memory, for the whole of a pause.
-    if (this.settings.batchSize > 1 && this.isHeld) this.requeueGathered();
+    if (this.settings.batchSize > 1 && this.holdsBatches) this.requeueGathered();
     this.laneBatcher.queueChanged();
   }
 
@@ -147,7 +148,7 @@ export class SendPort extends Port<SendPortSettings> {
 
   protected override allBegun(drained: boolean): void {
     if (!this.batcher) return;
-    if (this.isHeld) this.requeueGathered();
+    if (this.holdsBatches) this.requeueGathered();
     this.batcher.dispatch(drained || this.dispatcher.demand() === undefined, drained);
   }
 
@@ -179,10 +180,10 @@ export class SendPort extends Port<SendPortSettings> {
       // New messages must not take the room that the rest of a retried batch needs.
       demand.freshFirst &&= this.dispatcher.unbegun === 0 && !this.batcher.lacksMembers;
     }
-    return this.limiter.narrow(demand, this.dispatcher.size, this.dispatcher.size - (this.batcher?.waiting ?? 0));
+    return this.limiter.limit(demand, this.dispatcher.size, this.dispatcher.size - (this.batcher?.waiting ?? 0));
   }
 
-  protected work(job: Job): Promise<void> | void {
+  protected override work(job: Job): Promise<void> | void {
     const refusal = this.refusalOf(job.meta);
     if (refusal) throw new FaultError(refusal);
     if (this.isInWrongLane(job)) return changeLane(this, job, this.laneOfStored(job));
@@ -192,7 +193,7 @@ export class SendPort extends Port<SendPortSettings> {
     return this.batcher ? this.batcher.add(job, this.batchKeyOf(job)) : this.attemptWithFollowers(job);
   }
 
-  /** Is the same for messages that may share a batch. */
+  /** It is the same for messages that may share a batch. */
   batchKeyOf(job: Job): string {
     return batchKeyOf(this, this.transport, job);
   }
@@ -214,8 +215,8 @@ export class SendPort extends Port<SendPortSettings> {
   /** Gathering a batch takes time, in which the port may have come to hold its messages, or a caller given up. */
   private async attemptGathered(jobs: Jobs): Promise<void> {
     const [first] = jobs;
-    if (this.settings.batchSize > 1 && !this.isHeld) await recordBatch(this, jobs);
-    if (this.isHeld) return this.requeueGathered(jobs);
+    if (this.settings.batchSize > 1 && !this.holdsBatches) await recordBatch(this, jobs);
+    if (this.holdsBatches) return this.requeueGathered(jobs);
     const fault = faultBeforeRunning(first, this.broker.clock);
     return fault ? void fail(this, first, fault, first.message.attempts) : this.attempt(jobs);
   }
@@ -226,8 +227,8 @@ export class SendPort extends Port<SendPortSettings> {
     this.laneBatcher.interrupt();
   }
 
-  /** No batch may go now. */
-  get isHeld(): boolean {
+  /** Whether no batch may go now, however full it is. */
+  get holdsBatches(): boolean {
     return this.stopped || this.queue?.paused === true || this.health.breakerOpen || this.limiter.outsideWindow;
   }
 
@@ -240,12 +241,11 @@ export class SendPort extends Port<SendPortSettings> {
     return MAX_BATCH_BYTES;
   }
 
-  /** Gives nothing if the attempt was abandoned. It may shorten `jobs` to those that the outcome is about. */
   protected tryOnce(jobs: Jobs): Promise<AttemptResult | undefined> {
     const msg = outgoing(this, jobs, this.settings.batchSize > 1);
     return this.transport
       ? tryTransport(this, this.transport, jobs, msg)
-      : tryWire(this, jobs, msg, (late) => deliveredLate(this, jobs, late));
+      : tryWire(this, jobs, msg, (late) => this.deliveredLate(jobs, late));
   }
 
   private readonly countAccepted = (): void => void this.totals.accepted++;
@@ -260,33 +260,53 @@ export class SendPort extends Port<SendPortSettings> {
     return { reason: "unauthorized", description: `${this.label} does not take messages from this party.` };
   }
 
-  private async attempt(jobs: Jobs): Promise<void> {
-    const [first] = jobs;
-    if (first.ended) return;
-    const { clock } = this.broker;
-    const began = clock.now();
-    const isProbe = this.health.breakerOpen;
-    try {
-      const tried = await this.tryOnce(jobs);
-      if (!tried || first.ended) return jobs.forEach((job) => requeue(this, job));
-      this.broker.emit("attempt", this.name, (clock.now() - began) / 1000);
-      if (!tried.fault || isAnswerToCaller(first, tried.fault, tried.reply))
-        return void delivered(this, jobs, tried, began);
-      this.failed(jobs, tried.fault, began, isProbe);
-    } catch (error) {
-      const fault = faultOf(error, { reason: "flow-error", description: `${this.label} could not send the message.` });
-      undelivered(this, jobs, fault, began);
-    }
+  protected override get isProbing(): boolean {
+    return this.health.breakerOpen;
   }
 
-  private failed(jobs: Jobs, fault: Fault, began: number, isProbe: boolean): void {
-    if (!isRetryable(fault)) return void undelivered(this, jobs, fault, began);
+  protected override attemptEnded(began: number): void {
+    this.broker.emit("attempt", this.name, (this.broker.clock.now() - began) / 1000);
+  }
+
+  protected override addToDelivery(own: Operation[], jobs: Jobs, { reply }: AttemptResult, began: number): void {
+    for (const job of jobs) {
+      if (job.meta.caller) own.push(replyToCaller(this, job, job.meta.caller, reply));
+      own.push(...resultsOf(this, job, { reply }));
+    }
+    this.limiter.succeeded();
+    const since = this.health.succeeded(began);
+    // The delivery has ended an outage, so the retries that were waiting for that are due.
+    if (since !== undefined) own.push({ op: "hasten", queue: jobs[0].queue, since });
+  }
+
+  /** The answer came after the timeout. It finishes its own messages if those are still unfinished, and nothing else. */
+  private deliveredLate(jobs: Jobs, result: AttemptResult): void {
+    // On an ordered port, the next message must not start while a repeat of this one is in flight.
+    const states: State[] = this.settings.ordered ? ["queued", "retrying"] : ["queued", "retrying", "active"];
+    const own = jobs.map((job) => ({ ...job.done(), claim: undefined, attempts: undefined, states }));
+    this.delivered(jobs, result, this.broker.clock.now(), own);
+  }
+
+  protected override timingFor(first: Job, began: number): Timing {
+    const timing = super.timingFor(first, began);
+    timing.heldFor = this.limiter.backoff.heldFor(timing.retryAt ?? first.message.changedAt, began);
+    return timing;
+  }
+
+  protected override failed(jobs: Jobs, result: FailedAttempt, began: number, isProbe: boolean): void {
+    const { fault } = result;
+    if (!isRetryable(fault)) return void this.undelivered(jobs, result, began);
     this.health.failed(jobs[0], fault);
     if (this.health.breakerOpen) this.requeueGathered();
     const nextProbe = this.limiter.failed(fault);
     // A try while the breaker is open spends no attempt. The message goes to the back, so that another has the next.
     if (isProbe) return jobs.forEach((job) => postpone(this, job, fault, nextProbe));
-    const retries = undelivered(this, jobs, fault, began);
+    const retries = this.undelivered(jobs, result, began);
     this.limiter.backoff.failed(jobs.length, !retries, began, this.broker.clock.now());
+  }
+
+  protected override undelivered(jobs: Jobs, result: FailedAttempt, began: number): boolean {
+    if (this.settings.batchSize > 1) markBatch(jobs);
+    return super.undelivered(jobs, result, began);
   }
 }

@@ -1,7 +1,7 @@
 import { Counter } from "prom-client";
 import type { Broker } from "../../engine/broker/broker.js";
 import { Dialogs } from "../../engine/dialogs/dialogs.js";
-import { transmissionRules } from "../../engine/dialogs/withdrawals.js";
+import { transmissionRules } from "../../engine/dialogs/send/removed-messages.js";
 import { checkWellFormed, openSchema } from "../../pipeline/index.js";
 import { endpointRules } from "../../settings/broker.js";
 import { readCredentials } from "../../settings/credentials.js";
@@ -28,7 +28,7 @@ function make(RED: NodeRed, node: Node, broker: Broker, secret: string): Dialogs
     wellFormed: checkWellFormed,
     openSchema: (file) => openSchema(file, userDirOf(RED)),
     warn: (text) => node.warn(text),
-    dropped: (messages) => drops.inc(messages),
+    countDropped: (messages) => drops.inc(messages),
   });
 }
 

@@ -1,4 +1,3 @@
-import { actionOf } from "../../engine/dialogs/actions.js";
 import type { Dialogs } from "../../engine/dialogs/dialogs.js";
 import { FaultError, messageOf } from "../../model/failure.js";
 import { dialogRules, dialogSchema, type DialogSettings } from "../../settings/dialog.js";
@@ -33,10 +32,7 @@ export const setUp: SetUp = (context, node, config) => {
   node.on("input", (msg, send, done) => {
     const source = arriveAtEnd(context, node, msg);
     if (!source) return done();
-    const act = () => dialogs.desk.act(actionOf(dialogs, settings, msg, source), source.run);
-    // A message is taken as it is on arrival, so it cannot wait for the clock, and has no need to.
-    const acting = settings.action === "send" ? act() : dialogs.broker.store.withClock(act);
-    acting.then((dialog) => {
+    dialogs.act(settings, msg, source).then((dialog) => {
       if (dialog && msg.esb?.dialog?.handle !== dialog.handle) msg.esb = { ...msg.esb, dialog };
       send(msg);
       done();

@@ -1,5 +1,5 @@
-import { AUTO_CREATED_LOCAL, isNetwork } from "../../engine/dialogs/routes.js";
-import type { TableNotice } from "../../engine/dialogs/tables.js";
+import { AUTO_CREATED_LOCAL, isNetwork } from "../../engine/dialogs/routing/routes.js";
+import type { TableNotice } from "../../engine/dialogs/routing/route-tables.js";
 import { nameOf } from "../../engine/run/routing.js";
 import { messageOf } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";

@@ -1,22 +1,13 @@
-import type { Fault } from "../../model/failure.js";
-import type { Msg, Reply } from "../../model/message.js";
+// How a send port's messages go out: through a transport or on its wires, alone or as a batch.
+import type { Msg } from "../../model/message.js";
 import type { Delivery, Transport } from "../../model/transport.js";
 import { awaitsReply, timeFor } from "../message/caller.js";
 import { derivedId, keyOf } from "../message/ids.js";
 import { propertiesOf } from "../message/meta.js";
 import type { Job } from "../port/job.js";
 import type { Port } from "../port/port.js";
-import { Run, type Staged } from "../run/run.js";
-
-/** One message, or the members of a batch in their order. */
-export type Jobs = [Job, ...Job[]];
-
-export interface AttemptResult {
-  fault?: Fault;
-  reply?: Reply;
-  /** What the wires of a `wire` attempt handed to other ports. */
-  staged?: Staged[];
-}
+import { Run } from "../run/run.js";
+import type { AttemptResult, Jobs } from "./sender.js";
 
 /** A batch is known by its members, so a receiver can tell a repeat of it from another batch. */
 export const idOf = (jobs: Jobs): string => (jobs.length === 1 ? jobs[0].id : derivedId(...jobs.map(({ id }) => id)));
@@ -85,11 +76,11 @@ export function tryWire(
   port: Port,
   [job]: Jobs,
   msg: Msg,
-  onLate: (tried: AttemptResult) => void,
+  onLate: (result: AttemptResult) => void,
 ): Promise<AttemptResult | undefined> {
   const run = new Run(port, job, true);
   run.onLateSuccess = () => onLate({ reply: run.reply, staged: run.staged });
-  let resolve: (tried: AttemptResult | undefined) => void;
+  let resolve: (result: AttemptResult | undefined) => void;
   const ended = new Promise<AttemptResult | undefined>((given) => (resolve = given));
   run.start(port.output, msg, timeFor(port, job), (ending) => {
     // With a fault, what was staged is written only if the fault is a two-way caller's reply.

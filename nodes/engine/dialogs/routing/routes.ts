@@ -1,5 +1,5 @@
-// Where a message for a service goes.
-import type { ServiceRoute } from "../../settings/route-table.js";
+// Chooses the route of a message for a service, by Service Broker's rules. Nothing here reads or writes.
+import type { ServiceRoute } from "../../../settings/route-table.js";
 
 export type Scope = "outgoing" | "incoming";
 
@@ -15,7 +15,7 @@ export const AUTO_CREATED_LOCAL: Route = {
   mirrorAddress: "",
 };
 
-export interface Question {
+export interface RouteRequest {
   scope: Scope;
   service: string;
   /** The broker instance that the dialog names. */
@@ -29,7 +29,7 @@ export interface Question {
   pick: number;
 }
 
-export type Choice = { route?: string; why: string } & (
+export type RouteChoice = { route?: string; why: string } & (
   | { outcome: "local" | "delayed" | "dropped" }
   | { outcome: "network"; address: string; mirrorAddress?: string; instance?: string }
 );
@@ -41,8 +41,8 @@ export const isNetwork = (address: string): boolean => address !== "LOCAL" && ad
 
 const oneOf = <T>(options: T[], pick: number): T | undefined => options[pick % options.length];
 
-/** The routes of the first step that finds any, and what they have in common. */
-function match(routes: Route[], { service, instance, pick }: Question): [Route[], string] {
+/** Tries ever wider matches. Gives the routes of the first that finds any, and words that say how they match. */
+function match(routes: Route[], { service, instance, pick }: RouteRequest): [Route[], string] {
   const named = routes.filter((route) => route.service === service);
   const exact = named.filter(({ brokerInstance }) => brokerInstance === instance);
   if (exact.length > 0) return [exact, "names the service and the broker instance"];
@@ -56,13 +56,13 @@ function match(routes: Route[], { service, instance, pick }: Question): [Route[]
   return [routes.filter((route) => route.service === "" && route.brokerInstance === ""), "takes any service"];
 }
 
-export function chooseRoute(table: Route[], question: Question): Choice {
-  const { scope, service, ownInstance, hasService, now, pick } = question;
+export function chooseRoute(table: Route[], request: RouteRequest): RouteChoice {
+  const { scope, service, ownInstance, hasService, now, pick } = request;
   const [matched, reason] = match(
     table.filter(({ expiresAt = Infinity }) => expiresAt > now),
-    question,
+    request,
   );
-  const instance = question.instance ?? (matched[0]?.brokerInstance || undefined);
+  const instance = request.instance ?? (matched[0]?.brokerInstance || undefined);
   const isHere = hasService && (instance ?? ownInstance) === ownInstance;
   const nowhere = scope === "outgoing" ? "delayed" : "dropped";
   const wanted = `service "${service}"${instance === undefined ? "" : ` of instance "${instance}"`}`;
@@ -85,7 +85,7 @@ export function chooseRoute(table: Route[], question: Question): Choice {
   const route = chosen.name;
   const why = `Route "${route}" ${reason}`;
   if (chosen.address === "LOCAL") return { outcome: "local", route, why: `${why}, and the service is here.` };
-  if (scope === "incoming" && !question.forwarding) {
+  if (scope === "incoming" && !request.forwarding) {
     return { outcome: "dropped", route, why: `${why} and leads to another broker, but forwarding is off.` };
   }
   const address = chosen.address === "TRANSPORT" ? (inName as string) : chosen.address;
