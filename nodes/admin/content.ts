@@ -3,9 +3,10 @@ import { types } from "node:util";
 import type { Broker } from "../engine/broker/broker.js";
 import { ReceivePort } from "../engine/receive/receive-port.js";
 import type { Msg } from "../model/message.js";
-import { jsonReader } from "../pipeline/formats/json/reader.js";
+import { openJson } from "../pipeline/formats/json/reader.js";
 import { bufferOf, charsetOf, decode, looksLikeXml } from "../pipeline/text.js";
 import { xmlText } from "../pipeline/formats/xml/parse.js";
+import { chosenEncodingOf } from "../settings/pipeline.js";
 import type { StoredMessage } from "../store/driver.js";
 import { bytesOf } from "../model/payload.js";
 import type { Content } from "./answers.js";
@@ -21,10 +22,10 @@ const LONGEST_BINARY = 65_536;
 // oxlint-disable-next-line no-control-regex -- EDI and HL7 use the other control characters as separators.
 const BINARY = /[\0-\x08\x0E-\x1A]/;
 
-/** The encoding in which the message's port reads a table. */
+/** The encoding in which the message's port is set to read bytes, if it has such a setting. */
 export function portEncodingOf(broker: Broker, message: StoredMessage): string | undefined {
   const port = portOf(broker, message.queue);
-  return port instanceof ReceivePort && port.settings.format === "csv" ? port.settings.encoding : undefined;
+  return port instanceof ReceivePort ? chosenEncodingOf(port.settings) : undefined;
 }
 
 const encodingOf = (msg: Msg, portEncoding: string | undefined): string => portEncoding ?? charsetOf(msg) ?? "utf-8";
@@ -75,7 +76,7 @@ function fromHex(text: string): Buffer {
 }
 
 async function valueOf(json: string | Buffer, original: unknown): Promise<unknown> {
-  const reader = await jsonReader(undefined);
+  const reader = await openJson();
   try {
     return restoreTypes(original, (await reader.whole({ payload: json })).payload);
   } finally {

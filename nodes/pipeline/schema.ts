@@ -1,6 +1,6 @@
 import path from "node:path";
 import { readSource, type SourceFile } from "./source-file.js";
-import { jsonReader } from "./formats/json/reader.js";
+import { openJson } from "./formats/json/reader.js";
 import { openXml } from "./formats/xml/reader.js";
 import { looksLikeXml } from "./text.js";
 import type { Reader } from "./reader.js";
@@ -14,7 +14,7 @@ export interface Schema {
 /** A reader that validates against one schema. The file itself shows whether it is an XSD or a JSON Schema. */
 export function validatingReader(source: SourceFile): Promise<Reader> {
   const schemas = { sources: [source], imports: new Map() };
-  return looksLikeXml(source.bytes) ? openXml({ schemas, withoutText: true }) : jsonReader(schemas);
+  return looksLikeXml(source.bytes) ? openXml({ schemas, withoutText: true }) : openJson(schemas);
 }
 
 /** Opens an XSD or a JSON Schema for checking payloads outside a pipeline. @throws SettingError */

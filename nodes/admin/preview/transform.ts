@@ -1,7 +1,7 @@
 import { MIB, type Msg } from "../../model/message.js";
 import { transformHost } from "../../palette/expressions.js";
 import { openTransform } from "../../pipeline/index.js";
-import { jsonReader } from "../../pipeline/formats/json/reader.js";
+import { openJson } from "../../pipeline/formats/json/reader.js";
 import { openXml } from "../../pipeline/formats/xml/reader.js";
 import { looksLikeXml } from "../../pipeline/text.js";
 import { transformKindOf, transformRules, transformSchema } from "../../settings/transform.js";
@@ -13,7 +13,7 @@ const LONGEST_OUTPUT = MIB;
 /** The sample as a receive port of the fitting format would hand it on. */
 async function messageFrom(sample: Buffer, mustBeJson: boolean): Promise<Msg> {
   const xml = looksLikeXml(sample) && !mustBeJson;
-  const reader = await (xml ? openXml({}) : jsonReader());
+  const reader = await (xml ? openXml({}) : openJson());
   try {
     return { payload: (await reader.whole({ payload: sample })).payload };
   } catch (error) {

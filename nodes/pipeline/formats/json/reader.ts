@@ -20,7 +20,7 @@ function isMisreadForm(msg: Msg): boolean {
 }
 
 /** A reader for use outside a port too. A payload that an earlier node has parsed is only validated. */
-export async function jsonReader(schemas?: SchemaFiles, splitter = new ValueSplitter()): Promise<Reader> {
+export async function openJson(schemas?: SchemaFiles, splitter = new ValueSplitter()): Promise<Reader> {
   const set = schemas && new (await import("./schema.js")).JsonSchemaSet(schemas);
   const runner = await new TaskRunner<JsonInput, unknown>(
     require.resolve("./task.js"),
@@ -51,4 +51,4 @@ export async function jsonReader(schemas?: SchemaFiles, splitter = new ValueSpli
 }
 
 export const openReader: OpenReader<SettingsFor<typeof format>> = async (settings, host) =>
-  jsonReader(await readSchemaFiles(settings, host.userDir, JSON_SCHEMA), ValueSplitter.open(host, settings.split));
+  openJson(await readSchemaFiles(settings, host.userDir, JSON_SCHEMA), ValueSplitter.open(host, settings.split));
