@@ -57,9 +57,15 @@ export interface SourceHost extends AdapterHost {
 }
 
 export interface Source {
-  /** Starts taking messages. It is not called while a setting is wrong. If it throws or rejects, the port shows why. */
+  /**
+   * Starts taking messages. It is not called while a setting is wrong. To throw or reject counts as a wrong setting, and
+   * holds the port until the next deploy; so report what may pass, such as a server that is down, through `problem`.
+   */
   start(): void | Promise<void>;
-  /** Is called whether or not the source has been started. `removed` is false if a deploy is only replacing the node. */
+  /**
+   * Is called whether or not the source has been started, and even while `start` is under way. `removed` is false if a
+   * deploy is only replacing the node.
+   */
   stop(removed: boolean): void | Promise<void>;
 }
 

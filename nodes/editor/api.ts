@@ -1,5 +1,5 @@
 import { isRecord } from "../model/message.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 function whyRefused({ status, responseJSON }: JQuery.jqXHR): string {
   if (status === 401 || status === 403) return t("editor.request.forbidden");

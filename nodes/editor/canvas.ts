@@ -5,7 +5,7 @@ import { isEnvReference } from "../settings/fields.js";
 import { textOf } from "./dom.js";
 import { brokers, nameOf, neighbours, nodesOf, QUEUE_TYPES } from "./flow.js";
 import type { EditorNode } from "./red.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 const REFERRING_TYPES = NODE_KINDS.filter((kind) => kind.refersToOthers).map(({ type }) => type);
 

@@ -7,7 +7,7 @@ import type { EditorNode, NodeDefinition, PropertyDefinition } from "./red.js";
 import { inputsOf, outputsOf, completeShape, UNCOUNTED } from "./shape.js";
 import { applies, settingsOf, type NodeSpec } from "./spec.js";
 import { completeTemplate } from "./variant-rows.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 /** Turns a node's spec into the definition that `RED.nodes.registerType` takes. */
 export function define<S extends Schema>(spec: NodeSpec<S>): NodeDefinition {

@@ -8,7 +8,7 @@ import { recordOf } from "./controls/lists.js";
 import { add, button, facts, textOf } from "./dom.js";
 import type { Raw } from "./red.js";
 import { showError } from "./sample.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 interface Explanation {
   outcome: "local" | "network" | "delayed" | "dropped";
@@ -24,10 +24,10 @@ const question = recordOf(
 
 /** "Where would this go?", answered by the deployed table. */
 export const explainBox: Control = (slot) => {
-  const { words } = slot;
+  const { i18nKey } = slot;
   const box = add(slot.parent, "div", "esb-stack");
   const inputs = question({ ...slot, parent: box });
-  const askButton = button(add(box, "div", "esb-actions"), t(`${words}.ask`), () => void ask());
+  const askButton = button(add(box, "div", "esb-actions"), t(`${i18nKey}.ask`), () => void ask());
   const result = add(box, "div", "esb-result").attr("aria-live", "polite");
   box.on("keydown", "input", (event) => {
     if (event.key === "Enter") askButton.trigger("click");
@@ -41,11 +41,11 @@ export const explainBox: Control = (slot) => {
     try {
       const path = `${encodeURIComponent(textOf(node.broker))}/routes/explain?${query}`;
       const answer = await request<Explanation>("GET", path);
-      add(result.empty(), "strong", "", t(`${words}.outcomes.${answer.outcome}`));
+      add(result.empty(), "strong", "", t(`${i18nKey}.outcomes.${answer.outcome}`));
       const parts = (["route", "address", "why"] as const).filter((part) => answer[part]);
       facts(
         result,
-        parts.map((part) => [t(`${words}.${part}`), textOf(answer[part])]),
+        parts.map((part) => [t(`${i18nKey}.${part}`), textOf(answer[part])]),
       );
     } catch (error) {
       showError(result.empty(), { description: messageOf(error) });

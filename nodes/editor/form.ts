@@ -7,7 +7,7 @@ import { describe, problemWith } from "./problems.js";
 import type { EditorNode, Raw } from "./red.js";
 import { reshape } from "./shape.js";
 import { applies, settingsOf, type NodeSpec } from "./spec.js";
-import { optionalText, t, wordsOf } from "./words.js";
+import { optionalText, t, i18nKeyOf } from "./i18n.js";
 
 interface FormRow {
   setting: string;
@@ -32,7 +32,7 @@ export class Form<S extends Schema> implements Dialog {
     this.root = $(`.esb-form[data-node="${spec.name}"]`).attr("lang", t("language.tag"));
     for (const section of this.root.find("details[data-section]")) {
       const summary = add($(section), "summary").prependTo(section);
-      add(summary, "span", "", t(`${wordsOf(spec.name, `sections.${section.dataset.section}`)}.label`));
+      add(summary, "span", "", t(`${i18nKeyOf(spec.name, `sections.${section.dataset.section}`)}.label`));
       add(summary, "span", "esb-count");
     }
     for (const element of this.root.find("[data-setting]")) this.rows.push(this.buildRow($(element)));
@@ -74,7 +74,7 @@ export class Form<S extends Schema> implements Dialog {
 
   private buildRow(element: JQuery): FormRow {
     const setting = element.attr("data-setting")!;
-    const words = wordsOf(this.spec.name, setting);
+    const i18nKey = i18nKeyOf(this.spec.name, setting);
     const field = this.spec.schema[setting];
     const input = element.find("input, select").first();
     const native = input.length > 0 ? { input, first: valueOf(input) } : undefined;
@@ -82,15 +82,15 @@ export class Form<S extends Schema> implements Dialog {
     const id = native && !input.is("[type=hidden]") ? input.attr("id")! : uniqueId();
 
     const content = element.children();
-    const label = add(element.addClass("esb-row"), "label", "", t(`${words}.label`)).attr("for", id);
+    const label = add(element.addClass("esb-row"), "label", "", t(`${i18nKey}.label`)).attr("for", id);
     const parent = add(element, "div", "esb-control").append(content);
     makeFocusable(parent.find("a.red-ui-button"));
-    const slot = { parent, id, words, field, value: this.node[setting], holder: this.node, dialog: this };
+    const slot = { parent, id, i18nKey, field, value: this.node[setting], holder: this.node, dialog: this };
     const widget = control && mount(control, slot);
     if (typeof field?.initial === "boolean") label.remove();
 
     const message = add(element, "div", "esb-problem").attr({ id: uniqueId(), role: "alert" });
-    const hint = add(element, "div", "esb-hint", optionalText(`${words}.hint`)).attr("id", uniqueId());
+    const hint = add(element, "div", "esb-hint", optionalText(`${i18nKey}.hint`)).attr("id", uniqueId());
     parent.find(`#${id}`).attr("aria-describedby", `${message.attr("id")} ${hint.attr("id")}`);
     return { setting, element, message, widget, native };
   }

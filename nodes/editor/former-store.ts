@@ -2,7 +2,7 @@
 import type { Control } from "./controls/control.js";
 import { add, textOf } from "./dom.js";
 import type { EditorNode, Notification } from "./red.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 import { FORMER_STORE_TOPIC, type FormerStore } from "../model/stores.js";
 
 /** The store that each broker node, by its id, refuses to leave. */

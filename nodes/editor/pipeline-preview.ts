@@ -2,7 +2,7 @@ import type { Dialog } from "./controls/control.js";
 import { add, facts, textOf } from "./dom.js";
 import { hasXPath } from "./format-rows.js";
 import { sampleBox, showError, type PreviewError } from "./sample.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 interface Namespace {
   prefix: string;

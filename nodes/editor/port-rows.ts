@@ -7,7 +7,7 @@ import { msgPath } from "./controls/typed.js";
 import { isEnabled, nameOf, neighbours, QUEUE_TYPES, retryRuleNames } from "./flow.js";
 import type { EditorNode } from "./red.js";
 import type { Row } from "./spec.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 export const brokerRow = { config: "esb-broker", required: true };
 

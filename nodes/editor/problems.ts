@@ -4,7 +4,7 @@ import type { Rule } from "../settings/rules.js";
 import { textOf } from "./dom.js";
 import type { EditorNode, Raw } from "./red.js";
 import { applies, settingsOf, type NodeSpec } from "./spec.js";
-import { optionalText, t, wordsOf } from "./words.js";
+import { optionalText, t, i18nKeyOf } from "./i18n.js";
 
 /** What is wrong with one setting of a node, as a sentence that names the setting. */
 export function problemWith<S extends Schema>(spec: NodeSpec<S>, setting: string, node: EditorNode) {
@@ -25,12 +25,12 @@ const stepsOf = (path: string): string[] => path.split(/[.[\]]+/).filter(Boolean
 /** A problem in the user's language, after the labels that lead to it. `path` is like `routes[2].address`. */
 export function describe(nodeName: string, path: string, problem: Problem | string): string {
   const [setting = "", ...steps] = stepsOf(path);
-  let words = wordsOf(nodeName, setting);
-  const place = [t(`${words}.label`)];
+  let i18nKey = i18nKeyOf(nodeName, setting);
+  const place = [t(`${i18nKey}.label`)];
   for (const step of steps) {
     const isEntry = /^\d+$/.test(step);
-    if (!isEntry) words += `.${step}`;
-    place.push(isEntry ? step : optionalText(`${words}.label`) || step);
+    if (!isEntry) i18nKey += `.${step}`;
+    place.push(isEntry ? step : optionalText(`${i18nKey}.label`) || step);
   }
   return t("editor.problem.sentence", {
     setting: place.join(" › "),

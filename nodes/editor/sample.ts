@@ -6,7 +6,7 @@ import { same, type Control, type Dialog } from "./controls/control.js";
 import { add, button, textOf } from "./dom.js";
 import { describe } from "./problems.js";
 import type { Raw } from "./red.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 export interface PreviewError {
   setting?: string;

@@ -5,6 +5,10 @@ const path = require("node:path");
 const { loadSource, loadTransport } = require("../../dist/adapters/runtime.js");
 const { SOURCES, TRANSPORTS } = require("../../dist/adapters/table.js");
 const { readSettings, text } = require("../../dist/settings/fields.js");
+const { pipelineSchema } = require("../../dist/settings/pipeline.js");
+const { decryptionCredentials, portSchema } = require("../../dist/settings/port.js");
+const receivePort = require("../../dist/settings/receive-port.js");
+const sendPort = require("../../dist/settings/send-port.js");
 const { brokenRules, requiredIf } = require("../../dist/settings/rules.js");
 const { variantRules, variantSchema } = require("../../dist/settings/variants.js");
 
@@ -28,6 +32,22 @@ describe("the table of adapters", () => {
     for (const transport of TRANSPORTS) {
       const { open, makePort } = loadTransport(transport);
       assert.equal((open ?? makePort) === undefined, transport.hasOutput, transport.name);
+    }
+  });
+
+  it("has no setting or credential that a port, or a format, uses for something else", () => {
+    // A port's schema is spread together from parts, in which a later part would silently replace an earlier one.
+    const common = { ...portSchema("none", 1), ...decryptionCredentials };
+    const ports = [
+      [SOURCES, { ...common, ...pipelineSchema }, { ...receivePort.receivePortSchema, ...receivePort.credentials }],
+      [TRANSPORTS, common, { ...sendPort.sendPortSchema, ...sendPort.credentials }],
+    ];
+    for (const [choices, earlier, whole] of ports) {
+      for (const choice of choices) {
+        for (const [name, own] of Object.entries({ ...choice.schema, ...choice.credentials })) {
+          assert.ok(!(name in earlier) && whole[name] === own, name);
+        }
+      }
     }
   });
 

@@ -19,7 +19,8 @@ const READ_ELSEWHERE = ["palette.label.service_bus", "language.origin"];
 const spelled = speaking.flatMap(([file, text]) => {
   const literals = captures(text, /["`]((?:[\w-]+|\$\{[^`}]*\})(?:\.(?:[\w-]+|\$\{[^`}]*\}))+)["`]/g);
   // Where nothing of a key is spelled out, its last part is one of the file's own strings.
-  if (/words\}\.\$\{\w+\}`/.test(text)) literals.push(...captures(text, /"(\w+)"/g).map((last) => `\${words}.${last}`));
+  if (/i18nKey\}\.\$\{\w+\}`/.test(text))
+    literals.push(...captures(text, /"(\w+)"/g).map((last) => `\${i18nKey}.${last}`));
   const said = captures(text, /\bsay\(["`]([^"`]+)["`]/g);
   // `sidebar.${key}` is how `say` is made, and would stand for any key.
   if (!/^admin.sidebar/.test(file)) return [...literals, ...said.map((key) => `status.${key}`)];

@@ -1,4 +1,4 @@
-import { optionalText, t } from "../../editor/words.js";
+import { optionalText, t } from "../../editor/i18n.js";
 import type { Time } from "../answers.js";
 import { red } from "./red.js";
 

@@ -1,4 +1,4 @@
-import { t, wordsOf } from "../../editor/words.js";
+import { t, i18nKeyOf } from "../../editor/i18n.js";
 import { isCompanion, QUEUE_KINDS } from "../../model/kinds.js";
 import type { PortOverview } from "../answers.js";
 import { resume } from "./actions.js";
@@ -24,7 +24,7 @@ function deadLetterHints(ports: PortOverview[]): Child {
   const idle = new Set(ports.flatMap(({ idleDeadLetter }) => idleDeadLetter ?? []));
   return [...idle].map((name) => {
     const names = ports.filter(({ idleDeadLetter }) => idleDeadLetter === name).map((port) => port.name);
-    const setting = t(`${wordsOf("receive-port", "routeFailures")}.label`);
+    const setting = t(`${i18nKeyOf("receive-port", "routeFailures")}.label`);
     return note("hint", say("ports.idleDeadLetter", { name, ports: names.sort().join(", "), setting }));
   });
 }

@@ -20,7 +20,7 @@ export interface Slot {
   holder: Raw;
   field?: Field<unknown>;
   /** The locale key under which its label, placeholder and options are. */
-  words: string;
+  i18nKey: string;
   dialog: Dialog;
 }
 

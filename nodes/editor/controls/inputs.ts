@@ -1,11 +1,11 @@
 import type { Choice } from "../../settings/fields.js";
 import { add, textOf, uniqueId } from "../dom.js";
 import type { EditorNode } from "../red.js";
-import { optionalText, t } from "../words.js";
+import { optionalText, t } from "../i18n.js";
 import { isBlank, same, type Control, type Slot } from "./control.js";
 
-export function textBox({ parent, id, value, field, words }: Slot): JQuery {
-  const placeholder = optionalText(`${words}.placeholder`) || textOf(field?.initial);
+export function textBox({ parent, id, value, field, i18nKey }: Slot): JQuery {
+  const placeholder = optionalText(`${i18nKey}.placeholder`) || textOf(field?.initial);
   return add(parent, "input").attr({ type: "text", id, placeholder, autocomplete: "off" }).val(textOf(value));
 }
 
@@ -36,7 +36,7 @@ function numberOrText(typed: string, factor = 1): number | string {
 
 export const numberInput: Control = (slot) => {
   const input = textBox(slot).addClass("esb-number");
-  const unit = optionalText(`${slot.words}.unit`);
+  const unit = optionalText(`${slot.i18nKey}.unit`);
   if (unit) add(slot.parent, "span", "esb-unit", unit);
   return { read: () => numberOrText(textOf(input.val())) };
 };
@@ -65,10 +65,10 @@ const quantity =
 export const duration = quantity({ milliseconds: 0.001, seconds: 1, minutes: 60, hours: 3600, days: 86_400 });
 export const size = quantity({ kib: 1 / 1024, mib: 1, gib: 1024 });
 
-export const checkbox: Control = ({ parent, id, value, words }) => {
+export const checkbox: Control = ({ parent, id, value, i18nKey }) => {
   const label = add(parent, "label", "esb-check");
   const input = add(label, "input").attr({ type: "checkbox", id });
-  add(label, "span", "", t(`${words}.label`));
+  add(label, "span", "", t(`${i18nKey}.label`));
   const word = textOf(value);
   input.prop({ checked: word === "true", indeterminate: word !== "true" && word !== "false" });
   if (input.prop("indeterminate")) {
@@ -82,12 +82,12 @@ export type Option = [value: string, label: string];
 
 /** A choice among options that may change while the dialog is open. A value that is not among them stays on offer. */
 export const picker =
-  (optionsFor: (node: EditorNode, words: string) => Option[]): Control =>
-  ({ parent, id, value, words, dialog }) => {
+  (optionsFor: (node: EditorNode, i18nKey: string) => Option[]): Control =>
+  ({ parent, id, value, i18nKey, dialog }) => {
     const select = add(parent, "select").attr("id", id);
     let offered: Option[] | undefined;
     const offer = (node: EditorNode, chosen: string) => {
-      const options = optionsFor(node, words);
+      const options = optionsFor(node, i18nKey);
       if (same(options, offered)) return;
       offered = options;
       select.empty();
@@ -101,7 +101,7 @@ export const picker =
 
 const choiceInput: Control = (slot) => {
   const { options } = slot.field as Choice<string>;
-  return picker(() => options.map((option) => [option, t(`${slot.words}.options.${option}`)]))(slot);
+  return picker(() => options.map((option) => [option, t(`${slot.i18nKey}.options.${option}`)]))(slot);
 };
 
 /** The control that suits a setting's default. */

@@ -2,7 +2,7 @@ import { isRecord } from "../../model/message.js";
 import { readSettings, type Schema } from "../../settings/fields.js";
 import { add, iconButton, uniqueId } from "../dom.js";
 import type { Raw } from "../red.js";
-import { t } from "../words.js";
+import { t } from "../i18n.js";
 import { mount, type Control, type Dialog, type Widget } from "./control.js";
 import { plainInput, textInput } from "./inputs.js";
 
@@ -14,15 +14,15 @@ interface ListItem {
 
 interface ListOptions {
   /** What a new entry holds. */
-  fresh?(dialog: Dialog): unknown;
+  newEntry?(dialog: Dialog): unknown;
   sortable?: boolean;
 }
 
 /** Node-RED's editable list, with `item` in each row. */
 export const listOf =
-  (item: Control, { fresh, sortable = false }: ListOptions = {}): Control =>
+  (item: Control, { newEntry, sortable = false }: ListOptions = {}): Control =>
   (slot) => {
-    const box = add(slot.parent, "div", "esb-list").attr({ role: "group", "aria-label": t(`${slot.words}.label`) });
+    const box = add(slot.parent, "div", "esb-list").attr({ role: "group", "aria-label": t(`${slot.i18nKey}.label`) });
     const list = add(box, "ol");
     const changed = () => void box.trigger("change");
     // A removed row fades out before it goes, and Done may come sooner.
@@ -36,7 +36,7 @@ export const listOf =
       const parent = add(row, "div", "esb-control");
       const id = uniqueId();
       entry.widget = mount(item, { ...slot, parent, id, value: entry.value, field: undefined });
-      parent.children(`#${id}`).attr("aria-label", t(`${slot.words}.label`));
+      parent.children(`#${id}`).attr("aria-label", t(`${slot.i18nKey}.label`));
       const line = row.parent().data("entry", entry);
       const remove = line.children(".red-ui-editableList-item-remove").attr("aria-label", t("editor.list.remove"));
       remove.on("click", () => {
@@ -47,14 +47,14 @@ export const listOf =
     }
 
     function addNew() {
-      list.editableList("addItem", { value: fresh?.(slot.dialog) ?? "" });
+      list.editableList("addItem", { value: newEntry?.(slot.dialog) ?? "" });
       changed();
       rows().last().find("input:visible, select:visible").first().trigger("focus");
     }
 
     list.editableList({
       addButton: false,
-      buttons: [{ label: t(`${slot.words}.add`), icon: "fa fa-plus", click: addNew }],
+      buttons: [{ label: t(`${slot.i18nKey}.add`), icon: "fa fa-plus", click: addNew }],
       height: "auto",
       removable: true,
       sortable,
@@ -99,12 +99,12 @@ export const recordOf =
     const holder: Raw = isRecord(slot.value) ? slot.value : {};
     const box = add(slot.parent, "div", "esb-record");
     const widgets = Object.entries(parts).map(([name, control]): [string, Widget] => {
-      const words = `${slot.words}.${name}`;
+      const i18nKey = `${slot.i18nKey}.${name}`;
       const id = uniqueId();
       const cell = add(box, "div", "esb-part").attr("data-part", name);
-      add(cell, "label", "", t(`${words}.label`)).attr("for", id);
+      add(cell, "label", "", t(`${i18nKey}.label`)).attr("for", id);
       const parent = add(cell, "div", "esb-control");
-      const place = { ...slot, parent, id, words, holder, value: holder[name], field: schema[name] };
+      const place = { ...slot, parent, id, i18nKey, holder, value: holder[name], field: schema[name] };
       return [name, mount(control ?? plainInput, place)];
     });
     return {
@@ -115,5 +115,5 @@ export const recordOf =
   };
 
 export function recordList<S extends Schema>(schema: S, parts: Parts<S>, options: ListOptions = {}): Control {
-  return listOf(recordOf(schema, parts), { fresh: () => readSettings(schema, {}).settings, ...options });
+  return listOf(recordOf(schema, parts), { newEntry: () => readSettings(schema, {}).settings, ...options });
 }

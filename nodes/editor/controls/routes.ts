@@ -5,7 +5,7 @@ import { add, textOf } from "../dom.js";
 import { namesIn, nodesOf, retryRuleNames } from "../flow.js";
 import { asOptions } from "../port-rows.js";
 import type { EditorNode, Raw } from "../red.js";
-import { t } from "../words.js";
+import { t } from "../i18n.js";
 import type { Control } from "./control.js";
 import { duration, picker, suggesting } from "./inputs.js";
 import { listOf, recordList, recordOf, textList } from "./lists.js";
@@ -54,7 +54,7 @@ const filterInput: Control = (slot) => {
 const routeRecord = recordOf(routeSchema, {
   name: undefined,
   filter: filterInput,
-  retryRule: picker((node, words) => [["", t(`${words}.none`)], ...asOptions(retryRuleNames(node))]),
+  retryRule: picker((node, i18nKey) => [["", t(`${i18nKey}.none`)], ...asOptions(retryRuleNames(node))]),
   parties: textList,
 });
 
@@ -64,14 +64,14 @@ const route: Control = (slot) => {
   const { parties, retryRule } = readSettings(routeSchema, Object(slot.value) as Raw).settings;
   const record = slot.parent.children(".esb-record");
   const more = add(record, "details", "esb-more").prop("open", parties.length > 0 || retryRule !== "");
-  add(more, "summary", "", t(`${slot.words}.more`));
+  add(more, "summary", "", t(`${slot.i18nKey}.more`));
   add(more, "div", "esb-record").append(record.children("[data-part=retryRule], [data-part=parties]"));
   return widget;
 };
 
 const routeList = listOf(route, {
   sortable: true,
-  fresh: () => ({ name: "", filter: [], parties: [], retryRule: "" }),
+  newEntry: () => ({ name: "", filter: [], parties: [], retryRule: "" }),
 });
 
 const serviceRouteList = recordList(serviceRouteSchema, {

@@ -2,7 +2,7 @@
 import { isRecord } from "../../model/message.js";
 import { text } from "../../settings/fields.js";
 import { add, button, textOf } from "../dom.js";
-import { optionalText, t } from "../words.js";
+import { optionalText, t } from "../i18n.js";
 import { mount, type Control } from "./control.js";
 import { textBox } from "./inputs.js";
 import { recordList } from "./lists.js";
@@ -36,7 +36,7 @@ const replaceable =
       read: () => undefined,
       problem: () => (state === "replacing" || state === "new" ? widget.problem?.() : undefined),
       refresh() {
-        note.text(state === "new" ? "" : t(`${slot.words}.${state}`));
+        note.text(state === "new" ? "" : t(`${slot.i18nKey}.${state}`));
         actions.toggle(stored);
         changers.toggle(state === "stored");
         keep.toggle(state !== "stored");
@@ -47,8 +47,8 @@ const replaceable =
     };
   };
 
-export const multilineSecret = replaceable(({ parent, id, value, words }) => {
-  const placeholder = optionalText(`${words}.placeholder`);
+export const multilineSecret = replaceable(({ parent, id, value, i18nKey }) => {
+  const placeholder = optionalText(`${i18nKey}.placeholder`);
   const area = add(parent, "textarea").attr({ id, placeholder, rows: 4, spellcheck: "false" }).val(textOf(value));
   return { read: () => area.val() };
 });
@@ -78,8 +78,8 @@ export const partyKeyList = replaceable((slot) => {
   return {
     read: () => (complete().length > 0 ? JSON.stringify(Object.fromEntries(complete())) : ""),
     problem() {
-      if (complete().length < pairs().length) return t(`${slot.words}.incomplete`);
-      return repeats(0) || repeats(1) ? t(`${slot.words}.repeated`) : undefined;
+      if (complete().length < pairs().length) return t(`${slot.i18nKey}.incomplete`);
+      return repeats(0) || repeats(1) ? t(`${slot.i18nKey}.repeated`) : undefined;
     },
   };
 });

@@ -3,7 +3,7 @@ import type { Choice } from "../../settings/fields.js";
 import { isEnvReference } from "../../settings/fields.js";
 import { add, textOf } from "../dom.js";
 import type { EditorNode, InputType } from "../red.js";
-import { t } from "../words.js";
+import { t } from "../i18n.js";
 import type { Control, Slot } from "./control.js";
 import { textBox } from "./inputs.js";
 
@@ -11,7 +11,7 @@ function typedBox(slot: Slot, types: InputType[], type: string): JQuery {
   const input = textBox(slot).css("width", "100%").typedInput({ types, default: type });
   // The typed input hides the original and shows one of its own.
   input.removeAttr("id");
-  slot.parent.find(".red-ui-typedInput-input").attr({ id: slot.id, "aria-label": t(`${slot.words}.label`) });
+  slot.parent.find(".red-ui-typedInput-input").attr({ id: slot.id, "aria-label": t(`${slot.i18nKey}.label`) });
   return input;
 }
 

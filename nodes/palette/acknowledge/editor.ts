@@ -1,5 +1,5 @@
 import { define } from "../../editor/define.js";
-import { t } from "../../editor/words.js";
+import { t } from "../../editor/i18n.js";
 import { acknowledgeSchema } from "../../settings/acknowledge.js";
 
 RED.nodes.registerType(

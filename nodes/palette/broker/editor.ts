@@ -5,7 +5,7 @@ import { define } from "../../editor/define.js";
 import { brokers, isEnabled, namesIn } from "../../editor/flow.js";
 import { hasFormerStore, leaveStoreBox } from "../../editor/former-store.js";
 import type { EditorNode } from "../../editor/red.js";
-import { t } from "../../editor/words.js";
+import { t } from "../../editor/i18n.js";
 import {
   credentials,
   brokerSchema,

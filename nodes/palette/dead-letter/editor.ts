@@ -4,7 +4,7 @@ import { define } from "../../editor/define.js";
 import { nameOf, neighbours, PORT_TYPES, QUEUE_TYPES } from "../../editor/flow.js";
 import { asOptions, brokerRow, isAmong, uniqueNameRow } from "../../editor/port-rows.js";
 import type { EditorNode } from "../../editor/red.js";
-import { t } from "../../editor/words.js";
+import { t } from "../../editor/i18n.js";
 import { deadLetterSchema } from "../../settings/dead-letter.js";
 import { isEnvReference } from "../../settings/fields.js";
 

@@ -3,7 +3,7 @@ import { duration, numberInput, suggesting } from "../../editor/controls/inputs.
 import { define } from "../../editor/define.js";
 import { brokerNames } from "../../editor/flow.js";
 import { brokerRow } from "../../editor/port-rows.js";
-import { t } from "../../editor/words.js";
+import { t } from "../../editor/i18n.js";
 import { dialogRules, dialogSchema } from "../../settings/dialog.js";
 
 const begin = { action: ["begin"] } as const;

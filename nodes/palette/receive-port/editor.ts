@@ -7,7 +7,7 @@ import { define } from "../../editor/define.js";
 import { formatRows, hasXPath } from "../../editor/format-rows.js";
 import { pipelinePreview } from "../../editor/pipeline-preview.js";
 import { portRows } from "../../editor/port-rows.js";
-import { t } from "../../editor/words.js";
+import { t } from "../../editor/i18n.js";
 import { namespaceSchema, promotionSchema } from "../../pipeline/formats/spec.js";
 import { formatOf } from "../../settings/pipeline.js";
 import { credentials, receivePortRules, receivePortSchema } from "../../settings/receive-port.js";
@@ -21,7 +21,7 @@ const promotions = recordList(
     type: undefined,
   },
   {
-    fresh: (dialog) => ({
+    newEntry: (dialog) => ({
       name: "",
       kind: hasXPath(dialog.settings().format) ? "xpath" : "jsonata",
       expression: "",

@@ -6,7 +6,7 @@ import { explainBox } from "../../editor/explain.js";
 import { namesIn, preferredBroker } from "../../editor/flow.js";
 import { brokerRow, retryRuleProblem } from "../../editor/port-rows.js";
 import type { EditorNode } from "../../editor/red.js";
-import { t } from "../../editor/words.js";
+import { t } from "../../editor/i18n.js";
 import { routeTableRules, routeTableSchema, type RouteTableSettings } from "../../settings/route-table.js";
 
 function routesProblem({ mode, routes }: RouteTableSettings, node: EditorNode): string | undefined {

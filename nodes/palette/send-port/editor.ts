@@ -7,7 +7,7 @@ import { textOf } from "../../editor/dom.js";
 import { nameOf, neighbours } from "../../editor/flow.js";
 import { asOptions, isAmong, portRows } from "../../editor/port-rows.js";
 import type { EditorNode } from "../../editor/red.js";
-import { t } from "../../editor/words.js";
+import { t } from "../../editor/i18n.js";
 import {
   credentials,
   sendPortRules,
@@ -58,7 +58,7 @@ RED.nodes.registerType(
       ...portRows,
       ...transportRows,
       backup: {
-        control: picker((node, words) => [["", t(`${words}.none`)], ...asOptions(otherPorts(node).map(nameOf))]),
+        control: picker((node, i18nKey) => [["", t(`${i18nKey}.none`)], ...asOptions(otherPorts(node).map(nameOf))]),
         check: backupProblem,
       },
       parties: { control: textList },

@@ -4,7 +4,7 @@ import { define } from "../../editor/define.js";
 import { add, facts, textOf } from "../../editor/dom.js";
 import type { EditorNode } from "../../editor/red.js";
 import { sampleBox, showError, type PreviewError } from "../../editor/sample.js";
-import { t } from "../../editor/words.js";
+import { t } from "../../editor/i18n.js";
 import { readSettings } from "../../settings/fields.js";
 import {
   parameterSchema,

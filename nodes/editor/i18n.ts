@@ -8,7 +8,7 @@ export function t(key: string, values?: Raw): string {
 /** For the texts that only some settings have, such as hints. */
 export const optionalText = (key: string): string => t(key, { defaultValue: "" });
 
-/** Where a setting's words are: with its node, or with those that several nodes share. */
-export function wordsOf(node: string, setting: string): string {
+/** The key of a setting's texts, which are in its node's file or else in the file that several nodes share. */
+export function i18nKeyOf(node: string, setting: string): string {
   return optionalText(`${node}.${setting}.label`) ? `${node}.${setting}` : `shared.${setting}`;
 }
