@@ -3,7 +3,7 @@ import type { Broker } from "../engine/broker/broker.js";
 import { UnavailableError } from "../engine/receive/intake.js";
 import type { Port, PortHost } from "../engine/port/port.js";
 import { messageOf } from "../model/failure.js";
-import { readDeclared } from "../settings/credentials.js";
+import { readCredentials } from "../settings/credentials.js";
 import { SettingError } from "../settings/fields.js";
 import { decryptionCredentials } from "../settings/port.js";
 import type { Node, NodeConfig } from "../wires/node-red.js";
@@ -25,6 +25,7 @@ export class PortNode {
   private broker?: Broker;
   /** Something outside the port's settings that keeps it from working, such as a missing folder. */
   private trouble?: string;
+  /** The status that the node has, as JSON, so that an unchanged one is not sent to the editor again. */
   private shown = "";
   private readonly logged = new Set<string>();
 
@@ -34,7 +35,7 @@ export class PortNode {
     readonly config: NodeConfig,
   ) {
     this.property = flowHost(context.RED, node).property;
-    const { credentials, problems } = readDeclared(decryptionCredentials, node.credentials);
+    const { credentials, problems } = readCredentials(decryptionCredentials, node.credentials);
     this.decryption = credentials;
     this.credentialProblems = problems;
     node.on("close", (removed: boolean, done: () => void) => {
@@ -68,6 +69,7 @@ export class PortNode {
     }
   }
 
+  /** Attaches one more port of the node, after `attach` has found its broker. */
   add(port: Port): void {
     this.broker?.attach(port);
     this.ports.push(port);
@@ -129,6 +131,7 @@ export class PortNode {
     this.closers.push(close);
   }
 
+  /** Brings the node's status up to date, and logs each new problem or warning once. */
   refresh(): void {
     const [port, ...others] = this.ports;
     if (!port || this.closed) return;

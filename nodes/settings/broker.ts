@@ -1,5 +1,18 @@
-import { choice, expanded, flag, list, number, record, required, text, type Settings } from "./fields.js";
+import {
+  choice,
+  expanded,
+  flag,
+  list,
+  number,
+  record,
+  required,
+  text,
+  verbatim,
+  type Field,
+  type Settings,
+} from "./fields.js";
 import { requiredIf, type Rules } from "./rules.js";
+import { isEnvReference, substitute } from "./variables.js";
 
 export const retryRuleSchema = {
   name: required(text()),
@@ -48,9 +61,27 @@ export const brokerSchema = {
 };
 export type BrokerSettings = Settings<typeof brokerSchema>;
 
+/** JSON, in which each key may be a variable. The ports that use the keys refuse any other text. */
+const partyKeys: Field<string> = {
+  initial: "",
+  parse(raw, name, context) {
+    const json = verbatim().parse(raw, name);
+    const variables = context?.variables;
+    if (!variables) return json;
+    const keyOf = (_party: string, key: unknown): unknown =>
+      isEnvReference(key) ? substitute(`\${${String(key).slice(2, -1)}}`, variables, name) : key;
+    try {
+      return JSON.stringify(JSON.parse(json, keyOf));
+    } catch (error) {
+      if (error instanceof SyntaxError) return json;
+      throw error;
+    }
+  },
+};
+
 export const credentials = {
   password: { type: "password" },
-  partyKeys: { type: "password" },
+  partyKeys: { type: "password", field: partyKeys },
   secret: { type: "password" },
 } as const;
 

@@ -1,5 +1,5 @@
 import { messageOf } from "../../model/failure.js";
-import type { BrokerSettings } from "../../settings/broker.js";
+import { credentials, type BrokerSettings } from "../../settings/broker.js";
 import { credentialOf } from "../../settings/credentials.js";
 import { SettingError } from "../../settings/fields.js";
 import type { Driver, DriverListener } from "../../store/driver.js";
@@ -51,7 +51,7 @@ function storeNameOf({ url, label }: Address): string {
 }
 
 function postgresStore(node: Node, { connection }: BrokerSettings): Omit<Target, "location"> {
-  const password = credentialOf(node.credentials, "password");
+  const password = credentialOf(credentials, node.credentials, "password");
   let address: Address;
   try {
     address = addressOf(connection, password);

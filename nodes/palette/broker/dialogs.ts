@@ -3,7 +3,7 @@ import type { Broker } from "../../engine/broker/broker.js";
 import { Dialogs } from "../../engine/dialogs/dialogs.js";
 import { transmissionRules } from "../../engine/dialogs/send/removed-messages.js";
 import { checkWellFormed, openSchema } from "../../pipeline/index.js";
-import { endpointRules } from "../../settings/broker.js";
+import { credentials as declared, endpointRules } from "../../settings/broker.js";
 import { readCredentials } from "../../settings/credentials.js";
 import { brokenRules } from "../../settings/rules.js";
 import type { Node, NodeRed } from "../../wires/node-red.js";
@@ -34,7 +34,7 @@ function make(RED: NodeRed, node: Node, broker: Broker, secret: string): Dialogs
 
 /** Plugs the link and the validators into a broker, for when one of its nodes needs them. */
 export function offerDialogs(RED: NodeRed, node: Node, broker: Broker): void {
-  const { credentials, problems } = readCredentials(node.credentials, "secret");
+  const { credentials, problems } = readCredentials({ secret: declared.secret }, node.credentials);
   const { secret } = credentials;
   broker.operatorRules.set("transmission", transmissionRules);
   let dialogs: Dialogs | undefined;

@@ -3,7 +3,7 @@ import { PartyKeys } from "../../engine/receive/party.js";
 import { systemClock } from "../../model/clock.js";
 import { messageOf } from "../../model/failure.js";
 import { disablePretenuring } from "../../model/heap.js";
-import { brokerSchema, storeRules } from "../../settings/broker.js";
+import { brokerSchema, credentials, storeRules } from "../../settings/broker.js";
 import { credentialOf, readCredentials } from "../../settings/credentials.js";
 import { readSettings, SettingError } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
@@ -66,7 +66,7 @@ export const setUp: SetUp = (context, node, config) => {
     if (problems[0]) throw problems[0];
     const target = targetOf(context.RED, node, settings);
     const storeChange = new StoreChangeCheck(context.RED, node, target, {
-      password: readCredentials(node.credentials, "password").credentials.password,
+      password: readCredentials(credentials, node.credentials).credentials.password,
       leaveStore: settings.leaveStore,
       typedPath: settings.store === "sqlite" ? String(config.path ?? "").trim() : "",
       started: flowsStarted(context, node),
@@ -83,7 +83,11 @@ export const setUp: SetUp = (context, node, config) => {
     followDeploys(context, node, broker);
     meter(broker);
     offerDialogs(context.RED, node, broker);
-    brokers.set(node, { node, broker, partyKeys: () => new PartyKeys(credentialOf(node.credentials, "partyKeys")) });
+    brokers.set(node, {
+      node,
+      broker,
+      partyKeys: () => new PartyKeys(credentialOf(credentials, node.credentials, "partyKeys")),
+    });
   } catch (error) {
     brokers.set(node, messageOf(error));
     showProblem(node, messageOf(error));

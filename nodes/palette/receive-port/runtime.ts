@@ -4,7 +4,7 @@ import { storeInput } from "../../adapters/wire/source.js";
 import { ReceivePort } from "../../engine/receive/receive-port.js";
 import { messageOf } from "../../model/failure.js";
 import { openPipeline } from "../../pipeline/index.js";
-import { readDeclared } from "../../settings/credentials.js";
+import { readCredentials } from "../../settings/credentials.js";
 import { readSettings } from "../../settings/fields.js";
 import { receivePortRules, receivePortSchema } from "../../settings/receive-port.js";
 import { brokenRules } from "../../settings/rules.js";
@@ -24,7 +24,7 @@ export const setUp: SetUp = (context, node, config) => {
   const paths = portNode.checkPaths({ orderKey, dedupeKey, partyValue: partySource === "property" ? partyValue : "" });
   for (const { setting } of paths) Object.assign(settings, { [setting]: "" });
   const source = variantNamed(SOURCES, settings.source);
-  const secrets = readDeclared(source.credentials, node.credentials);
+  const secrets = readCredentials(source.credentials, node.credentials);
   const withCredentials = { ...secrets.credentials, ...settings };
   problems.push(...paths, ...secrets.problems, ...brokenRules(receivePortRules, withCredentials));
 

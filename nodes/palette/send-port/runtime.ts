@@ -5,7 +5,7 @@ import { ResultPort } from "../../engine/send/result.js";
 import { SendPort } from "../../engine/send/send-port.js";
 import type { Transport } from "../../model/transport.js";
 import { keyIdOf } from "../../pipeline/index.js";
-import { readDeclared } from "../../settings/credentials.js";
+import { readCredentials } from "../../settings/credentials.js";
 import { readSettings } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
 import { sendPortRules, sendPortSchema } from "../../settings/send-port.js";
@@ -21,7 +21,7 @@ export const setUp: SetUp = (context, node, config) => {
   const portNode = new PortNode(context, node, config);
   const { settings, problems } = readSettings(sendPortSchema, config);
   const transport = variantNamed(TRANSPORTS, settings.transport);
-  const secrets = readDeclared(transport.credentials, node.credentials);
+  const secrets = readCredentials(transport.credentials, node.credentials);
   problems.push(...secrets.problems, ...brokenRules(sendPortRules, { ...secrets.credentials, ...settings }));
   const paths = portNode.checkPaths({ orderKey: settings.orderKey });
   if (paths.length > 0) settings.orderKey = "";
