@@ -10,7 +10,7 @@ const delay = (id, to, more) =>
 const switchOn = (id, value, to) =>
   node("switch", id, { name: id, property: "payload[0]", rules: [{ t: "eq", v: value, vt: "num" }], outputs: 1 }, to);
 const trigger = (id, more, to) =>
-  node("trigger", id, { name: id, duration: 50, units: "ms", op2type: "payl", ...more }, to);
+  node("trigger", id, { name: id, duration: 60_000, units: "ms", op2type: "payl", ...more }, to);
 const ONE_A_MINUTE = { pauseType: "rate", rate: 1, nbRateUnits: 1, rateUnits: "minute", drop: true };
 const catchFor = (scope, to) => node("catch", `catch-${scope}`, { scope: [scope] }, to);
 
@@ -188,7 +188,7 @@ const LOST = {
     /delay "c" sent on only 1 of the 2 messages/,
   ],
   "a trigger that drops one part": [
-    [split("b", "c"), trigger("c", { op1type: "pay", op2type: "nul", duration: 60_000 }, "out")],
+    [split("b", "c"), trigger("c", { op1type: "pay", op2type: "nul" }, "out")],
     /trigger "c" sent on only 1 of the 2 messages/,
   ],
   "a split that keeps the end of a stream": [
@@ -201,249 +201,253 @@ const LOST = {
   ],
 };
 
-describeFlows("Nodes between the ports", (red) => {
-  const around = (nodes, port, broker) => [
-    f.broker(broker),
-    f.receivePort("in", port, "a"),
-    ...nodes,
-    ...f.sink("out", { concurrency: 1 }),
-  ];
-  const beside = (nodes, ...settings) => around([node("junction", "a", {}, ["out", "b"]), ...nodes], ...settings);
+describeFlows(
+  "Nodes between the ports",
+  (red) => {
+    const around = (nodes, port, broker) => [
+      f.broker(broker),
+      f.receivePort("in", port, "a"),
+      ...nodes,
+      ...f.sink("out", { concurrency: 1 }),
+    ];
+    const beside = (nodes, ...settings) => around([node("junction", "a", {}, ["out", "b"]), ...nodes], ...settings);
 
-  for (const [name, [nodes, expected]] of Object.entries(FOLLOWED)) {
-    it(`follows a run through ${name}`, async () => {
-      await red.reset(around(nodes));
-      red.send("in", { payload: [1, 2] });
-      const [original] = await red.messages({ port: "in", state: "done" });
-      const sent = await red.messages({ port: "out", state: "done" }, expected.length);
-      assert.deepEqual(payloads(await red.seen("out.out", expected.length)), expected);
-      assert.deepEqual(new Set(sent.map(({ trace }) => trace)), new Set([original.id]));
-    });
-  }
+    for (const [name, [nodes, expected]] of Object.entries(FOLLOWED)) {
+      it(`follows a run through ${name}`, async () => {
+        await red.reset(around(nodes));
+        red.send("in", { payload: [1, 2] });
+        const [original] = await red.messages({ port: "in", state: "done" });
+        const sent = await red.messages({ port: "out", state: "done" }, expected.length);
+        assert.deepEqual(payloads(await red.seenAtRest("out.out", expected.length)), expected);
+        assert.deepEqual(new Set(sent.map(({ trace }) => trace)), new Set([original.id]));
+      });
+    }
 
-  for (const [name, [nodes, description]] of Object.entries(LOST)) {
-    it(`commits nothing and names the node after ${name}`, async () => {
-      await red.reset(beside(nodes));
-      red.send("in", { payload: [1, 2] });
-      const [{ failure }] = await red.messages({ port: "in", state: "suspended" });
-      assert.equal(failure.reason, "flow-error");
-      assert.match(failure.description, description);
-      await red.messages({ port: "out" }, 0);
-    });
-  }
+    for (const [name, [nodes, description]] of Object.entries(LOST)) {
+      it(`commits nothing and names the node after ${name}`, async () => {
+        await red.reset(beside(nodes));
+        red.send("in", { payload: [1, 2] });
+        const [{ failure }] = await red.messages({ port: "in", state: "suspended" });
+        assert.equal(failure.reason, "flow-error");
+        assert.match(failure.description, description);
+        await red.messagesAtRest({ port: "out" }, 0);
+      });
+    }
 
-  it("commits neither run when a join puts two runs together", async () => {
-    await red.reset(beside([node("join", "b", { name: "b", mode: "custom", build: "array", count: 2 }, "out")]));
-    red.send("in", { payload: 1 }, { payload: 2 });
-    for (const { failure } of await red.messages({ port: "in", state: "suspended" }, 2))
-      assert.match(failure.description, /join "b"/);
-    await red.messages({ port: "out" }, 0);
-  });
-
-  it("names the node that still holds the message at the timeout", async () => {
-    await red.reset(beside([func("b", "if (false) node.done();", "out")], { timeout: 0.1 }));
-    red.send("in", { payload: 1 });
-    const [{ failure }] = await red.messages({ state: "suspended" });
-    assert.equal(failure.reason, "timeout");
-    assert.match(failure.description, /still at function "b"/);
-  });
-
-  it("gives a new message the promoted properties of the one that it was made from", async () => {
-    const routes = f.routeTable("b", { routes: [f.route("ours", ["ReceivePortName", "==", "in"])] }, "out");
-    await red.reset(around([func("a", "return { payload: 7 }", "b"), routes]));
-    red.send("in", { payload: 1 });
-    assert.deepEqual((await red.seen("out.out"))[0].esb.properties, { ReceivePortName: "in" });
-  });
-
-  it("lets a type in filterTypes drop a message", async () => {
-    await red.reset(
-      beside([func("b", "return { payload: [] }", "c"), split("c", "out")], {}, { filterTypes: ["split"] }),
-    );
-    red.send("in", { payload: 1 });
-    await red.messages({ state: "done" }, 2);
-  });
-
-  it("says where a message stopped that reached no end", async () => {
-    await red.reset(around([switchOn("a", 9, "out")]));
-    red.send("in", { payload: [1] });
-    const [{ failure }] = await red.messages({ state: "suspended" });
-    assert.equal(failure.reason, "no-route");
-    assert.match(failure.description, /stopped at switch "a"\. Give such messages an output/);
-  });
-
-  it("finishes and counts a message that reached no end, if told to", async () => {
-    await red.reset(around([switchOn("a", 9, "out")], { unrouted: "finish" }));
-    red.send("in", { payload: [1] });
-    await red.messages({ state: "done" });
-    await red.status("in", /^1 unrouted$/);
-  });
-
-  it("stores as new a message that arrives after its run succeeded, with its party", async () => {
-    const code = `const copy = RED.util.cloneMessage(msg); flow.set("late", () => node.send({ ...copy, payload: 2 })); return msg;`;
-    await red.reset(
-      around([func("a", code, "out"), func("go", `flow.get("late")();`)], {
-        partySource: "fixed",
-        partyValue: "plant",
-      }),
-    );
-    red.send("in", { payload: 1 });
-    await red.messages({ state: "done" }, 2);
-    red.send("go", {});
-    const seen = await red.seen("out.out", 2);
-    assert.deepEqual(
-      seen.map(({ payload, esb }) => [payload, esb.party]),
-      [
-        [1, "plant"],
-        [2, "plant"],
-      ],
-    );
-  });
-
-  it("ignores, with a warning, a message that arrives after its run failed", async () => {
-    await red.reset(
-      around([
-        func("a", `flow.set("late", () => node.send(msg));`, ["out", "passed"]),
-        func("go", `flow.get("late")();`),
-        f.probe("passed"),
-      ]),
-    );
-    red.send("in", { payload: 1 });
-    await red.messages({ state: "suspended" });
-    red.send("go", {});
-    await red.seen("passed");
-    await red.logged(/Ignored a message from a run that had already failed/);
-    await red.messages({ port: "out" }, 0);
-  });
-
-  it("does not let one message's error fail another's run", async () => {
-    await red.reset(
-      around([
-        func(
-          "a",
-          "await new Promise((go) => setTimeout(go, 20)); if (msg.payload === 2) throw new Error('no'); return msg",
-          "out",
-        ),
-      ]),
-    );
-    red.send("in", { payload: 1 }, { payload: 2 }, { payload: 3 });
-    await red.messages({ state: "suspended" });
-    assert.deepEqual(payloads(await red.seen("out.out", 2)), [1, 3]);
-  });
-
-  it("hands a message to a port of another broker", async () => {
-    const other = f.broker({ id: "other" });
-    await red.reset([f.broker(), other, f.receivePort("in", {}, "out"), ...f.sink("out", { broker: "other" })]);
-    red.send("in", { payload: 1 });
-    const [{ id }] = await red.messages({ state: "done" });
-    assert.equal((await red.seen("out.out"))[0].esb.trace, id);
-  });
-
-  describe("copies for another broker", () => {
-    const far = { broker: "other" };
-    const brokers = () => [f.broker(), f.broker({ id: "other" })];
-    const storedThere = async () => (await red.request("GET", "/esb/other/messages")).body.messages;
-    const arrived = async (count) => {
-      assert.equal((await storedThere()).length, count);
-      return (await red.seen("out.out", count)).map(({ payload }) => payload).toSorted();
-    };
-    /** This is found only as the run's outcome is written. */
-    const unwritable = "{ esb: { properties: { bad() {} } } }";
-
-    it("are all stored although their port is deployed between two of them", async () => {
-      const both = brokers();
-      const flow = (timeout) => [
-        ...both,
-        f.receivePort("in", {}, ["out", "seen"]),
-        f.probe("seen", "hold"),
-        f.func("hold", `await new Promise((go) => flow.set("go", go)); return { payload: 2 }`, "out"),
-        f.func("go", `flow.get("go")()`),
-        ...f.sink("out", { ...far, timeout }),
-      ];
-      await red.reset(flow(30));
-      red.send("in", { payload: 1 });
-      await red.seen("seen");
-      await red.deploy(flow(40), "nodes");
-      red.send("go", {});
-      await red.messages({ state: "done" });
-      assert.deepEqual(await arrived(2), [1, 2]);
-    });
-
-    it("are all stored when they are rejected", async () => {
-      await red.reset([
-        ...brokers(),
-        f.receivePort("in", {}, "two"),
-        f.func("two", "return [[{ payload: 1 }, { payload: 2 }]]", "dead"),
-        f.deadLetter("dead", far),
-      ]);
-      red.send("in", {});
-      await red.messages({ state: "done" });
-      assert.equal((await storedThere()).length, 2);
-    });
-
-    it("are stored once each although a repeat of the run makes them in another order", async () => {
-      const both = brokers();
-      const flow = (copies) => [
-        ...both,
-        f.receivePort("in", {}, "two"),
-        f.func("two", `return [[${copies}]]`, "out"),
-        ...f.sink("out", far),
-      ];
-      await red.reset(flow(`{ payload: 1 }, ${unwritable}`));
-      red.send("in", {});
-      await red.messages({ state: "suspended" });
-      await red.deploy(flow("{ payload: 2 }, { payload: 1 }"));
-      await red.api("messages/resume", { where: { port: "in" } });
-      await red.messages({ state: "done" });
-      assert.deepEqual(await arrived(2), [1, 2]);
-    });
-
-    it("are added to, and not made again, by a repeat that makes more", async () => {
-      const both = brokers();
-      const flow = (outputs) => [
-        ...both,
-        f.receivePort("in", {}, "two"),
-        f.func("two", `return [${outputs}]`, "out", "here"),
-        ...f.sink("out", far),
-        ...f.sink("here"),
-      ];
-      await red.reset(flow(`{ payload: 1 }, ${unwritable}`));
-      red.send("in", {});
-      await red.messages({ state: "suspended" });
-      await red.deploy(flow("[{ payload: 1 }, { payload: 2 }]"), "nodes");
-      await red.api("messages/resume", { where: { port: "in" } });
-      await red.messages({ state: "done" });
-      assert.deepEqual(await arrived(2), [1, 2]);
-    });
-
-    it("are stored for a batch that has grown since it was first run", async () => {
-      const both = brokers();
-      const flow = (batchSize, more) => [
-        ...both,
-        f.sendPort("in", { batchSize, batchWait: 3600, retryRule: "none" }, "two"),
-        f.func("two", `return [{ payload: msg.payload.length }, ${more}]`, "out", "here"),
-        ...f.sink("out", far),
-        ...f.sink("here"),
-      ];
-      await red.reset(flow(2, unwritable));
+    it("commits neither run when a join puts two runs together", async () => {
+      await red.reset(beside([node("join", "b", { name: "b", mode: "custom", build: "array", count: 2 }, "out")]));
       red.send("in", { payload: 1 }, { payload: 2 });
-      await red.messages({ state: "suspended" }, 2);
-      await red.deploy(flow(3, "null"), "nodes");
-      await red.api("messages/resume", { where: { port: "in" } });
-      red.send("in", { payload: 3 });
-      await red.messages({ state: "done" }, 3);
-      assert.deepEqual(await arrived(2), [2, 3]);
+      for (const { failure } of await red.messages({ port: "in", state: "suspended" }, 2))
+        assert.match(failure.description, /join "b"/);
+      await red.messagesAtRest({ port: "out" }, 0);
     });
-  });
 
-  it("suspends a message that goes round a loop of ports", async () => {
-    await red.reset([
-      f.broker(),
-      f.receivePort("one", { routeFailures: true }, "two"),
-      f.receivePort("two", {}, "one"),
-    ]);
-    red.send("one", { payload: 1 });
-    const [{ failure }] = await red.messages({ state: "suspended" });
-    assert.equal(failure.reason, "poison");
-    await red.messages({ state: "done" }, 100);
-  });
-});
+    it("names the node that still holds the message at the timeout", async () => {
+      await red.reset(beside([func("b", "if (false) node.done();", "out")], { timeout: 0.1 }));
+      red.send("in", { payload: 1 });
+      const [{ failure }] = await red.messagesAtRest({ state: "suspended" });
+      assert.equal(failure.reason, "timeout");
+      assert.match(failure.description, /still at function "b"/);
+    });
+
+    it("gives a new message the promoted properties of the one that it was made from", async () => {
+      const routes = f.routeTable("b", { routes: [f.route("ours", ["ReceivePortName", "==", "in"])] }, "out");
+      await red.reset(around([func("a", "return { payload: 7 }", "b"), routes]));
+      red.send("in", { payload: 1 });
+      assert.deepEqual((await red.seenAtRest("out.out"))[0].esb.properties, { ReceivePortName: "in" });
+    });
+
+    it("lets a type in filterTypes drop a message", async () => {
+      await red.reset(
+        beside([func("b", "return { payload: [] }", "c"), split("c", "out")], {}, { filterTypes: ["split"] }),
+      );
+      red.send("in", { payload: 1 });
+      await red.messagesAtRest({ state: "done" }, 2);
+    });
+
+    it("says where a message stopped that reached no end", async () => {
+      await red.reset(around([switchOn("a", 9, "out")]));
+      red.send("in", { payload: [1] });
+      const [{ failure }] = await red.messagesAtRest({ state: "suspended" });
+      assert.equal(failure.reason, "no-route");
+      assert.match(failure.description, /stopped at switch "a"\. Give such messages an output/);
+    });
+
+    it("finishes and counts a message that reached no end, if told to", async () => {
+      await red.reset(around([switchOn("a", 9, "out")], { unrouted: "finish" }));
+      red.send("in", { payload: [1] });
+      await red.messagesAtRest({ state: "done" });
+      await red.status("in", /^1 unrouted$/);
+    });
+
+    it("stores as new a message that arrives after its run succeeded, with its party", async () => {
+      const code = `const copy = RED.util.cloneMessage(msg); flow.set("late", () => node.send({ ...copy, payload: 2 })); return msg;`;
+      await red.reset(
+        around([func("a", code, "out"), func("go", `flow.get("late")();`)], {
+          partySource: "fixed",
+          partyValue: "plant",
+        }),
+      );
+      red.send("in", { payload: 1 });
+      await red.messages({ state: "done" }, 2);
+      red.send("go", {});
+      const seen = await red.seenAtRest("out.out", 2);
+      assert.deepEqual(
+        seen.map(({ payload, esb }) => [payload, esb.party]),
+        [
+          [1, "plant"],
+          [2, "plant"],
+        ],
+      );
+    });
+
+    it("ignores, with a warning, a message that arrives after its run failed", async () => {
+      await red.reset(
+        around([
+          func("a", `flow.set("late", () => node.send(msg));`, ["out", "passed"]),
+          func("go", `flow.get("late")();`),
+          f.probe("passed"),
+        ]),
+      );
+      red.send("in", { payload: 1 });
+      await red.messages({ state: "suspended" });
+      red.send("go", {});
+      await red.seen("passed");
+      await red.logged(/Ignored a message from a run that had already failed/);
+      await red.messagesAtRest({ port: "out" }, 0);
+    });
+
+    it("does not let one message's error fail another's run", async () => {
+      await red.reset(
+        around([
+          func(
+            "a",
+            "await new Promise((go) => setTimeout(go, 20)); if (msg.payload === 2) throw new Error('no'); return msg",
+            "out",
+          ),
+        ]),
+      );
+      red.send("in", { payload: 1 }, { payload: 2 }, { payload: 3 });
+      await red.messages({ state: "suspended" });
+      assert.deepEqual(payloads(await red.seenAtRest("out.out", 2)), [1, 3]);
+    });
+
+    it("hands a message to a port of another broker", async () => {
+      const other = f.broker({ id: "other" });
+      await red.reset([f.broker(), other, f.receivePort("in", {}, "out"), ...f.sink("out", { broker: "other" })]);
+      red.send("in", { payload: 1 });
+      const [{ id }] = await red.messages({ state: "done" });
+      assert.equal((await red.seenAtRest("out.out"))[0].esb.trace, id);
+    });
+
+    describe("copies for another broker", () => {
+      const far = { broker: "other" };
+      const brokers = () => [f.broker(), f.broker({ id: "other" })];
+      const storedThere = async () => (await red.request("GET", "/esb/other/messages")).body.messages;
+      const arrived = async (count) => {
+        assert.equal((await storedThere()).length, count);
+        return payloads(await red.seenAtRest("out.out", count)).toSorted();
+      };
+      /** This is found only as the run's outcome is written. */
+      const unwritable = "{ esb: { properties: { bad() {} } } }";
+
+      it("are all stored although their port is deployed between two of them", async () => {
+        const both = brokers();
+        const flow = (timeout) => [
+          ...both,
+          f.receivePort("in", {}, ["out", "seen"]),
+          f.probe("seen", "hold"),
+          f.func("hold", `await new Promise((go) => flow.set("go", go)); return { payload: 2 }`, "out"),
+          f.func("go", `flow.get("go")()`),
+          ...f.sink("out", { ...far, timeout }),
+        ];
+        await red.reset(flow(30));
+        red.send("in", { payload: 1 });
+        await red.seen("seen");
+        await red.deploy(flow(40), "nodes");
+        red.send("go", {});
+        await red.messagesAtRest({ state: "done" });
+        assert.deepEqual(await arrived(2), [1, 2]);
+      });
+
+      it("are all stored when they are rejected", async () => {
+        await red.reset([
+          ...brokers(),
+          f.receivePort("in", {}, "two"),
+          f.func("two", "return [[{ payload: 1 }, { payload: 2 }]]", "dead"),
+          f.deadLetter("dead", far),
+        ]);
+        red.send("in", {});
+        await red.messagesAtRest({ state: "done" });
+        assert.equal((await storedThere()).length, 2);
+      });
+
+      it("are stored once each although a repeat of the run makes them in another order", async () => {
+        const both = brokers();
+        const flow = (copies) => [
+          ...both,
+          f.receivePort("in", {}, "two"),
+          f.func("two", `return [[${copies}]]`, "out"),
+          ...f.sink("out", far),
+        ];
+        await red.reset(flow(`{ payload: 1 }, ${unwritable}`));
+        red.send("in", {});
+        await red.messages({ state: "suspended" });
+        await red.deploy(flow("{ payload: 2 }, { payload: 1 }"));
+        await red.api("messages/resume", { where: { port: "in" } });
+        await red.messagesAtRest({ state: "done" });
+        assert.deepEqual(await arrived(2), [1, 2]);
+      });
+
+      it("are added to, and not made again, by a repeat that makes more", async () => {
+        const both = brokers();
+        const flow = (outputs) => [
+          ...both,
+          f.receivePort("in", {}, "two"),
+          f.func("two", `return [${outputs}]`, "out", "here"),
+          ...f.sink("out", far),
+          ...f.sink("here"),
+        ];
+        await red.reset(flow(`{ payload: 1 }, ${unwritable}`));
+        red.send("in", {});
+        await red.messages({ state: "suspended" });
+        await red.deploy(flow("[{ payload: 1 }, { payload: 2 }]"), "nodes");
+        await red.api("messages/resume", { where: { port: "in" } });
+        await red.messagesAtRest({ state: "done" });
+        assert.deepEqual(await arrived(2), [1, 2]);
+      });
+
+      it("are stored for a batch that has grown since it was first run", async () => {
+        const both = brokers();
+        const flow = (batchSize, more) => [
+          ...both,
+          f.sendPort("in", { batchSize, batchWait: 3600, retryRule: "none" }, "two"),
+          f.func("two", `return [{ payload: msg.payload.length }, ${more}]`, "out", "here"),
+          ...f.sink("out", far),
+          ...f.sink("here"),
+        ];
+        await red.reset(flow(2, unwritable));
+        red.send("in", { payload: 1 }, { payload: 2 });
+        await red.messages({ state: "suspended" }, 2);
+        await red.deploy(flow(3, "null"), "nodes");
+        await red.api("messages/resume", { where: { port: "in" } });
+        red.send("in", { payload: 3 });
+        await red.messagesAtRest({ state: "done" }, 3);
+        assert.deepEqual(await arrived(2), [2, 3]);
+      });
+    });
+
+    it("suspends a message that goes round a loop of ports", async () => {
+      await red.reset([
+        f.broker(),
+        f.receivePort("one", { routeFailures: true }, "two"),
+        f.receivePort("two", {}, "one"),
+      ]);
+      red.send("one", { payload: 1 });
+      const [{ failure }] = await red.messages({ state: "suspended" });
+      assert.equal(failure.reason, "poison");
+      await red.messagesAtRest({ state: "done" }, 100);
+    });
+  },
+  ["SQLite", "PostgreSQL", "Node-RED 5"],
+);

@@ -25,7 +25,7 @@ for (const [title, optionsFor] of Object.entries(VERSIONS)) {
       assert.equal((await red.post("/in", { n: 2 })).status, 503);
       disk.set("healthy");
       await until(async () => (await red.post("/in", { n: 3 })).status === 202);
-      assert.deepEqual(payloads(await red.seen("out.out", 2)), [{ n: 1 }, { n: 3 }]);
+      assert.deepEqual(payloads(await red.seenAtRest("out.out", 2)), [{ n: 1 }, { n: 3 }]);
     });
   });
 }

@@ -21,11 +21,7 @@ describeFlows(
         let isUp = false;
         const { url, requests } = await serve(({ text }) => (isUp ? taken.push(Number(text)) && 200 : 503));
         const broker = f.broker();
-        const flow = (order) => [
-          broker,
-          f.sendPort("out", { transport: "http", url, retryRule: "hourly", ...order }),
-          ...f.sink("other"),
-        ];
+        const flow = (order) => [broker, f.sendPort("out", { transport: "http", url, retryRule: "hourly", ...order })];
         await red.reset(flow(before));
         red.send("out", ...numbered(6, keys));
         const retrying = before.ordered ? (before === BY_CUSTOMER ? 2 : 1) : 6;
@@ -33,14 +29,12 @@ describeFlows(
         await red.deploy(flow(after), "nodes");
         isUp = true;
         red.send("out", ...numbered(10, keys).slice(6));
-        await red.messages({}, 10);
-        // A message at another port has gone all the way, so this one has had its chance.
-        red.send("other", {});
-        await red.messages({ port: "other", state: "done" });
+        await red.messagesAtRest({}, 10);
         await until(async () => {
           await red.api("messages/resume", { where: { state: "retrying" } });
           return taken.length === 10;
         }, `all of ${requests.length} requests`);
+        await red.atRest();
         const laneOf = (n) => (after.orderKey ? n % 2 : 0);
         const inLanes = (all) => [0, 1].map((lane) => all.filter((n) => laneOf(n) === lane));
         assert.deepEqual(inLanes(taken), inLanes(upTo(10)));
@@ -58,6 +52,7 @@ describeFlows(
       await red.deploy(flow(false));
       red.send("out", { payload: 4 });
       await until(() => requests.at(-1).text === "4");
+      await red.atRest();
       assert.deepEqual(
         requests.map(({ text }) => Number(text)),
         upTo(5),
@@ -75,7 +70,7 @@ describeFlows(
         ...f.sink("out", { ordered: true }),
       ];
       const documents = (...ns) => ns.map((n) => ({ payload: JSON.stringify({ n, ...keys(n) }) }));
-      const delivered = async (count) => payloads(await red.seen("out.out", count)).map(({ n }) => n);
+      const delivered = async (count) => payloads(await red.seenAtRest("out.out", count)).map(({ n }) => n);
       await red.reset(flow("payload.region"));
       red.send("in", ...documents(0, 1, 2));
       await red.messages({ state: "suspended" });
@@ -84,7 +79,7 @@ describeFlows(
       red.send("in", ...documents(4, 3));
       assert.deepEqual(await delivered(2), [1, 3]);
       red.send("mend", { payload: true });
-      await red.seen("mended");
+      await red.seenAtRest("mended");
       await red.api("messages/resume", { where: { state: "suspended" } });
       assert.deepEqual(await delivered(5), [1, 3, 0, 2, 4]);
     });
@@ -113,7 +108,7 @@ describeFlows(
       red.send("in", { payload: 1, customer: 1 });
       await red.messages({ port: "in", state: "done" }, 2);
       await red.api("messages/resume", { where: { state: "retrying" } });
-      await red.messages({ port: "out", state: "done" }, 2);
+      await red.messagesAtRest({ port: "out", state: "done" }, 2);
       assert.deepEqual(
         requests.map(({ text }) => text),
         ["0", "0", "1"],

@@ -11,7 +11,6 @@ const flow = (broker, { held } = {}) => [
   ...f.httpPort("in", { broker: broker.id }, "out"),
   ...f.sink("out", { broker: broker.id, retryRule: held ? "missing" : "quick" }),
 ];
-const delivered = (red) => payloads(red.probes["out.out"] ?? []);
 const post = async (red, text) => (await red.post("/in", text)).status;
 
 async function leaveWaiting(red, text = "waiting", count = 1) {
@@ -29,8 +28,8 @@ async function assertRefuses(red, why = /former store, .*, has 1 unfinished mess
 
 async function assertDelivers(red, ...expected) {
   assert.equal(await post(red, "new"), 202);
-  await red.seen("out.out", expected.length + 1);
-  assert.deepEqual(delivered(red).sort(), [...expected, "new"].sort());
+  const delivered = payloads(await red.seenAtRest("out.out", expected.length + 1));
+  assert.deepEqual(delivered.sort(), [...expected, "new"].sort());
 }
 
 describeFlows(

@@ -1,6 +1,6 @@
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
-const { setTimeout: sleep } = require("node:timers/promises");
+const Database = require("better-sqlite3");
 const d = require("../dialogs/support.js");
 const { fakeWallClock } = require("../support/faketime.js");
 const f = require("../support/flows.js");
@@ -8,12 +8,12 @@ const { startHttpServer } = require("../support/http-server.js");
 const { NodeRed } = require("../support/node-red.js");
 const { startPostgres } = require("../support/postgres.js");
 const { until } = require("../support/wait.js");
+const { afterPruning } = require("./support.js");
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
 const YEAR = 365 * DAY;
-/** Longer than it takes a broker to see a step of either clock, and then to prune. */
-const AT_REST_MS = 3500;
+const SAVED_CLOCK = "SELECT value FROM records WHERE space = 'clock' AND key = 'timeline'";
 
 for (const platform of ["SQLite", "PostgreSQL"]) {
   describe(`A step of the wall clock (${platform}) @full`, () => {
@@ -41,13 +41,23 @@ for (const platform of ["SQLite", "PostgreSQL"]) {
     const httpPort = (name, settings) =>
       f.sendPort(name, { transport: "http", url: `${destination.url}/${name}`, ...settings });
     const received = (name) => destination.requests.filter(({ url }) => url === `/${name}`).map(({ text }) => text);
-    const arrival = (name, count = 1) => until(() => received(name).length >= count, `${count} at ${name}`, 20_000);
+    const arrival = (name, count = 1) => until(() => received(name).length >= count, `${count} at ${name}`);
     const isRecent = (date) => Math.abs(clock.now() - new Date(date)) < 120_000;
 
     async function deploy(settings, ...nodes) {
       const store = postgres && { store: "postgres", connection: postgres.newStoreUrl() };
       await red.reset((flow = [f.broker({ ...store, ...settings }), ...nodes.flat()]));
       await red.api("ports");
+    }
+
+    /** Waits until the store has noted the clock's offset. It reads the store itself, so that the broker stays idle. */
+    async function offsetIsSaved(milliseconds) {
+      const [{ path, connection }] = flow;
+      const database = postgres ? undefined : new Database(red.path(path), { readonly: true });
+      await until(async () => {
+        const [{ value }] = database?.prepare(SAVED_CLOCK).all() ?? (await postgres.query(SAVED_CLOCK, connection));
+        return Math.abs(JSON.parse(value).timeline.at(-1).offset - milliseconds) < HOUR;
+      }, "the step to be saved").finally(() => database?.close());
     }
 
     it("runs retries on time after a start an hour behind, once the clock is corrected", async () => {
@@ -63,11 +73,12 @@ for (const platform of ["SQLite", "PostgreSQL"]) {
       await red.stop();
       clock.set(-HOUR);
       await red.start();
-      await sleep(AT_REST_MS);
+      await red.atRest({ dueWithin: 0 });
       clock.set(0);
       red.send("new", { payload: "new" });
       await arrival("new", 2);
       await arrival("pending", 2);
+      await red.atRest();
       assert.deepEqual(received("old"), ["old"]);
       const [{ createdAt, dueAt }] = await until(async () => {
         const waiting = await red.messages({ port: "old" });
@@ -93,7 +104,8 @@ for (const platform of ["SQLite", "PostgreSQL"]) {
       clock.set(YEAR);
       red.send("held", { payload: "ahead" });
       await red.messages({ port: "held" });
-      await sleep(AT_REST_MS);
+      await offsetIsSaved(YEAR);
+      await afterPruning(red);
       clock.set(0);
 
       for (const port of ["batch", "refused", "file"]) red.send(port, { payload: port });
@@ -104,12 +116,13 @@ for (const platform of ["SQLite", "PostgreSQL"]) {
       const [{ esb }] = await red.seen("dl.out");
       assert.ok(isRecent(esb.properties["ErrorReport.FailureTime"]));
 
-      await sleep(AT_REST_MS);
+      await offsetIsSaved(0);
+      await afterPruning(red);
       await red.stop();
       await red.start();
       red.send("batch", { payload: "after the restart" });
       await arrival("batch", 2);
-      const messages = await red.messages({ from: Date.now() - 120_000, to: Date.now() + 1000 }, 6);
+      const messages = await red.messagesAtRest({ from: Date.now() - 120_000, to: Date.now() + 1000 }, 6);
       for (const { id } of messages) {
         const { createdAt, changedAt, history } = await red.api(`messages/${id}/history`);
         for (const date of [createdAt, changedAt, ...history.map(({ at }) => at)]) assert.ok(isRecent(date), date);
@@ -138,19 +151,20 @@ for (const platform of ["SQLite", "PostgreSQL"]) {
 
       // The broker is idle, so only its watch on the clock can see the step before the crash.
       clock.set(10 * DAY);
-      await sleep(AT_REST_MS);
+      await offsetIsSaved(10 * DAY);
+      await afterPruning(red);
       await red.kill();
       await red.start();
       red.send("in", { payload: "first" });
-      await red.messages({ port: "in", state: "queued,active" }, 0);
+      await red.messagesAtRest({ port: "in", state: "queued,active" }, 0);
       await red.deploy(flow);
       red.send("in", { payload: "first" }, { payload: "second" });
       await until(() => received("once").includes("second"));
       await d.say(red, dialog, "still open");
-      await sleep(AT_REST_MS);
+      await afterPruning(red);
 
       assert.deepEqual([received("once"), received("retried")], [["first", "second"], ["first"]]);
-      assert.deepEqual([red.probes["A.got"], d.story(await red.seen("B.got"))], [undefined, ["still open"]]);
+      assert.deepEqual([red.probes["A.got"], d.story(await red.seenAtRest("B.got"))], [undefined, ["still open"]]);
       answer = () => 200;
       await red.api("messages/resume", { ids: [failed.id] });
       await arrival("refused", 2);
@@ -164,7 +178,7 @@ for (const platform of ["SQLite", "PostgreSQL"]) {
       await red.deploy(flow);
       red.send("in", { payload: "first" }, { payload: "second" });
       await until(() => received("once").includes("second"));
-      await red.messages({ state: "queued,active" }, 0);
+      await red.messagesAtRest({ state: "queued,active" }, 0);
       assert.deepEqual(received("once"), ["first", "second"]);
     });
 
@@ -173,13 +187,13 @@ for (const platform of ["SQLite", "PostgreSQL"]) {
       const window = { from: hourOf(Date.now() + 5 * HOUR), to: hourOf(Date.now() + 7 * HOUR), timeZone: "UTC" };
       await deploy({ retentionSize: 0.001 }, httpPort("night", { window }), httpPort("bulk"));
       red.send("night", { payload: "waits" });
-      await red.messages({ port: "night", state: "queued" });
+      await red.messagesAtRest({ port: "night", state: "queued" });
       assert.deepEqual(received("night"), []);
       clock.set(10 * DAY + 6 * HOUR);
       await arrival("night");
       red.send("bulk", ...Array.from({ length: 10 }, () => ({ payload: "x".repeat(2000) })));
       await arrival("bulk", 10);
-      await red.messages({ port: "bulk" }, 0);
+      await red.messagesAtRest({ port: "bulk" }, 0);
     });
 
     if (platform !== "SQLite") return;

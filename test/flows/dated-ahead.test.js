@@ -1,13 +1,13 @@
 const assert = require("node:assert/strict");
-const { setTimeout: sleep } = require("node:timers/promises");
 const Database = require("better-sqlite3");
 const { optionsFor } = require("../fixtures/stores/site.js");
 const { startHttpServer } = require("../support/http-server.js");
 const { NodeRed } = require("../support/node-red.js");
-const { startPostgres } = require("../support/postgres.js");
+const { newDatabase } = require("../support/postgres.js");
 const { copyReleasedSqlite, releasedContents, restoreReleasedPostgres } = require("../support/released-stores.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
+const { afterPruning } = require("./support.js");
 
 const YEAR = 365 * 86_400_000;
 
@@ -32,7 +32,7 @@ for (const kind of ["sqlite", "postgres"]) {
       let connection;
       if (kind === "sqlite") new Database(copyReleasedSqlite(userDir)).exec(sql).close();
       else {
-        postgres = await startPostgres(this);
+        postgres = await newDatabase(this);
         connection = await restoreReleasedPostgres(postgres);
         await postgres.query(`${sql}; SELECT setval('last_arrival', max(created_at)::bigint) FROM messages`);
       }
@@ -44,9 +44,8 @@ for (const kind of ["sqlite", "postgres"]) {
 
       await red.post("/orders", { id: "delivered", to: "mail" });
       await red.post("/orders", { id: "part-batch", to: "mail" });
-      await until(() => received("part-batch") && received("postponed"), "the part batch and the retry", 15_000);
-      // Pruning follows a write by a second.
-      await sleep(1500);
+      await until(() => received("part-batch") && received("postponed"), "the part batch and the retry");
+      await afterPruning(red);
       assert.equal(received("delivered"), 0);
       const { messages } = await red.api("messages?limit=1000");
       const dates = new Map(messages.map(({ id, createdAt }) => [id, Date.parse(createdAt)]));

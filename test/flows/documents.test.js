@@ -9,6 +9,8 @@ const { describeFlows, payloads } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
 
 const UBL = "urn:oasis:names:specification:ubl:schema:xsd";
+/** Documents are written 500 at a time, and released or discarded 1,000 at a time. This takes several steps of each. */
+const LONG = 2200;
 const XML = { "content-type": "application/xml" };
 const amount = [{ name: "amount", kind: "xpath", expression: "/line", type: "number" }];
 const bodyOf = async (red, { id }) => (await red.request("GET", `/esb/broker/messages/${id}/body`)).bytes;
@@ -38,14 +40,14 @@ describeFlows("Documents", (red) => {
 
     it("a standard interchange publishes none and suspends the whole", async function () {
       const envelope = await post(this, {});
-      const [whole] = await red.messages({});
+      const [whole] = await red.messagesAtRest({});
       assert.deepEqual([whole.state, String(await bodyOf(red, whole))], ["suspended", envelope]);
     });
 
     it("a recoverable interchange publishes four and suspends one", async function () {
       await post(this, { recoverable: true });
       assert.equal((await red.api("messages?port=out")).messages.length, 4);
-      const [bad] = await red.messages({ state: "suspended" });
+      const [bad] = await red.messagesAtRest({ state: "suspended" });
       assert.equal(bad.type, `${UBL}:Invoice-2#Invoice`);
       assert.match(bad.failure.description, /line \d+/);
     });
@@ -68,9 +70,18 @@ describeFlows("Documents", (red) => {
       const [bad] = await red.messages({ state: "suspended" });
       assert.match(bad.failure.description, place);
       assert.equal((await red.api("messages/resume", { ids: [bad.id] })).count, 1);
-      const [again] = await red.messages({ state: "suspended" });
+      const [again] = await red.messagesAtRest({ state: "suspended" });
       assert.equal(again.failure.description, bad.failure.description);
     });
+  }
+
+  async function allDoneOnce(total) {
+    await until(async () => (await red.counts("in")).done >= total, `${total} messages to be done`);
+    await red.atRest();
+    assert.deepEqual(
+      Object.entries(await red.counts("in")).filter(([, n]) => n > 0),
+      [["done", total]],
+    );
   }
 
   it("publishes none of a long interchange whose last document is bad, and all once that is put right", async () => {
@@ -81,12 +92,12 @@ describeFlows("Documents", (red) => {
       f.acknowledge(),
     ];
     await red.reset(flow(amount));
-    red.send("in", { payload: `<all>${"<line>1</line>".repeat(5000)}<line>many</line></all>` });
+    red.send("in", { payload: `<all>${"<line>1</line>".repeat(LONG)}<line>many</line></all>` });
     await red.messages({ state: "suspended", reason: "invalid" });
-    await red.messages({});
+    await red.messagesAtRest({});
     await red.deploy(flow([]));
     await red.api("messages/resume", { where: {} });
-    await until(async () => (await red.counts("in")).done === 5002);
+    await allDoneOnce(LONG + 2);
   });
 
   it("publishes each document of an interchange once, although the process dies as it is split", async () => {
@@ -101,11 +112,7 @@ describeFlows("Documents", (red) => {
     await red.status("in", /waiting/);
     await red.kill();
     await red.start();
-    await until(
-      async () => Object.entries(await red.counts("in")).every(([state, n]) => n === (state === "done" ? 20_001 : 0)),
-      "all rows",
-      55_000,
-    );
+    await allDoneOnce(20_001);
   });
 
   it("skips the pipeline when a split document that failed after it is resumed", async () => {
@@ -120,7 +127,7 @@ describeFlows("Documents", (red) => {
     await red.messages({ state: "suspended" });
     await red.deploy(flow([], "out"));
     await red.api("messages/resume", { where: {} });
-    assert.equal((await red.seen("out.out"))[0].esb.properties.amount, 5);
+    assert.equal((await red.seenAtRest("out.out"))[0].esb.properties.amount, 5);
   });
 
   describe("however they were saved", () => {
@@ -144,7 +151,7 @@ describeFlows("Documents", (red) => {
     const onward = [f.transform("map", { kind: "xml-to-object" }, "out"), ...f.sink("out")];
 
     async function assertAllAlike() {
-      const seen = await red.seen("out.out", Object.keys(forms).length);
+      const seen = await red.seenAtRest("out.out", Object.keys(forms).length);
       for (const { payload, esb } of seen)
         assert.deepEqual([payload, esb.type, esb.properties.name], [seen[0].payload, "urn:x#order", "Zoë"]);
       assert.equal(seen[0].payload.order.name, "Zoë");
@@ -181,7 +188,7 @@ describeFlows("Documents", (red) => {
         if (name === "utf16" || name === "latin1") assert.match(body.description, /do not parse.*without parameters/i);
         else assert.equal(status, 202, name);
       }
-      for (const { payload } of await red.seen("out.out", 4)) assert.equal(payload.order.name, "Zoë");
+      for (const { payload } of await red.seenAtRest("out.out", 4)) assert.equal(payload.order.name, "Zoë");
     });
   });
 
@@ -195,7 +202,7 @@ describeFlows("Documents", (red) => {
     fs.writeFileSync(path.join(folder, "a.json"), '{"a":');
     await red.api("ports");
     fs.appendFileSync(path.join(folder, "a.json"), "1}");
-    assert.deepEqual(payloads(await red.seen("out.out")), [{ a: 1 }]);
+    assert.deepEqual(payloads(await red.seenAtRest("out.out")), [{ a: 1 }]);
   });
 
   it("stores each file of a folder once, although the process dies as it takes them", async () => {
@@ -211,7 +218,7 @@ describeFlows("Documents", (red) => {
     await red.kill();
     await red.start();
     await until(() => fs.readdirSync(folder).length === 0);
-    await red.messages({ state: "done" }, 300);
+    await red.messagesAtRest({ state: "done" }, 300);
   });
 
   describe("that are encrypted", () => {
@@ -230,7 +237,10 @@ describeFlows("Documents", (red) => {
       await red.reset([f.broker(), port(), ...f.sink("out"), ...handler]);
       const bad = await encrypt("{", ours);
       red.send("in", { payload: await encrypt('{"a":1}', ours) }, { payload: bad });
-      assert.deepEqual([payloads(await red.seen("out.out")), payloads(await red.seen("errors"))], [[{ a: 1 }], [bad]]);
+      assert.deepEqual(
+        [payloads(await red.seenAtRest("out.out")), payloads(await red.seenAtRest("errors"))],
+        [[{ a: 1 }], [bad]],
+      );
     });
 
     it("go, if that fails, only to a send port that holds the key", async () => {
@@ -248,13 +258,13 @@ describeFlows("Documents", (red) => {
       red.send("in", { payload });
       assert.equal((await red.seen("keyed.out"))[0].esb.failure.reason, "decrypt");
       assert.deepEqual(
-        (await red.messages({}, 3)).map(({ port }) => port),
+        (await red.messagesAtRest({}, 3)).map(({ port }) => port),
         ["in", "dl", "keyed"],
       );
 
       await red.reset(flow("plain"));
       red.send("in", { payload });
-      await red.messages({ port: "dl", state: "suspended" });
+      await red.messagesAtRest({ port: "dl", state: "suspended" });
     });
   });
 });

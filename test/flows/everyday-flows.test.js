@@ -88,10 +88,10 @@ describeFlows(
         const { url } = await serve(() => ({ status: 404, body: "unknown" }));
         for (const place of PLACES) {
           const [nodes, expected, more] = make(url);
-          const port = f.receivePort("in", { timeout: 5 }, "start");
+          const port = f.receivePort("in", {}, "start");
           await red.reset(placed(place, nodes, "out", [f.broker(), port, ...f.sink("out")]));
           red.send("in", { payload: "a", ...more });
-          await red.messages({ state: "done" }, 2).catch((error) => assert.fail(`${place}: ${error.message}`));
+          await red.messagesAtRest({ state: "done" }, 2).catch((error) => assert.fail(`${place}: ${error.message}`));
           assert.deepEqual(payloads(red.probes["out.out"]), expected, place);
         }
       });
@@ -105,7 +105,7 @@ describeFlows(
         f.acknowledge(),
       ]);
       red.send("out", { payload: "a" });
-      const [{ id }] = await red.messages({ state: "suspended" });
+      const [{ id }] = await red.messagesAtRest({ state: "suspended" });
       assert.equal((await red.api(`messages/${id}`)).failure.detail, "No customer");
     });
   },

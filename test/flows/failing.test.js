@@ -62,7 +62,7 @@ describeFlows("Failing", (red, serve) => {
       ),
     );
     red.send("in", { payload: "order", country: "DE" });
-    const [error] = await red.seen("dl.out");
+    const [error] = await red.seenAtRest("dl.out");
     const { SendPortName, OutboundTransportLocation, RouteName, FailureAdapter, ReceivePortName } = report(error);
     assert.deepEqual([SendPortName, RouteName, FailureAdapter, ReceivePortName], ["out", "german", "http", undefined]);
     assert.ok(OutboundTransportLocation.startsWith(url));
@@ -72,7 +72,7 @@ describeFlows("Failing", (red, serve) => {
   it("keeps a routing failure report for as long as its message is stuck", async () => {
     await red.reset(routed({ routeFailures: false }, ...f.sink("out")));
     red.send("in", { payload: "order", country: "FR" });
-    const [{ id, failure }] = await red.messages({ state: "suspended" });
+    const [{ id, failure }] = await red.messagesAtRest({ state: "suspended" });
     const found = await red.api(`messages/${failure.reportId}`);
     assert.deepEqual(
       [found.state, found.resumable, found.failure.code, found.properties.country],
@@ -96,28 +96,28 @@ describeFlows("Failing", (red, serve) => {
     );
     red.send("in", { payload: 1 });
     assert.deepEqual((await red.messages({ state: "done" }, 2)).map(({ port }) => port).toSorted(), ["one", "two"]);
-    await red.messages({}, 3);
+    await red.messagesAtRest({}, 3);
   });
 
   it("suspends the original with keepOriginal", async () => {
     await red.reset(routed({}, ...f.sink("out"), ...handler("dl", { keepOriginal: true })));
     red.send("in", { payload: 1 });
     await red.seen("dl.out");
-    await red.messages({ port: "in", state: "suspended" });
+    await red.messagesAtRest({ port: "in", state: "suspended" });
   });
 
   it("suspends the message when no dead-letter node takes it", async () => {
     await red.reset(routed({}, ...f.sink("out"), ...handler("dl", { ports: ["out"] }), f.deadLetter("unwired", {})));
     red.send("in", { payload: 1 });
     await red.messages({ port: "in", state: "suspended" });
-    await red.messages({});
+    await red.messagesAtRest({});
   });
 
   it("suspends the error message once when the dead-letter flow always throws", async () => {
     await red.reset(routed({}, ...f.sink("out"), ...broken("dl")));
     red.send("in", { payload: 1 });
     await red.messages({ port: "dl", state: "suspended" });
-    await red.messages({}, 2);
+    await red.messagesAtRest({}, 2);
   });
 
   it("ends the loop when error messages are sent back to the port that failed", async () => {
@@ -126,7 +126,7 @@ describeFlows("Failing", (red, serve) => {
     );
     red.send("in", { payload: 1 });
     await red.messages({ state: "suspended" });
-    await red.messages({ port: "in" }, 3);
+    await red.messagesAtRest({ port: "in" }, 3);
   });
 
   it("climbs from the backup to the dead-letter node, the error level and a suspension", async () => {
@@ -140,7 +140,7 @@ describeFlows("Failing", (red, serve) => {
     ]);
     red.send("out", { payload: "a" });
     await red.messages({ state: "suspended" });
-    const all = await red.messages({}, 4);
+    const all = await red.messagesAtRest({}, 4);
     assert.deepEqual(
       all.map(({ port, state }) => `${port} ${state}`),
       ["out failed", "spare failed", "dl failed", "errors suspended"],
@@ -159,7 +159,7 @@ describeFlows("Failing", (red, serve) => {
       ...f.sink("spare"),
     ]);
     red.send("out", { payload: "a" });
-    assert.deepEqual([payloads(await red.seen("spare.out")), primary.requests.length], [["a"], 3]);
+    assert.deepEqual([payloads(await red.seenAtRest("spare.out")), primary.requests.length], [["a"], 3]);
   });
 
   it("gives the error level an error message that a send port cannot deliver", async () => {
@@ -174,7 +174,7 @@ describeFlows("Failing", (red, serve) => {
       ),
     );
     red.send("in", { payload: 1 });
-    assert.equal(report((await red.seen("errors.out"))[0]).SendPortName, "report");
+    assert.equal(report((await red.seenAtRest("errors.out"))[0]).SendPortName, "report");
   });
 
   it("holds an error message to the original's party", async () => {
@@ -190,7 +190,7 @@ describeFlows("Failing", (red, serve) => {
     );
     red.send("in", { payload: 1 });
     assert.equal((await red.seen("south.out"))[0].esb.party, "south");
-    await red.messages({ port: "north" }, 0);
+    await red.messagesAtRest({ port: "north" }, 0);
   });
 
   it("rejects a message in the form that it has, and commits the rest of the run", async () => {
@@ -204,12 +204,12 @@ describeFlows("Failing", (red, serve) => {
     red.send("in", { payload: "plain" });
     const [{ id, port }] = await red.messages({ state: "suspended", reason: "rejected" });
     assert.deepEqual([port, (await red.request("GET", `/esb/broker/messages/${id}/body`)).body], ["in", "marked"]);
-    assert.deepEqual(payloads(await red.seen("out.out")), ["plain"]);
+    assert.deepEqual(payloads(await red.seenAtRest("out.out")), ["plain"]);
 
     await red.deploy([...flow, ...handler("dl")]);
     red.send("in", { payload: "plain" });
     assert.deepEqual(
-      (await red.seen("dl.out")).map(({ payload, esb }) => [payload, esb.failure.reason]),
+      (await red.seenAtRest("dl.out")).map(({ payload, esb }) => [payload, esb.failure.reason]),
       [["marked", "rejected"]],
     );
   });
@@ -226,7 +226,7 @@ describeFlows("Failing", (red, serve) => {
     const [{ id }] = await red.messages({ port: "dl", state: "suspended", reason: "rejected" });
     assert.match((await red.api(`messages/${id}`)).failure.detail, /no luck/);
     await red.api("messages/resume", { ids: [id], to: "out" });
-    assert.deepEqual(payloads(await red.seen("out.out")), ["a"]);
+    assert.deepEqual(payloads(await red.seenAtRest("out.out")), ["a"]);
   });
 
   it("repeats only the delivery that is resumed", async () => {
@@ -242,7 +242,7 @@ describeFlows("Failing", (red, serve) => {
     await red.messages({ state: "suspended" });
     status = 200;
     await red.api("messages/resume", { where: { port: "http" } });
-    await red.messages({ state: "done" }, 3);
+    await red.messagesAtRest({ state: "done" }, 3);
     assert.equal(red.probes["out.out"].length, 1);
   });
 
@@ -254,7 +254,7 @@ describeFlows("Failing", (red, serve) => {
       ...f.sink("out"),
     ]);
     red.send("in", { payload: "<a>" });
-    const [{ failure }] = await red.messages({ state: "suspended" });
+    const [{ failure }] = await red.messagesAtRest({ state: "suspended" });
     assert.deepEqual([failure.reason, failure.attempts], ["transform", 1]);
   });
 
@@ -272,7 +272,7 @@ describeFlows("Failing", (red, serve) => {
     );
     red.send("in", { payload: 1 });
     await red.logged(/esb-send-port:mail.*suspended as transport/);
-    await red.messages({ port: "mail" });
+    await red.messagesAtRest({ port: "mail" });
     assert.deepEqual(
       red.probes.notices.map(({ topic, payload }) => [topic, payload.port, payload.reason, payload.count]),
       [["suspended", "in", "no-route", 1]],
@@ -288,7 +288,7 @@ describeFlows("Failing", (red, serve) => {
       f.acknowledge(),
     ]);
     red.send("in", { payload: nul, country: nul });
-    const [{ id }] = await red.messages({ state: "suspended", q: nul });
+    const [{ id }] = await red.messagesAtRest({ state: "suspended", q: nul });
     const { properties, failure } = await red.api(`messages/${id}`);
     assert.deepEqual(
       [properties.country, failure.detail, (await red.request("GET", `/esb/broker/messages/${id}/body`)).body],
@@ -301,6 +301,6 @@ describeFlows("Failing", (red, serve) => {
     await red.reset([f.broker({ retention: 0 }), ...ports]);
     red.send("in", { country: "FR" }, { country: "DE" });
     await red.seen("out.out");
-    assert.equal((await red.messages({}))[0].state, "suspended");
+    assert.equal((await red.messagesAtRest({}))[0].state, "suspended");
   });
 });

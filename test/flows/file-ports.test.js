@@ -28,7 +28,7 @@ describeFlows("Ports on folders", (red) => {
     drop("order.csv", "yes");
     const port = reader({ pattern: "*.csv", partySource: "fixed", partyValue: "north" }, "out", "receipt");
     await red.reset([f.broker(), port, f.probe("receipt"), ...f.sink("out")]);
-    const [[{ esb, payload }], [receipt]] = [await red.seen("out.out"), await red.seen("receipt")];
+    const [[{ esb, payload }], [receipt]] = [await red.seenAtRest("out.out"), await red.seen("receipt")];
     assert.deepEqual([receipt.statusCode, receipt.payload], [202, { id: esb.trace, status: "stored" }]);
     assert.deepEqual([payload, esb.party], [Buffer.from("yes"), "north"]);
     assert.deepEqual(esb.properties, {
@@ -51,13 +51,14 @@ describeFlows("Ports on folders", (red) => {
     ]);
     const [{ statusCode, payload }] = await red.seen("receipt");
     assert.deepEqual([statusCode, payload.status], [202, "stored"]);
-    await red.messages({ state: "suspended", reason: "malformed" });
+    await red.messagesAtRest({ state: "suspended", reason: "malformed" });
   });
 
   it("leave a file whose party is unknown where it is", async () => {
     drop("order.txt", "a");
     await red.reset([f.broker(), reader({ partySource: "property", partyValue: "sender" }, "out"), ...f.sink("out")]);
     await red.logged(/order\.txt.*known parties only/);
+    await red.atRest();
     assert.deepEqual([left(), (await red.api("messages")).messages], [["order.txt"], []]);
   });
 
@@ -76,7 +77,7 @@ describeFlows("Ports on folders", (red) => {
     const table = { format: "csv", split: "rows", delimiter: ";", encoding: "windows-1252", skipLines: "1" };
     const promote = [{ name: "id", kind: "jsonata", expression: "id" }];
     await red.reset([f.broker(), reader({ ...table, promote }, "out"), writer({ fileName: "{{id}}.json" })]);
-    await red.messages({ port: "out", state: "done" }, 2);
+    await red.messagesAtRest({ port: "out", state: "done" }, 2);
     assert.deepEqual(written(), { "007.json": '{"id":"007","name":"Zoë"}', "008.json": '{"id":"008","name":"Süd"}' });
   });
 
@@ -87,7 +88,7 @@ describeFlows("Ports on folders", (red) => {
       reader({ partySource: "fixed", partyValue: "north" }, "out"),
       writer({ fileName: "%SourceParty% %datetime% %date% %time% %MessageID% %SourceFileName%" }),
     ]);
-    const [{ id, createdAt }] = await red.messages({ port: "out", state: "done" });
+    const [{ id, createdAt }] = await red.messagesAtRest({ port: "out", state: "done" });
     const [date, time] = createdAt.slice(0, 19).replaceAll(":", "").split("T");
     assert.deepEqual(written(), { [`north ${date}T${time} ${date} ${time} ${id} order.txt`]: "a" });
   });
@@ -100,7 +101,7 @@ describeFlows("Ports on folders", (red) => {
     it(`leave ${JSON.stringify(content)} in a file with copyMode ${copyMode ?? "left out"}`, async () => {
       await red.reset([f.broker(), writer({ fileName: "same.txt", copyMode, ordered: true, retryRule: "none" })]);
       red.send("out", { payload: "first" }, { payload: "second" });
-      const ended = await red.messages({ state: "done,suspended" }, 2);
+      const ended = await red.messagesAtRest({ state: "done,suspended" }, 2);
       assert.deepEqual([written(), ended.map(({ state }) => state)], [{ "same.txt": content }, states]);
     });
   }
@@ -114,7 +115,7 @@ describeFlows("Ports on folders", (red) => {
       f.deadLetter("dl", {}, "errors"),
       ...f.sink("errors"),
     ]);
-    const [{ esb }] = await red.seen("errors.out");
+    const [{ esb }] = await red.seenAtRest("errors.out");
     assert.equal(esb.properties["ErrorReport.FailureAdapter"], "file");
     assert.ok(esb.properties["ErrorReport.OutboundTransportLocation"].startsWith(red.path(outbox)));
     assert.equal(path.dirname(esb.context["ErrorReport.InboundTransportLocation"]), red.path(inbox));

@@ -18,7 +18,7 @@ describeFlows("Flow control", (red, serve) => {
 
     it(`sends ${kind} port's batches as arrays`, async () => {
       await backlog(f.sink("out", { batchSize: 4, concurrency: 1, ordered }), 10);
-      await red.messages({ state: "done" }, 10);
+      await red.messagesAtRest({ state: "done" }, 10);
       assert.deepEqual(payloads(red.probes["out.out"]), [
         [0, 1, 2, 3],
         [4, 5, 6, 7],
@@ -39,7 +39,7 @@ describeFlows("Flow control", (red, serve) => {
       await red.messages({}, 4);
       await red.api("messages/resume", { where: { state: "retrying" } });
       await red.api("ports/out/start", {});
-      await red.messages({ state: "done" }, 4);
+      await red.messagesAtRest({ state: "done" }, 4);
       const keysOf = (text) =>
         server.requests.filter((request) => request.text === text).map(({ headers }) => headers["idempotency-key"]);
       const [key] = keysOf("[0,1,2]");
@@ -52,13 +52,13 @@ describeFlows("Flow control", (red, serve) => {
         red.send("out", { payload: n });
         await red.messages({}, n + 1);
       }
-      assert.deepEqual(payloads(await red.seen("out.out")), [[0, 1, 2]]);
+      assert.deepEqual(payloads(await red.seenAtRest("out.out")), [[0, 1, 2]]);
     });
   }
 
   it("holds messages above its rate", async () => {
     await backlog(f.sink("out", { rate: 0.001 }), 3);
-    await red.messages({ state: "done" });
+    await red.messagesAtRest({ state: "done" });
     await red.status("out", /^2 waiting$/);
   });
 
@@ -68,7 +68,7 @@ describeFlows("Flow control", (red, serve) => {
     await red.reset([f.broker(), ...f.sink("closed", window(2, -2)), ...f.sink("open", window(-2, 2))]);
     red.send("closed", { payload: 1 });
     red.send("open", { payload: 1 });
-    await red.seen("open.out");
+    await red.seenAtRest("open.out");
     await red.status("closed", /^outside its window · 1 waiting$/);
   });
 

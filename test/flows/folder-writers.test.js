@@ -15,9 +15,11 @@ const received = (red) => (red.probes["out.out"] ?? []).map(({ payload }) => Str
 
 /** Files are taken oldest first, so once this later one has arrived, the port has passed over the earlier ones. */
 async function passLaterFile(red, folder, text = "later") {
+  // A file system dates files by a coarse clock, which has to move on first.
   await sleep(20);
   fs.writeFileSync(path.join(folder, text), text);
   await until(() => received(red).includes(text));
+  await red.atRest();
 }
 
 describeFlows(
@@ -106,6 +108,6 @@ describe("A folder source whose writer cannot be seen", () => {
     await passLaterFile(contained, folder, "last");
     assert.deepEqual(received(contained), ["2,25", "later", "2,2500", "last"]);
     assert.equal(esb.properties.SourceFileName, "a.csv");
-    await contained.messages({ state: "suspended" }, 0);
+    await contained.messagesAtRest({ state: "suspended" }, 0);
   });
 });

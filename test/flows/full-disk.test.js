@@ -24,14 +24,14 @@ describe("A disk that is completely full at once", () => {
     red = await NodeRed.start({ flows, env: disk.env });
     red.send("out", { payload: 1 }, { payload: 2 });
     await red.messages({ state: "done" });
-    await red.seen("seen", 2);
+    await red.seenAtRest("seen", 2, { active: 1 });
     disk.set("full");
     red.send("go", {});
     const [{ topic, payload }] = await red.seen("notices");
     assert.deepEqual([topic, payload.port, payload.count, payload.ids], ["disk", undefined, 1, []]);
     assert.match(payload.description, /disk is nearly full/);
     disk.set("healthy");
-    await red.messages({ state: "done" }, 2);
+    await red.messagesAtRest({ state: "done" }, 2);
     assert.equal(red.probes.seen.length, 2);
   });
 });

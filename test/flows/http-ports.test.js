@@ -10,7 +10,7 @@ describeFlows("HTTP send ports", (red, serve) => {
   async function deliver(...nodes) {
     await red.reset([f.broker(), ...nodes]);
     red.send("out", { payload: "a" });
-    return (await red.messages({ state: "done,suspended" }))[0];
+    return (await red.messagesAtRest({ state: "done,suspended" }))[0];
   }
 
   it("use their method, and put promoted values into the URL and headers", async () => {
@@ -27,7 +27,7 @@ describeFlows("HTTP send ports", (red, serve) => {
       }),
     ]);
     red.send("in", { payload: { id: "a/b" }, method: "DELETE", headers: { "x-version": "9" } });
-    await red.messages({ port: "out", state: "done" });
+    await red.messagesAtRest({ port: "out", state: "done" });
     const [{ method, url, headers, text }] = server.requests;
     assert.deepEqual(
       [method, url, headers["x-order"], headers["x-version"], headers["content-type"], text],
@@ -94,7 +94,7 @@ describeFlows("HTTP send ports", (red, serve) => {
       for (const config of [[], [tls({ ca: red.path("missing.pem") })]]) {
         await red.reset([f.broker(), ...config, port(url, { tls: "tls" })]);
         red.send("out", { payload: "a" });
-        await red.messages({ state: "queued" });
+        await red.messagesAtRest({ state: "queued" });
         assert.equal((await red.status("out", /^tls: /)).fill, "red");
       }
     });

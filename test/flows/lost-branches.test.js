@@ -42,7 +42,7 @@ describeFlows(
     ];
     const failure = async () => {
       const [suspended] = await red.messages({ port: "in", state: "suspended" });
-      await red.messages({}, 1);
+      await red.messagesAtRest({}, 1);
       return suspended.failure;
     };
 
@@ -53,7 +53,7 @@ describeFlows(
         red.send("in", {});
         await red.messages({ port: "in", state: "done" });
         await red.deploy(flow);
-        await red.messages({ port: "out", state: "done" }, pages.length);
+        await red.messagesAtRest({ port: "out", state: "done" }, pages.length);
         assert.deepEqual([...new Set(payloads(red.probes["out.out"]))], pages);
       });
     }
@@ -72,14 +72,14 @@ describeFlows(
       red.send("in", {});
       await red.seen("begun");
       await red.deploy(flow);
-      await red.messages({ port: "out", state: "done" }, 2);
+      await red.messagesAtRest({ port: "out", state: "done" }, 2);
       assert.deepEqual(payloads(red.probes["out.out"]), [1, 2]);
     });
 
     it("does not wait for the timer of another message", async () => {
       await red.reset(beside([func("b", after("msg.payload", "node.send(msg); node.done();"), "out")]));
       red.send("in", { payload: 20 }, { payload: 50_000 });
-      assert.deepEqual(payloads(await red.seen("out.out")), [20]);
+      assert.deepEqual(payloads(await red.seenAtRest("out.out", 1, { active: 1 })), [20]);
     });
 
     it("fails alone for an error that names no message, if that is raised as it goes in", async () => {
@@ -87,7 +87,7 @@ describeFlows(
         beside([func("b", `if (msg.payload === 2) return node.error("no"); ${SLEEP} return msg`, "out")]),
       );
       red.send("in", { payload: 1 }, { payload: 2 }, { payload: 3 });
-      await red.messages({ state: "done" }, 6);
+      await red.messagesAtRest({ state: "done" }, 6);
       assert.deepEqual(payloads(red.probes["out.out"]), [1, 3]);
     });
 
@@ -118,7 +118,7 @@ describeFlows(
       red.send("in", { payload: 1 }, { payload: 2 }, { payload: "x" }, { payload: 3 });
       const [{ failure }] = await red.messages({ state: "suspended" });
       assert.match(failure.description, /switch "b" could not evaluate/);
-      await red.messages({ state: "done" }, 8);
+      await red.messagesAtRest({ state: "done" }, 8);
       assert.deepEqual(sorted(payloads(red.probes["good.out"])), [1, 2, 3]);
       assert.deepEqual(payloads(red.probes["out.out"]), [1, 3]);
     });
@@ -137,7 +137,7 @@ describeFlows(
         ...f.sink("out"),
       ]);
       red.send("in", ...numbered(200));
-      await red.messages({ state: "done" }, 400);
+      await red.messagesAtRest({ state: "done" }, 400);
       assert.deepEqual(sorted(payloads(red.probes["out.out"])), upTo(200));
     });
 
@@ -148,7 +148,7 @@ describeFlows(
       await red.reset(beside([filter("flaky"), flaky], { retryRule: "twice", ordered: true }));
       red.send("in", { payload: 1 }, { payload: 1 }, { payload: 2 });
       await red.messages({ port: "in", state: "done" }, 3);
-      await red.messages({ port: "out", state: "done" }, 2);
+      await red.messagesAtRest({ port: "out", state: "done" }, 2);
       assert.deepEqual(payloads(red.probes["out.out"]), [1, 2]);
     });
 
@@ -163,7 +163,7 @@ describeFlows(
       fs.writeFileSync(file, "a\nb");
       await red.reset(beside([node("file in", "b", { filename: file, filenameType: "str", format: "lines" }, "out")]));
       red.send("in", {});
-      await red.messages({ state: "done" }, 4);
+      await red.messagesAtRest({ state: "done" }, 4);
       assert.deepEqual(payloads(red.probes["out.out"]), ["a", "b"]);
     });
 
@@ -183,11 +183,11 @@ describeFlows(
     ];
     for (const [type, settings, good, result, bad] of CORE) {
       it(`passes ${type}, and fails there for a message that it cannot work with`, async () => {
-        await red.reset(beside([node(type, "b", { name: "b", ...settings }, "out")], { timeout: 2 }));
+        await red.reset(beside([node(type, "b", { name: "b", ...settings }, "out")]));
         red.send("in", { payload: good }, { payload: bad });
         const [{ failure }] = await red.messages({ state: "suspended" });
         assert.match(failure.description, new RegExp(`${type} "b"`));
-        await red.messages({ state: "done" }, 3);
+        await red.messagesAtRest({ state: "done" }, 3);
         assert.deepEqual([payloads(red.probes["out.out"]), payloads(red.probes["good.out"])], [[result], [good]]);
       });
     }

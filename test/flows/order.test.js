@@ -20,7 +20,7 @@ describeFlows("Order", (red, serve) => {
       ...f.sink("out", { ordered: true }),
     ]);
     red.send("in", ...numbered(30));
-    assert.deepEqual(payloads(await red.seen("out.out", 30)), upTo(30));
+    assert.deepEqual(payloads(await red.seenAtRest("out.out", 30)), upTo(30));
   });
 
   it("keeps split documents in document order", async () => {
@@ -42,7 +42,7 @@ describeFlows("Order", (red, serve) => {
     });
     red.send("in", envelope(0), envelope(10), envelope(20));
     assert.deepEqual(
-      (await red.seen("out.out", 30)).map(({ esb }) => esb.properties.n),
+      (await red.seenAtRest("out.out", 30)).map(({ esb }) => esb.properties.n),
       upTo(30),
     );
   });
@@ -58,7 +58,7 @@ describeFlows("Order", (red, serve) => {
       f.sendPort("out", { transport: "http", url, ordered: true, orderKey: "topic", retryRule: "quick" }),
     ]);
     red.send("out", ...numbered(24, (n) => ({ topic: n % 3 })));
-    await red.messages({ state: "done" }, 24);
+    await red.messagesAtRest({ state: "done" }, 24);
     for (const key of [0, 1, 2])
       assert.deepEqual(
         accepted.filter((n) => n % 3 === key),
@@ -82,7 +82,7 @@ describeFlows("Order", (red, serve) => {
     ]);
     red.send("in", ...upTo(10).map((n) => ({ payload: JSON.stringify({ n, key: n % 2 }) })));
     await red.messages({ state: "done" }, 5);
-    await red.messages({ state: "queued" }, 4);
+    await red.messagesAtRest({ state: "queued" }, 4);
     assert.deepEqual(
       payloads(red.probes.seen)
         .map(({ n }) => n)
@@ -103,9 +103,9 @@ describeFlows("Order", (red, serve) => {
     red.send("out", ...numbered(6, (n) => ({ topic: n % 2 })));
     await red.messages({ state: "done" }, 3);
     const [{ id }] = await red.messages({ state: "suspended" });
-    await red.messages({ state: "queued" }, 2);
+    await red.messagesAtRest({ state: "queued" }, 2);
     await red.api("messages/terminate", { ids: [id] });
-    await red.messages({ state: "done" }, 5);
+    await red.messagesAtRest({ state: "done" }, 5);
   });
 
   it("delivers a resumed message before those that it held back", async () => {
@@ -119,7 +119,7 @@ describeFlows("Order", (red, serve) => {
     red.send("out", ...numbered(3));
     await red.messages({ state: "suspended" });
     await red.api("messages/resume", { where: {} });
-    assert.deepEqual(payloads(await red.seen("seen", 4)), [0, 0, 1, 2]);
+    assert.deepEqual(payloads(await red.seenAtRest("seen", 4)), [0, 0, 1, 2]);
   });
 
   it("goes on after a failure with continue, and does not resume it", async () => {
@@ -131,7 +131,7 @@ describeFlows("Order", (red, serve) => {
     ]);
     red.send("out", ...numbered(3));
     await red.messages({ state: "done" }, 2);
-    const [{ id, resumable }] = await red.messages({ state: "suspended" });
+    const [{ id, resumable }] = await red.messagesAtRest({ state: "suspended" });
     assert.deepEqual([resumable, await red.api("messages/resume", { ids: [id] })], [false, { count: 0, skipped: 1 }]);
   });
 
@@ -147,6 +147,6 @@ describeFlows("Order", (red, serve) => {
       f.probe("seen", "ack"),
       f.acknowledge(),
     ]);
-    assert.deepEqual(payloads(await red.seen("seen", 20)), upTo(20));
+    assert.deepEqual(payloads(await red.seenAtRest("seen", 20)), upTo(20));
   });
 });

@@ -1,49 +1,28 @@
 const assert = require("node:assert/strict");
-const dgram = require("node:dgram");
-const { once } = require("node:events");
 const fs = require("node:fs");
-const net = require("node:net");
 const path = require("node:path");
-const { WebSocket } = require("undici");
 const { newLog, startTcpServer } = require("../support/destinations.js");
 const f = require("../support/flows.js");
 const { freePort } = require("../support/scratch.js");
 const { describeFlows, numbered, payloads, upTo } = require("../support/suite.js");
-const { until } = require("../support/wait.js");
+const {
+  HOST,
+  asLines,
+  texts,
+  completed,
+  wired,
+  tcpOut,
+  webSocketOut,
+  failures,
+  closingAfterEach,
+} = require("./proof.js");
 
 const { node } = f;
-const HOST = "127.0.0.1";
-const asLines = (count) => upTo(count).map((n) => ({ payload: `${n}\n` }));
-const texts = (count) => upTo(count).map(String);
-const ONE_STORE = ["SQLite", "Node-RED 5"];
 
 describeFlows(
   "Proof of delivery",
   (red) => {
-    const closers = [];
-    afterEach(() => closers.splice(0).forEach((each) => each.close()));
-    const closing = (server) => closers[closers.push(server) - 1];
-
-    /** The port "out" leads to the node "to", whose Complete node acknowledges. */
-    const completed = (to, outcome, port, broker = f.broker()) => [
-      broker,
-      f.sendPort("out", { retryRule: "none", ...port }, "to"),
-      ...[to].flat(),
-      node("complete", "complete", { scope: ["to"] }, "ack"),
-      f.acknowledge("ack", outcome),
-    ];
-    const wired = (to, port) => [
-      f.broker(),
-      f.sendPort("out", { retryRule: "none", ...port }, "to"),
-      to,
-      f.acknowledge(),
-    ];
-    const failures = async (count) => (await red.messages({ state: "suspended" }, count)).map(({ failure }) => failure);
-    const tcpOut = (port, more) => node("tcp out", "to", { name: "to", host: HOST, port, beserver: "client", ...more });
-    const webSocketOut = (type, url) => [
-      node("websocket out", "to", { name: "to", [type === "websocket-client" ? "client" : "server"]: "ws" }),
-      { id: "ws", type, path: url },
-    ];
+    const closing = closingAfterEach();
 
     describe("by a Complete node", () => {
       const UNPROVEN = {
@@ -61,7 +40,7 @@ describeFlows(
           red.send("out", ...numbered(20));
           const { text } = await red.status("out", /20 waiting/);
           assert.match(text, new RegExp(`${type} "to".*outcome success.*"${type}" to the broker's confirmingTypes`));
-          await red.messages({ state: "queued" }, 20);
+          await red.messagesAtRest({ state: "queued" }, 20);
         });
       }
 
@@ -71,9 +50,10 @@ describeFlows(
         await red.reset(completed(sink, "auto", {}, broker));
         red.send("out", ...numbered(3));
         await red.status("out", /confirmingTypes.*3 waiting/);
+        await red.atRest();
         assert.deepEqual(log.lines(), []);
         await red.deploy(completed(sink, "auto", {}, { ...broker, confirmingTypes: ["sink"] }), "nodes");
-        await red.messages({ state: "done" }, 3);
+        await red.messagesAtRest({ state: "done" }, 3);
         assert.deepEqual(log.lines(), texts(3));
       });
 
@@ -94,6 +74,7 @@ describeFlows(
           red.send(port, { payload: 1 });
           await red.status(port, /confirmingTypes.*1 waiting/);
         }
+        await red.atRest();
         assert.deepEqual(log.lines(), []);
       });
 
@@ -102,6 +83,7 @@ describeFlows(
         await red.reset([f.broker(), f.sendPort("out", {}, ["to", "ack"]), tcpOut(server.port), f.acknowledge()]);
         red.send("out", ...asLines(1));
         await red.status("out", /confirmingTypes.*1 waiting/);
+        await red.atRest();
         assert.deepEqual(server.lines, []);
       });
 
@@ -110,6 +92,7 @@ describeFlows(
         await red.reset(completed(node("query", "to", log, []), "success", { retryRule: "quick", timeout: 0.05 }));
         red.send("out", { payload: 1 });
         await red.status("out", /never tells a Complete node.*Wire its output.*1 waiting/);
+        await red.atRest();
         assert.deepEqual(log.lines(), []);
       });
 
@@ -117,8 +100,8 @@ describeFlows(
         const log = newLog();
         await red.reset(completed(node("sink", "to", log), "success"));
         red.send("out", { payload: 0 }, { payload: "unfit" }, { payload: 1 });
-        await red.messages({ state: "done" }, 2);
-        assert.match((await failures(1))[0].description, /gave up on the message, with a warning/);
+        await red.messagesAtRest({ state: "done" }, 2);
+        assert.match((await failures(red, 1))[0].description, /gave up on the message, with a warning/);
         assert.deepEqual(log.lines(), texts(2));
       });
 
@@ -134,7 +117,7 @@ describeFlows(
       it("is not taken from an http request that was never made", async () => {
         await red.reset(completed(node("http request", "to", { method: "POST", url: `ftp://${HOST}/` }, []), "auto"));
         red.send("out", { payload: 1 });
-        assert.match((await failures(1))[0].description, /gave up on the message/);
+        assert.match((await failures(red, 1))[0].description, /gave up on the message/);
       });
     });
 
@@ -169,6 +152,7 @@ describeFlows(
           await red.reset(beside(nodes(log), "auto"));
           red.send("out", ...numbered(3));
           assert.match((await red.status("out", /3 waiting/)).text, advice);
+          await red.atRest();
           assert.deepEqual(log.lines(), []);
         });
       }
@@ -186,6 +170,7 @@ describeFlows(
         ]);
         red.send("out", { payload: false });
         await red.status("out", /sink.*only destination.*1 waiting/);
+        await red.atRest();
         assert.deepEqual(log.lines(), []);
       });
 
@@ -197,7 +182,7 @@ describeFlows(
           const log = newLog();
           await red.reset(beside([node("sink", "to", log)], outcome, f.broker({ confirmingTypes })));
           red.send("out", ...numbered(3));
-          await red.messages({ state: "done" }, 3);
+          await red.messagesAtRest({ state: "done" }, 3);
           assert.deepEqual(log.lines(), texts(3));
         }
       });
@@ -207,7 +192,7 @@ describeFlows(
         const port = f.sendPort("out", {}, ["query", "log", "widget", "side"]);
         await red.reset([f.broker(), port, node("query", "query", log, "ack"), ...SIDE(side), f.acknowledge()]);
         red.send("out", ...numbered(3));
-        await red.messages({ state: "done" }, 3);
+        await red.messagesAtRest({ state: "done" }, 3);
         assert.deepEqual([log.lines(), side.lines()], [texts(3), texts(3)]);
       });
 
@@ -221,135 +206,8 @@ describeFlows(
           f.acknowledge(),
         ]);
         red.send("out", ...numbered(3));
-        await red.messages({ state: "done" }, 3);
+        await red.messagesAtRest({ state: "done" }, 3);
         assert.deepEqual(log.lines(), texts(3));
-      });
-    });
-
-    describe("with the outcome success", () => {
-      it("fails at a tcp out that is not connected, and delivers when it is", async () => {
-        const port = await freePort();
-        const broker = f.broker();
-        await red.reset(completed(tcpOut(port), "success", { concurrency: 20 }, broker));
-        red.send("out", ...asLines(20));
-        assert.match((await failures(20))[0].description, /tcp out "to" is not connected/);
-        const server = closing(await startTcpServer(port));
-        await red.deploy(completed(tcpOut(port), "success", {}, broker));
-        await red.api("messages/resume", { where: { port: "out" } });
-        await red.messages({ state: "done" }, 20);
-        await until(() => server.lines.length >= 20);
-        assert.deepEqual(server.lines.toSorted(), texts(20).toSorted());
-      });
-
-      it("delivers every message through a tcp out that closes after each", async () => {
-        const server = closing(await startTcpServer());
-        await red.reset(completed(tcpOut(server.port, { end: true }), "success"));
-        red.send("out", ...asLines(10));
-        await red.messages({ state: "done" }, 10);
-        await until(() => server.lines.length >= 10, "ten lines", 5000);
-        assert.deepEqual(server.lines.toSorted(), texts(10));
-      });
-
-      /** Each gives the nodes, and how to connect a client that adds what it gets to a list. */
-      const tcpClient = (port) => (got) => {
-        const socket = net.connect(port, HOST).on("data", (data) => got.push(String(data)));
-        return { close: () => socket.on("error", () => {}).destroy() };
-      };
-      const LISTENING = {
-        "tcp out": (port) => [tcpOut(port, { beserver: "server" }), tcpClient(port)],
-        "websocket out": () => [
-          webSocketOut("websocket-listener", "/live"),
-          (got) =>
-            Object.assign(new WebSocket(`ws://${HOST}:${red.port}/live`), { onmessage: ({ data }) => got.push(data) }),
-        ],
-      };
-      for (const [type, make] of Object.entries(LISTENING)) {
-        it(`fails at a ${type} that listens with no client, and retries as soon as one comes`, async () => {
-          const [nodes, connect] = make(await freePort());
-          await red.reset(completed(nodes, "success", { retryRule: "hourly" }));
-          red.send("out", { payload: "a" });
-          await red.messages({ state: "retrying" });
-          const got = [];
-          closing(connect(got));
-          await red.messages({ state: "done" });
-          await until(() => got.length > 0);
-          assert.deepEqual(got, ["a"]);
-        });
-      }
-
-      it("knows a client of a tcp out that came before the first node of the bus", async () => {
-        const [nodes, connect] = LISTENING["tcp out"](await freePort());
-        await red.reset([nodes]);
-        await red.stop();
-        await red.start();
-        const got = [];
-        closing(connect(got));
-        await red.status("to", /1/);
-        await red.deploy(
-          completed(nodes, "success").toSorted((a, b) => (b.id === "to") - (a.id === "to")),
-          "nodes",
-        );
-        red.send("out", { payload: "a" });
-        await red.messages({ state: "done" });
-        await until(() => got.length > 0);
-        assert.deepEqual(got, ["a"]);
-      });
-
-      it("fails at a tcp out that replies on a connection that has closed", async () => {
-        const port = await freePort();
-        const tcpIn = node("tcp in", "in", { server: "server", port, datamode: "stream", datatype: "utf8" }, "seen");
-        await red.reset([...completed(tcpOut("", { beserver: "reply" }), "success"), tcpIn, f.probe("seen", "out")]);
-        const socket = net.connect(port, HOST);
-        socket.write("a");
-        assert.equal(String(await once(socket, "data")), "a");
-        socket.destroy();
-        await red.status("in", /^0/);
-        red.send("out", { payload: "b", _session: red.probes.seen[0]._session });
-        assert.match((await failures(1))[0].description, /not connected/);
-      });
-
-      it("fails at a websocket out that is not connected", async () => {
-        await red.reset(completed(webSocketOut("websocket-client", `ws://${HOST}:${await freePort()}`), "success"));
-        red.send("out", ...numbered(3));
-        assert.match((await failures(3))[0].description, /websocket out "to" is not connected/);
-      });
-
-      it("sends by udp out from the start, and fails a message that has no address", async () => {
-        const got = [];
-        const socket = closing(dgram.createSocket("udp4").on("message", (data) => got.push(String(data))));
-        await once(socket.bind(0, HOST), "listening");
-        await red.reset(
-          completed(node("udp out", "to", { port: socket.address().port, multicast: "false" }), "success"),
-        );
-        red.send("out", { payload: "a", ip: HOST }, { payload: "b" });
-        await red.messages({ state: "done" });
-        await failures(1);
-        await until(() => got.length > 0);
-        assert.deepEqual(got, ["a"]);
-      });
-
-      it("fails beside the acknowledge node too, where nothing else delivers", async () => {
-        const port = f.sendPort("out", { retryRule: "none" }, ["to", "ack"]);
-        await red.reset([f.broker(), port, tcpOut(await freePort()), f.acknowledge("ack", "success")]);
-        red.send("out", { payload: "a" });
-        assert.match((await failures(1))[0].description, /not connected/);
-      });
-
-      it("lets a live display on a side branch have no client", async () => {
-        const display = webSocketOut("websocket-listener", "/live");
-        await red.reset([f.broker(), f.receivePort("in", {}, ["to", "out"]), ...display, ...f.sink("out")]);
-        red.send("in", { payload: "a" });
-        assert.deepEqual(payloads(await red.seen("out.out")), ["a"]);
-      });
-
-      it("lets such a display stand beside a send port's real destination", async () => {
-        const log = newLog();
-        const port = f.sendPort("out", { retryRule: "twice" }, ["to", "query"]);
-        const display = webSocketOut("websocket-listener", "/live");
-        await red.reset([f.broker(), port, ...display, node("query", "query", log, "ack"), f.acknowledge()]);
-        red.send("out", { payload: "a" });
-        await red.messages({ state: "done" });
-        assert.deepEqual(log.lines(), ["a"]);
       });
     });
 
@@ -366,10 +224,10 @@ describeFlows(
           const { file, lines } = newLog("missing");
           await red.reset(wired(fileNode(naming(file), "ack"), { retryRule: "twice" }));
           red.send("out", ...numbered(5, () => ({ name: file })));
-          assert.match((await failures(5))[4].description, /raised an error/);
+          assert.match((await failures(red, 5))[4].description, /raised an error/);
           fs.mkdirSync(path.dirname(file));
           await red.api("messages/resume", { where: { port: "out" } });
-          await red.messages({ state: "done" }, 5);
+          await red.messagesAtRest({ state: "done" }, 5);
           assert.deepEqual(lines().toSorted(), texts(5));
         });
       }
@@ -378,108 +236,26 @@ describeFlows(
         if (!fs.existsSync("/dev/full")) this.skip();
         await red.reset(completed(fileNode({ filename: "/dev/full", filenameType: "str" }, []), "auto"));
         red.send("out", ...numbered(5));
-        for (const { description } of await failures(5)) assert.match(description, /raised an error/);
+        for (const { description } of await failures(red, 5)) assert.match(description, /raised an error/);
       });
 
       it("is not given for a message with no payload or no name", async () => {
         const { file, lines } = newLog();
         await red.reset(completed(fileNode({ filename: "name", filenameType: "msg" }, []), "auto"));
         red.send("out", { name: file }, { payload: "nameless" }, { name: file, payload: 0 });
-        await failures(2);
-        await red.messages({ state: "done" });
+        await failures(red, 2);
+        await red.messagesAtRest({ state: "done" });
         assert.deepEqual(lines(), ["0"]);
-      });
-    });
-
-    describe("by a tcp request", () => {
-      const request = (port, to, more) =>
-        node(
-          "tcp request",
-          "to",
-          { name: "to", server: HOST, port, out: "char", splitc: "\\n", ret: "string", ...more },
-          to,
-        );
-      const echo = (line, socket) => setTimeout(() => socket.write(`re ${line}\n`), 10);
-      const answers = (count) => upTo(count).map((n) => [n, `re ${n}\n`]);
-      const asked = (count) => asLines(count).map((msg, n) => ({ ...msg, n }));
-      const MODES = {
-        "a character": {},
-        "a length": { out: "count", splitc: 5 },
-        "a time": { out: "time", splitc: 20 },
-        "a lasting connection": { out: "sit" },
-      };
-
-      for (const [mode, settings] of Object.entries(MODES)) {
-        it(`gives five messages at once each its own answer, by ${mode}`, async () => {
-          const server = closing(await startTcpServer(0, echo));
-          await red.reset([...wired(request(server.port, "seen", settings), { timeout: 5 }), f.probe("seen", "ack")]);
-          red.send("out", ...asked(5));
-          await red.messages({ state: "done" }, 5);
-          assert.deepEqual(
-            red.probes.seen.map(({ n, payload }) => [n, payload]),
-            answers(5),
-          );
-          assert.deepEqual(server.lines, texts(5));
-        });
-      }
-
-      for (const [mode, settings] of Object.entries(MODES)) {
-        it(`does not take a late answer for the next message's, by ${mode}`, async () => {
-          // It answers the first request only when a second comes on the same connection.
-          const server = closing(
-            await startTcpServer(0, (line, socket) => {
-              if (line === "0") socket.owed = line;
-              else echo(socket.owed ?? line, socket);
-            }),
-          );
-          await red.reset([...wired(request(server.port, "seen", settings), { timeout: 1 }), f.probe("seen", "ack")]);
-          const [first, second] = asked(2);
-          red.send("out", first);
-          await failures(1);
-          red.send("out", second);
-          await red.messages({ state: "done" });
-          assert.deepEqual(
-            red.probes.seen.map(({ n, payload }) => [n, payload]),
-            [[1, "re 1\n"]],
-          );
-        });
-      }
-
-      it("takes its answers on between ports", async () => {
-        const server = closing(await startTcpServer(0, echo));
-        await red.reset([f.broker(), f.receivePort("in", {}, "to"), request(server.port, "out"), ...f.sink("out")]);
-        red.send("in", ...asked(5));
-        await red.messages({ state: "done" }, 10);
-        assert.deepEqual(
-          red.probes["out.out"].map(({ n, payload }) => [n, payload]),
-          answers(5),
-        );
-      });
-
-      it("fails each message while the server is down", async () => {
-        await red.reset(wired(request(await freePort(), "ack")));
-        red.send("out", ...asked(5));
-        for (const { reason } of await failures(5)) assert.equal(reason, "transport");
-      });
-
-      it("fails only the message that the server hangs up on", async () => {
-        const server = closing(
-          await startTcpServer(0, (line, socket) => (line === "1" ? socket.end() : echo(line, socket))),
-        );
-        await red.reset(wired(request(server.port, "ack")));
-        red.send("out", ...asked(3));
-        await red.messages({ state: "done" }, 2);
-        assert.match((await failures(1))[0].description, /no answer before the server closed/);
-        assert.deepEqual(server.lines, texts(3));
       });
     });
 
     describe("by a node that answers with a new object", () => {
       it("fails once, with no retry, and names the fix", async () => {
         const log = newLog();
-        await red.reset(wired(node("device", "to", log, "ack"), { retryRule: "twice", timeout: 1 }));
+        await red.reset(wired(node("device", "to", log, "ack"), { retryRule: "twice" }));
         red.send("out", ...numbered(3));
-        for (const { description } of await failures(3)) assert.match(description, /keep the message's properties/);
+        for (const { description } of await failures(red, 3))
+          assert.match(description, /keep the message's properties/);
         assert.deepEqual(log.lines(), texts(3));
       });
 
@@ -489,22 +265,17 @@ describeFlows(
         red.send("out", { payload: "unheard" });
         await red.messages({ state: "retrying" });
         red.send("out", { payload: 0 });
-        assert.match((await failures(1))[0].description, /keep the message's properties/);
+        assert.match((await failures(red, 1))[0].description, /keep the message's properties/);
         assert.deepEqual(log.lines(), ["0"]);
       });
 
-      const between = (to, broker) => [
-        f.broker(broker),
-        f.receivePort("in", { timeout: 1 }, "to"),
-        to,
-        ...f.sink("out"),
-      ];
+      const between = (to, broker) => [f.broker(broker), f.receivePort("in", {}, "to"), to, ...f.sink("out")];
 
       it("does not deliver a reading whose message it suspends", async () => {
         await red.reset(between(node("device", "to", newLog(), "out")));
         red.send("in", ...numbered(3));
-        await failures(3);
-        await red.messages({}, 3);
+        await failures(red, 3);
+        await red.messagesAtRest({}, 3);
         assert.equal(red.probes["out.out"], undefined);
       });
 
@@ -515,11 +286,12 @@ describeFlows(
             [f.receivePort, "out"],
           ]) {
             const log = newLog();
-            const port = makePort("in", { retryRule: "twice", timeout: 3 }, "to");
+            const port = makePort("in", { retryRule: "twice" }, "to");
             await red.reset([f.broker(), port, node(type, "to", log, to), ...f.sink("out"), f.acknowledge()]);
             red.send("in", ...numbered(3));
-            for (const { description } of await failures(3)) assert.match(description, /keep the message's properties/);
-            await red.messages({}, 3);
+            for (const { description } of await failures(red, 3))
+              assert.match(description, /keep the message's properties/);
+            await red.messagesAtRest({}, 3);
             assert.deepEqual([log.lines(), red.probes["out.out"]], [texts(3), undefined]);
           }
         });
@@ -528,7 +300,7 @@ describeFlows(
       it("is followed where the node says that it is done, and then passes its message on", async () => {
         await red.reset(between(node("early device", "to", newLog(), "out")));
         red.send("in", ...numbered(3, () => ({ keep: true })));
-        await red.messages({ state: "done" }, 6);
+        await red.messagesAtRest({ state: "done" }, 6);
         assert.deepEqual(payloads(red.probes["out.out"]), upTo(3));
       });
 
@@ -537,7 +309,7 @@ describeFlows(
         await red.reset(between(node("slow", "to", log, "out")));
         red.send("to", { payload: 300 });
         red.send("in", { payload: 500 });
-        await red.messages({ state: "done" }, 3);
+        await red.messagesAtRest({ state: "done" }, 3);
         assert.deepEqual(payloads(red.probes["out.out"]).toSorted(), [300, 500]);
       });
 
@@ -553,23 +325,23 @@ describeFlows(
         const log = newLog();
         await red.reset(between(node("modbus-write", "to", log, "out")));
         red.send("in", ...numbered(3));
-        await red.messages({ state: "done" }, 6);
+        await red.messagesAtRest({ state: "done" }, 6);
         assert.deepEqual([log.lines(), red.probes["out.out"].length], [texts(3), 3]);
       });
 
       it("is not mistaken for one that also passes its message on", async () => {
         await red.reset(between(node("progress", "to", newLog(), "out")));
         red.send("in", { payload: "a" });
-        await red.messages({ state: "done" }, 3);
+        await red.messagesAtRest({ state: "done" }, 3);
         assert.deepEqual(payloads(red.probes["out.out"]).toSorted(), ["a", "under way"]);
       });
     });
 
     it("is given for each of five messages by a node that can hold only one", async () => {
       const log = newLog();
-      await red.reset(wired(node("ftp in", "to", log, "ack"), { retryRule: "twice", timeout: 2 }));
+      await red.reset(wired(node("ftp in", "to", log, "ack"), { retryRule: "twice" }));
       red.send("out", ...numbered(5));
-      await red.messages({ state: "done" }, 5);
+      await red.messagesAtRest({ state: "done" }, 5);
       assert.deepEqual(log.lines(), texts(5));
     });
 
@@ -583,5 +355,5 @@ describeFlows(
       await red.status("out", /function "to" is missing or did not start/);
     });
   },
-  ONE_STORE,
+  ["SQLite", "Node-RED 5"],
 );

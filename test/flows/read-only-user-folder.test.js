@@ -32,7 +32,8 @@ describe("File ports with a read-only user folder", () => {
 
     for (const name of ["a", "b"]) fs.writeFileSync(path.join(inbox, name), name);
     await red.messages({ state: "done" }, 4);
-    await until(() => fs.readdirSync(inbox).every((name) => name.startsWith(".")), "the files to be removed", 10_000);
+    await until(() => fs.readdirSync(inbox).every((name) => name.startsWith(".")), "the files to be removed");
+    await red.atRest();
     assert.deepEqual(fs.readdirSync(outbox).sort(), ["a", "b"]);
   });
 });

@@ -15,18 +15,18 @@ describeFlows(
   (red, serve) => {
     /** Each flow starts at the node "first", and may end at the port "out" or the acknowledge node "ack". */
     const start = async (makePort, nodes, msg = { payload: "a" }) => {
-      const port = makePort("in", { retryRule: "none", timeout: 5 }, "first");
+      const port = makePort("in", { retryRule: "none" }, "first");
       await red.reset([f.broker(), port, ...nodes, ...f.sink("out"), f.acknowledge()]);
       red.send("in", msg);
     };
     /** Gives the failure, having seen that nothing was handed on. */
     const failed = async () => {
       const [{ id }] = await red.messages({ port: "in", state: "suspended" });
-      await red.messages({ port: "out" }, 0);
+      await red.messagesAtRest({ port: "out" }, 0);
       return (await red.api(`messages/${id}`)).failure;
     };
     const handedOn = async (count = 1) => {
-      await red.messages({ state: "done" }, count + 1);
+      await red.messagesAtRest({ state: "done" }, count + 1);
       return payloads(red.probes["out.out"] ?? []);
     };
 

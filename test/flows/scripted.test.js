@@ -22,7 +22,7 @@ describeFlows("Scripted flows", (red, serve) => {
       f.node("esb-acknowledge", "ack", {}),
     ]);
     red.send("in", { payload: "a" });
-    const [first, second] = await red.messages({ state: "done" }, 2);
+    const [first, second] = await red.messagesAtRest({ state: "done" }, 2);
     assert.deepEqual(red.probes.seen[0].esb, {
       id: second.id,
       trace: first.id,
@@ -52,7 +52,7 @@ describeFlows("Scripted flows", (red, serve) => {
     const statuses = [];
     for (const text of ["a", "a", "b", "x".repeat(20_000)]) statuses.push((await red.post("/in", text)).body.status);
     assert.deepEqual(statuses, ["stored", "duplicate", "stored", "refused"]);
-    await red.messages({ state: "suspended" }, 2);
+    await red.messagesAtRest({ state: "suspended" }, 2);
     assert.deepEqual(server.requests.map(({ text }) => text).toSorted(), ["a", "a", "a", "b", "b", "b"]);
   });
 
@@ -80,8 +80,8 @@ describeFlows("Scripted flows", (red, serve) => {
     const good = { number: "10", boolean: "false", date: "2024-03-01T08:00:00Z", string: "0" };
     const others = [{ number: "9" }, { boolean: "true" }, { date: "2024-02-29" }, { string: "00" }];
     red.send("in", ...[{}, ...others].map((change) => ({ payload: { ...good, ...change } })));
-    await red.seen("no.out", others.length);
-    assert.deepEqual(payloads(await red.seen("yes.out")), [good]);
+    await red.seenAtRest("no.out", others.length);
+    assert.deepEqual(payloads(await red.seenAtRest("yes.out")), [good]);
   });
 
   it("route by the name at their own path, and fail a name that no route has", async () => {
@@ -93,7 +93,7 @@ describeFlows("Scripted flows", (red, serve) => {
     ]);
     red.send("in", { payload: { kind: 1 } }, { payload: { kind: 2 }, topic: "1" });
     await red.messages({ state: "suspended", reason: "no-route" });
-    assert.deepEqual(payloads(await red.seen("out.out")), [{ kind: 1 }]);
+    assert.deepEqual(payloads(await red.seenAtRest("out.out")), [{ kind: 1 }]);
   });
 
   it("map one type with an XSLT file and its parameters, then to an object with arrays and back", async () => {
@@ -113,7 +113,7 @@ describeFlows("Scripted flows", (red, serve) => {
       ...f.sink("out", { ordered: true }),
     ]);
     red.send("in", { payload: '<order xmlns="urn:x">21</order>', topic: "t" }, { payload: "<a><line>007</line></a>" });
-    const [bill, other] = payloads(await red.seen("out.out", 2));
+    const [bill, other] = payloads(await red.seenAtRest("out.out", 2));
     assert.match(bill, /<bill site="north" topic="t">42<\/bill>/);
     assert.match(other, /<a><line>007<\/line><\/a>/);
     assert.deepEqual(payloads(red.probes.objects).find(({ a }) => a).a, { line: ["007"] });
@@ -133,7 +133,7 @@ describeFlows("Scripted flows", (red, serve) => {
       dialog("end", { action: "end", errorCode: "12", errorDescription: "Too late" }),
     ]);
     red.send("begin", { payload: "a" });
-    const [{ esb }] = await red.seen("errors");
+    const [{ esb }] = await red.seenAtRest("errors");
     assert.deepEqual([esb.dialog.system, esb.failure.code, esb.failure.description], ["Error", 12, "Too late"]);
     assert.equal(esb.type, "https://schemas.microsoft.com/SQL/ServiceBroker/Error");
   });
@@ -151,7 +151,7 @@ describeFlows("Scripted flows", (red, serve) => {
       ]);
       red.send("out", ...numbered(10));
       await red.messages({}, 10);
-      await red.messages({ state: "active" }, count);
+      await red.messagesAtRest({ state: "active" }, count, { active: count });
     }
   });
 });

@@ -20,7 +20,7 @@ describeFlows(
     async function drop(ending, count = 20) {
       for (const n of upTo(count)) fs.writeFileSync(path.join(folder, `${n}.${ending}`), String(n));
       await until(() => fs.readdirSync(folder).length === 0);
-      await red.messages({ state: "queued,active" }, 0);
+      await red.messagesAtRest({ state: "queued,active" }, 0);
     }
 
     it("refuse a pasted copy wherever it stands, name both, and let it take over when the original goes", async () => {

@@ -59,7 +59,7 @@ describe("A store on a small disk @full", function () {
   async function assertRecovers() {
     await until(post, "a message to be accepted again", 60_000);
     for (const probe of ["a.out", "b.out"]) {
-      assert.deepEqual(sorted((await red.seen(probe, accepted)).map(({ payload }) => payload)), upTo(accepted));
+      assert.deepEqual(sorted((await red.seenAtRest(probe, accepted)).map(({ payload }) => payload)), upTo(accepted));
     }
   }
 

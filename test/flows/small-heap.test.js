@@ -10,7 +10,7 @@ const filled = (start, item, mebibytes, end) =>
   Buffer.from(start + item.repeat(Math.floor((mebibytes * MIB) / item.length)) + end);
 const noRoom = (subject) => new RegExp(`${subject} needs more memory than Node-RED's heap of \\d+ MiB can spare`);
 
-const HEAP = 256;
+const HEAP = 128;
 
 describe(`A message that is huge as objects, on a heap of ${HEAP} MiB`, () => {
   const red = new NodeRed({ env: heapOf(HEAP) });
@@ -39,14 +39,14 @@ describe(`A message that is huge as objects, on a heap of ${HEAP} MiB`, () => {
     };
     await until(() => !red.alive || isAtRest(), "the messages to be settled", 100_000);
     assert.ok(red.alive, `Node-RED died:\n${red.log.slice(-3000)}`);
-    const [{ failure }] = await red.messages({ state: "suspended" });
+    const [{ failure }] = await red.messagesAtRest({ state: "suspended" });
     assert.match(failure.description, cause);
     assert.deepEqual(received().toSorted(), texts);
   }
 
   /** Sends `bad` between two copies of `good`, each of which the destination must get as `text`. */
   async function failsAlone(flows, bad, cause, good, text) {
-    await red.reset([f.broker(), ...flows]);
+    await red.reset([f.broker({ maxMessageSize: 64 * scale }), ...flows]);
     red.send("in", { payload: good }, { payload: bad }, { payload: good });
     await expectOneFailure(cause, [text, text]);
   }
@@ -107,15 +107,16 @@ describe(`A message that is huge as objects, on a heap of ${HEAP} MiB`, () => {
   }
 
   it("fails alone, and not with its batch, if it was stored under a larger heap", async () => {
-    const pairs = "msg.payload = msg.payload > 9 ? Array(msg.payload).fill([[]]) : msg.payload; return msg;";
+    // Each of these objects takes 12 KB once it is decoded, so the list is twice the size of the small heap.
+    const list = "msg.payload = msg.payload > 9 ? Array(msg.payload).fill({ 999: 1 }) : msg.payload; return msg;";
     const store = f.broker();
-    const flows = (settings) => [store, f.func("in", pairs, "out"), out({ batchSize: 3, ...settings })];
+    const flows = (settings) => [store, f.func("in", list, "out"), out({ batchSize: 3, ...settings })];
     await red.stop();
-    red.env = heapOf(HEAP * 8);
+    red.env = heapOf(HEAP * 16);
     await red.start();
     await red.reset(flows());
     await red.api("ports/out/pause", {});
-    red.send("in", { payload: 1 }, { payload: 7e6 * scale }, { payload: 2 });
+    red.send("in", { payload: 1 }, { payload: 88_000 * scale }, { payload: 2 });
     await red.messages({ state: "queued" }, 3);
     await red.stop();
     red.env = heapOf(HEAP);
@@ -145,7 +146,8 @@ describe(`A message that is huge as objects, on a heap of ${HEAP} MiB`, () => {
       });
     }
 
-    it("fails alone as a split whose parts each repeat a large property", async () => {
+    // The limit on an interchange's documents is 1 GiB on any heap, so this has to write that much.
+    it("fails alone as a split whose parts each repeat a large property @full", async () => {
       await red.reset([f.broker(), ...reading({ split: "$" })]);
       red.send("in", { payload: [1] }, { payload: Array(500).fill(2), scan: Buffer.alloc(20 * MIB) }, { payload: [1] });
       await expectOneFailure(/documents of this interchange are too large together/, ["1", "1"]);

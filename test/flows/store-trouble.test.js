@@ -3,7 +3,9 @@ const fs = require("node:fs");
 const Database = require("better-sqlite3");
 const f = require("../support/flows.js");
 const { NodeRed } = require("../support/node-red.js");
+const { payloads } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
+const { afterPruning } = require("./support.js");
 
 describe("Trouble with the SQLite file", () => {
   const red = new NodeRed();
@@ -28,7 +30,7 @@ describe("Trouble with the SQLite file", () => {
     repair();
     await red.status("in", /^ready$/);
     assert.equal((await red.post("/in", "b")).status, 202);
-    assert.equal((await red.seen("out.out"))[0].payload, "b");
+    assert.equal((await red.seenAtRest("out.out"))[0].payload, "b");
   }
 
   it("refuses messages, leaves a damaged file as it is, and recovers by itself", async () => {
@@ -67,12 +69,12 @@ describe("Trouble with the SQLite file", () => {
       f.func("go", `flow.get("go")()`),
     ]);
     red.send("out", { payload: 1 });
-    await red.seen("seen");
+    await red.seenAtRest("seen", 1, { active: 1 });
     const other = new Database(red.path("away.sqlite")).exec("BEGIN IMMEDIATE");
     red.send("go", {});
     await red.status("out", /database is locked/);
     other.close();
-    assert.deepEqual([(await red.messages({ state: "done" }))[0].attempts, red.probes.seen.length], [1, 1]);
+    assert.deepEqual([(await red.messagesAtRest({ state: "done" }))[0].attempts, red.probes.seen.length], [1, 1]);
   });
 
   it("refuses a second broker on one file, naming both, and keeps the first running", async () => {
@@ -102,5 +104,24 @@ describe("Trouble with the SQLite file", () => {
     await red.reset([f.broker({ retention: "a week" }), ...flow("").slice(1)]);
     await red.status("in", /^broker: retention: must be a number/);
     assert.equal((await red.post("/in", "a")).status, 503);
+  });
+
+  describe("An error of the store that no sender meets", () => {
+    it("is logged once, while deliveries go on", async () => {
+      const broker = f.broker({ retention: 0 });
+      await red.reset([broker, ...f.sink("out")]);
+      await red.api("ports");
+      const db = new Database(red.path(broker.path));
+      db.exec("CREATE TRIGGER keep BEFORE DELETE ON messages BEGIN SELECT RAISE(ABORT, 'kept for the audit'); END");
+      db.close();
+      for (const payload of [1, 2, 3]) {
+        red.send("out", { payload });
+        await red.seen("out.out", payload);
+        await afterPruning(red);
+      }
+      assert.deepEqual(payloads(await red.seenAtRest("out.out", 3)), [1, 2, 3]);
+      await red.logged(/The store cannot be pruned: .*kept for the audit/);
+      assert.equal(red.log.match(/kept for the audit/g).length, 1);
+    });
   });
 });

@@ -37,7 +37,7 @@ describe("A file port whose share is not mounted @full", () => {
 
   async function deliver(payload, done) {
     red.send("out", { payload });
-    await red.messages({ state: "done" }, done);
+    await red.messagesAtRest({ state: "done" }, done);
   }
 
   /** Gives the failure's description. */
@@ -64,7 +64,7 @@ describe("A file port whose share is not mounted @full", () => {
     await red.start();
     await assertWaits("c");
     mount();
-    await red.messages({ state: "done" }, 3);
+    await red.messagesAtRest({ state: "done" }, 3);
     assert.deepEqual([received(share), fs.readdirSync(point)], [["a", "b", "c"], []]);
   });
 
@@ -73,7 +73,7 @@ describe("A file port whose share is not mounted @full", () => {
     await deliver("a", 1);
     inside("umount", point);
     fs.rmSync(/delete (.+)\.$/.exec(await assertWaits("b"))[1]);
-    await red.messages({ state: "done" }, 2);
+    await red.messagesAtRest({ state: "done" }, 2);
     assert.deepEqual([received(share), received(point)], [["a"], ["b"]]);
   });
 
@@ -96,7 +96,7 @@ describe("A file port whose share is not mounted @full", () => {
     inside("mount", "--bind", table, "/etc/fstab");
     await assertWaits("a");
     mount();
-    await red.messages({ state: "done" });
+    await red.messagesAtRest({ state: "done" });
     assert.deepEqual(received(share), ["a"]);
   });
 });

@@ -1,6 +1,7 @@
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const f = require("../support/flows.js");
+const { scratchFolder } = require("../support/scratch.js");
 const { describeFlows, numbered } = require("../support/suite.js");
 
 /** Messages 0, 1, 4 and 5 are for "a", and 2, 3, 6 and 7 for "b". */
@@ -15,9 +16,27 @@ function byAddress(batches) {
   return all;
 }
 
-describeFlows(
-  "A batch",
-  (red, serve) => {
+const UNUSABLE = [null, NaN, Infinity, new Date(NaN), { secret: 1 }, ["secret"], Buffer.from("secret")];
+
+/** Each gives a port's settings, and what its destination has received. */
+const PLACES = {
+  "file name": async () => {
+    const folder = scratchFolder();
+    return [{ transport: "file", folder, fileName: "{{id}}.txt" }, () => fs.readdirSync(folder), "7.txt"];
+  },
+  URL: async (serve) => {
+    const { url, requests } = await serve();
+    return [{ transport: "http", url: `${url}/{{id}}` }, () => requests.map((request) => request.url), "/7"];
+  },
+  header: async (serve) => {
+    const { url, requests } = await serve();
+    const headers = [{ name: "x-id", value: "{{id}}" }];
+    return [{ transport: "http", url, headers }, () => requests.map((request) => request.headers["x-id"]), "7"];
+  },
+};
+
+describeFlows("Addresses", (red, serve) => {
+  describe("A batch", () => {
     const withCustomer = (n) => ({ esb: { properties: { Customer: customerOf(n) } } });
 
     async function drain(flow, messages, { to = "out", done = 8 } = {}) {
@@ -26,7 +45,7 @@ describeFlows(
       red.send(to, ...messages);
       await red.messages({ port: "out", state: "queued" }, messages.length);
       await red.api("ports/out/start", {});
-      await red.messages({ port: "out", state: "done" }, done);
+      await red.messagesAtRest({ port: "out", state: "done" }, done);
     }
 
     for (const ordered of [false, true]) {
@@ -82,13 +101,30 @@ describeFlows(
       const out = f.sendPort("out", { batchSize: 4, transport: "http", url: `${url}/{{Customer}}` });
       const messages = numbered(4, (n) => (n === 1 ? {} : { esb: { properties: { Customer: "a" } } }));
       await drain([out], messages, { done: 3 });
-      const [{ failure }] = await red.messages({ state: "suspended" });
+      const [{ failure }] = await red.messagesAtRest({ state: "suspended" });
       assert.match(failure.description, /"Customer"/);
       assert.deepEqual(
         requests.map(({ text }) => text),
         ["[0,2,3]"],
       );
     });
-  },
-  ["SQLite", "PostgreSQL"],
-);
+  });
+
+  describe("A property that has no form as text", () => {
+    for (const [place, prepare] of Object.entries(PLACES)) {
+      it(`fails its message at once in a ${place}, is named, and is no outage`, async () => {
+        const [settings, received, good] = await prepare(serve);
+        await red.reset([f.broker(), f.sendPort("out", { ...settings, retryRule: "quick" })]);
+        red.send("out", ...[...UNUSABLE, 7].map((id) => ({ payload: "x", esb: { properties: { id } } })));
+        const ended = await red.messagesAtRest({ state: "suspended,done" }, UNUSABLE.length + 1);
+        assert.deepEqual(received(), [good]);
+        for (const { attempts, failure } of ended.slice(0, -1)) {
+          assert.equal(attempts, 1);
+          assert.match(failure.description, new RegExp(`${place}.* needs the property "id", which is `));
+          assert.doesNotMatch(failure.description, /secret/);
+        }
+        assert.doesNotMatch(red.log, /Deliveries are failing/);
+      });
+    }
+  });
+});

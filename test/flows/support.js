@@ -1,0 +1,16 @@
+const { setTimeout: sleep } = require("node:timers/promises");
+
+/** A broker prunes a second after a write, and logs a failure to do so a fifth of a second later. */
+const PRUNING_MS = 1250;
+
+/**
+ * Resolves when the broker has pruned after all that it has written. A pruning that removes nothing shows nowhere, so this
+ * lets its timer run out. On a slow machine the overdue timer still rings before Node-RED answers the last looks.
+ */
+async function afterPruning(red) {
+  await red.atRest({ dueWithin: 0 });
+  await sleep(PRUNING_MS);
+  await red.atRest({ dueWithin: 0 });
+}
+
+module.exports = { afterPruning };
