@@ -295,6 +295,20 @@ describeFlows("Dialogs in one broker", (red) => {
     await red.messages({ kind: "transmission", state: "suspended" });
   });
 
+  it("terminates the refused messages too, when a run cleans up on the error that refused them", async () => {
+    await red.reset([
+      f.broker({ messageTypes: [{ name: "DEFAULT", validation: "empty" }] }),
+      ...d.controls(),
+      d.servicePort("A", {}, [], "cleanup"),
+      d.dialog("cleanup", "end", { cleanup: true }),
+      ...d.service("B"),
+    ]);
+    await pause("transmission");
+    await talk(red, "begin", ...upTo(20));
+    await start("transmission");
+    await red.messagesAtRest({ kind: "transmission", state: "terminated" }, 20);
+  });
+
   it("with the system output unwired, ends the side after its other messages and shows the error", async () => {
     await red.reset(
       pair(d.action("refuse", "end", { errorCode: 12, errorDescription: "secret" }), { b: { system: false } }),

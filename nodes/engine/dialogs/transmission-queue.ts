@@ -78,6 +78,7 @@ export class TransmissionQueue extends Sender {
     return this.transmit(jobs, draft);
   }
 
+  /** Sends the window, if the endpoint allows that, and turns the far side's response into the attempt's result. */
   private async transmit(jobs: Jobs, draft: EndpointDraft): Attempting {
     const [head] = jobs;
     if (head.ended) return undefined;
@@ -85,6 +86,7 @@ export class TransmissionQueue extends Sender {
     const { endpoint } = draft;
     const now = this.broker.clock.now();
     const broken = endpoint && brokerErrorOf(endpoint, now);
+    // With nothing to send, an end is finished as if it had been acknowledged, and messages are refused.
     if (!endpoint || isClosed(endpoint) || (isEnd(head) ? !mustSendEnd(endpoint, broken) : broken)) {
       return isEnd(head) ? this.acknowledged(jobs, draft, { count: 0 }) : this.refused(jobs, draft, broken);
     }
@@ -102,6 +104,7 @@ export class TransmissionQueue extends Sender {
       return this.transmitAfter(jobs, draft, (fresh) => fresh.assign(place));
     }
     const { count, error } = result;
+    // An end that the far side answers with an error is sent again, with that error as its own.
     if (isEnd(head) && error && !broken) return this.transmitAfter(jobs, draft, (fresh) => fresh.apply(giveUp(error)));
     if (isEnd(head) || count > 0) return this.acknowledged(jobs, draft, result);
     return error?.code === CODES.outOfStep ? this.outOfStep(jobs, draft, error) : this.refused(jobs, draft, error);
