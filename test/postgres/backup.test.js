@@ -148,6 +148,8 @@ describeOnPostgres("The manual's commands", (on) => {
     const second = await on.nodeRed(flow({ store: "postgres", connection: on.url }));
     await second.status("out", /paused/);
     await second.api("ports/out/start", {});
-    assert.deepEqual(sorted(payloads(await second.seen("out.out", 20))), upTo(20));
+    await second.seen("out.out", 20);
+    await second.atRest();
+    assert.deepEqual(sorted(payloads(second.probes["out.out"])), upTo(20));
   });
 });

@@ -3,11 +3,19 @@ const fs = require("node:fs");
 const { copyStore } = require("../../dist/store/copy.js");
 const { addressOf } = require("../../dist/store/postgres/address.js");
 const f = require("../support/flows.js");
+const { atRest } = require("../support/rest.js");
 const { payloads } = require("../support/suite.js");
 const { describeOnPostgres } = require("./support.js");
 
 const flow = (broker, retryRule = "quick") => [f.broker(broker), ...f.sink("out", { retryRule })];
 const at = (connection) => ({ store: "postgres", connection });
+
+/** All that a port has delivered, once it has delivered something and its instance has come to rest. */
+async function deliveredBy(red, port = "out") {
+  await red.seen(`${port}.out`);
+  await atRest(red);
+  return payloads(red.probes[`${port}.out`]);
+}
 
 describeOnPostgres("A broker that moves to or from PostgreSQL", (on) => {
   async function startWithBacklog(broker, options) {
@@ -22,7 +30,7 @@ describeOnPostgres("A broker that moves to or from PostgreSQL", (on) => {
     await red.deploy(flow(at(on.url)));
     await red.status("out", /esb\.sqlite, has 1 unfinished message.*esb-copy-store/);
     await copyStore(red.path("esb.sqlite"), addressOf(on.url));
-    assert.deepEqual(payloads(await red.seen("out.out")), ["waiting"]);
+    assert.deepEqual(await deliveredBy(red), ["waiting"]);
   });
 
   it("keeps no password, stays for a database that it cannot read, and knows its own under another address", async () => {
@@ -41,7 +49,7 @@ describeOnPostgres("A broker that moves to or from PostgreSQL", (on) => {
 
     await on.query("ALTER ROLE clerk PASSWORD 'second-secret'");
     const third = await on.nodeRed(flow(at("${URL}")), { userDir, ...as("second-secret", (await on.proxy()).url) });
-    assert.deepEqual(payloads(await third.seen("out.out")), ["waiting"]);
+    assert.deepEqual(await deliveredBy(third), ["waiting"]);
   });
 
   it("runs beside one whose URL differs only in the user, after whom its database is named", async () => {
@@ -58,7 +66,7 @@ describeOnPostgres("A broker that moves to or from PostgreSQL", (on) => {
     assert.doesNotMatch(red.log, /already uses/);
     for (const user of users) {
       red.send(`${user}-out`, { payload: user });
-      assert.deepEqual(payloads(await red.seen(`${user}-out.out`)), [user]);
+      assert.deepEqual(await deliveredBy(red, `${user}-out`), [user]);
     }
   });
 
@@ -69,9 +77,6 @@ describeOnPostgres("A broker that moves to or from PostgreSQL", (on) => {
     const other = await on.nodeRed(flow(at(on.url)));
     await red.status("out", /^ready/);
     red.send("out", { payload: "new" });
-    assert.deepEqual(
-      [payloads(await other.seen("out.out")), payloads(await red.seen("out.out"))],
-      [["waiting"], ["new"]],
-    );
+    assert.deepEqual([await deliveredBy(other), await deliveredBy(red)], [["waiting"], ["new"]]);
   });
 });

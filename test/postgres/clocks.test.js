@@ -5,6 +5,7 @@ const { insert } = require("../store/operations.js");
 const { fakeWallClock } = require("../support/faketime.js");
 const f = require("../support/flows.js");
 const { startHttpServer } = require("../support/http-server.js");
+const { atRest } = require("../support/rest.js");
 const { until } = require("../support/wait.js");
 const { describeOnPostgres } = require("./support.js");
 
@@ -30,7 +31,7 @@ describeOnPostgres("The clocks of instances on PostgreSQL", (on) => {
     const left = Date.parse(dueAt) - (Date.now() + 5 * HOUR);
     assert.ok(left > 0.9 * HOUR && left < 1.2 * HOUR, `it is due in ${left} ms`);
     fast.send("in", { payload: "fails" });
-    await sleep(2000);
+    await atRest([slow, fast], { dueWithin: 2000, watch: () => destination.requests.length });
     assert.equal(destination.requests.length, 1);
   });
 

@@ -2,6 +2,7 @@ const assert = require("node:assert/strict");
 const d = require("../dialogs/support.js");
 const f = require("../support/flows.js");
 const { startHttpServer } = require("../support/http-server.js");
+const { atRest } = require("../support/rest.js");
 const { upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
 const { describeOnPostgres } = require("./support.js");
@@ -16,9 +17,10 @@ describeOnPostgres("Dialogs across instances on one PostgreSQL store", (on) => {
     await d.act(first, "timer", d.on(dialog));
     await first.kill();
     await others[0].messages({ port: "A", state: "done" });
-    await others[0].messages({ port: "A" }, 1);
     const got = () => others.flatMap((red) => red.probes["A.got"] ?? []);
     await until(() => got().length > 0);
+    await atRest(others);
+    await others[0].messages({ port: "A" }, 1);
     assert.deepEqual(d.story(got()), ["DialogTimer"]);
   });
 
@@ -53,6 +55,7 @@ describeOnPostgres("Dialogs across instances on one PostgreSQL store", (on) => {
     }
     await Promise.all(dialogs.map((dialog, index) => d.say(reds[index % 2], dialog, ...upTo(20))));
     await reds[0].messages({ port: "A", state: "done" }, 120);
+    await atRest(reds);
     assert.deepEqual(clashes, []);
     assert.deepEqual(Object.values(order), Array(6).fill(upTo(20)));
     assert.ok(reds.every((red) => red.probes.ack?.length > 0));

@@ -8,7 +8,7 @@ const { NOW, demand, idsOf, insert, settle } = require("../store/operations.js")
 const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
 const { makeCertificate } = require("../support/certificate.js");
-const { describeOnPostgres } = require("./support.js");
+const { describeOnOwnServer } = require("./support.js");
 
 const CARELESS_SERVER = { synchronous_commit: "off", default_transaction_isolation: "serializable" };
 
@@ -201,4 +201,4 @@ function define(on) {
   });
 }
 
-describeOnPostgres("The PostgreSQL driver in trouble", define, CARELESS_SERVER);
+describeOnOwnServer("The PostgreSQL driver in trouble", define, CARELESS_SERVER);

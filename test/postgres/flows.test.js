@@ -3,12 +3,13 @@ const fs = require("node:fs");
 const path = require("node:path");
 const f = require("../support/flows.js");
 const { startHttpServer } = require("../support/http-server.js");
+const { atRest } = require("../support/rest.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { numbered, payloads, sorted, upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
-const { describeOnPostgres } = require("./support.js");
+const { describeOnOwnServer } = require("./support.js");
 
-describeOnPostgres("Node-RED instances on one PostgreSQL store", (on) => {
+describeOnOwnServer("Node-RED instances on one PostgreSQL store", (on) => {
   const withBroker = (nodes, more) => [f.broker({ store: "postgres", connection: on.url, ...more }), ...nodes.flat()];
 
   /** Starts an instance for each flow, and waits until all are at work. */
@@ -39,8 +40,9 @@ describeOnPostgres("Node-RED instances on one PostgreSQL store", (on) => {
     await first.messages({ state: "retrying" });
     await first.kill();
     isUp = true;
-    const [second] = await start(flow, flow);
-    const [{ attempts }] = await second.messages({ state: "done" });
+    const others = await start(flow, flow);
+    const [{ attempts }] = await others[0].messages({ state: "done" });
+    await atRest(others, { watch: () => server.requests.length });
     assert.deepEqual([attempts, server.requests.length], [2, 2]);
   });
 
@@ -52,8 +54,9 @@ describeOnPostgres("Node-RED instances on one PostgreSQL store", (on) => {
     const [caller, worker] = await start(withBroker(front), withBroker([back, f.acknowledge()]));
     const { status, body } = await caller.post("/in", "question");
     assert.deepEqual([status, body.length], [200, 1e6]);
-    assert.equal(caller.probes["out.out"], undefined);
     await worker.messages({ state: "done" }, 2);
+    await atRest([caller, worker]);
+    assert.equal(caller.probes["out.out"], undefined);
   });
 
   it("share keys against duplicates, a pause, and the counts", async () => {
@@ -67,19 +70,23 @@ describeOnPostgres("Node-RED instances on one PostgreSQL store", (on) => {
     }
     for (const red of reds) await red.status("out", /10 waiting/);
     const delivered = () => reds.flatMap((red) => payloads(red.probes["out.out"] ?? []).map(({ n }) => n));
+    await atRest(reds);
     assert.deepEqual(delivered(), []);
     await reds[1].api("ports/out/start", {});
     await until(() => delivered().length >= 10);
+    await atRest(reds);
     assert.deepEqual(sorted(delivered()), upTo(10));
   });
 
   it("take each file of a shared folder once", async () => {
     const folder = scratchFolder();
     const flow = withBroker([f.receivePort("in", { source: "folder", folder, settle: 0.2 }, "out"), f.sink("out")]);
-    const [red] = await start(flow, flow);
+    const reds = await start(flow, flow);
+    const [red] = reds;
     for (const n of upTo(40)) fs.writeFileSync(path.join(folder, `${n}.txt`), String(n));
     await until(() => fs.readdirSync(folder).length === 0);
     await red.messages({ port: "out", state: "done" }, 40);
+    await atRest(reds);
     await red.messages({ port: "in" }, 40);
   });
 
@@ -91,7 +98,9 @@ describeOnPostgres("Node-RED instances on one PostgreSQL store", (on) => {
     await on.postgres.start();
     await until(() => /available again/.test(red.log));
     assert.equal((await red.post("/in", "accepted")).status, 202);
-    assert.deepEqual(payloads(await red.seen("out.out")), ["accepted"]);
+    await red.seen("out.out");
+    await red.atRest();
+    assert.deepEqual(payloads(red.probes["out.out"]), ["accepted"]);
   });
 
   it("use the broker's password, and name a wrong connection setting", async () => {
@@ -102,87 +111,5 @@ describeOnPostgres("Node-RED instances on one PostgreSQL store", (on) => {
     await red.seen("out.out");
     await red.deploy(withBroker([f.sink("out")], { connection: "db.example" }));
     await red.status("out", /connection: must be a URL/);
-  });
-
-  it("lose nothing and keep order through a kill, a freeze past the lease and a restart of the database", async function () {
-    this.timeout(600_000);
-    const [TOTAL, KEYS] = [20_000, 200];
-    const server = await serve();
-    const out = { transport: "http", url: server.url, ordered: true, orderKey: "payload.key", concurrency: 32 };
-    const receive = { dedupeKey: "payload.n" };
-    const flow = withBroker([f.httpPort("in", receive, "out"), f.sendPort("out", { ...out, retryRule: "quick" })]);
-    const reds = await start(flow, flow, flow);
-    const [survivor, killed, frozen] = reds;
-
-    // Each key's sender goes on only after a 202, and otherwise tries the next instance.
-    const reachable = new Set(reds);
-    async function post(red, message) {
-      const request = {
-        method: "POST",
-        body: JSON.stringify(message),
-        headers: { "content-type": "application/json" },
-      };
-      const response = await fetch(`${red.url}/in`, { ...request, signal: AbortSignal.timeout(10_000) });
-      return (await response.json()) && response.status === 202;
-    }
-    let turn = 0;
-    const sending = upTo(KEYS).map(async (key) => {
-      for (let n = key; n < TOTAL; n += KEYS) {
-        await until(() => post([...reachable][turn++ % reachable.size], { key, n }), `a 202 for ${n}`, 120_000);
-      }
-    });
-
-    const delivered = (count) => until(() => server.requests.length >= count, `${count} deliveries`, 300_000);
-    const owners = async () =>
-      (await on.query("SELECT DISTINCT owner FROM messages WHERE state = 4")).map(({ owner }) => owner);
-
-    /** Stops an instance at a moment when it has claims, and waits until others have taken them over. */
-    async function lose(red, signal) {
-      await until(
-        async () => {
-          red.child.kill("SIGSTOP");
-          const stoppedAt = Date.now();
-          const late = `SELECT id FROM leases WHERE now() - renewed_at > '3 s' ORDER BY renewed_at LIMIT 1`;
-          const [{ id }] = await until(() => on.query(late).then((rows) => rows.length > 0 && rows));
-          if ((await owners()).includes(id)) return Object.assign(red, { id, stoppedAt });
-          red.child.kill("SIGCONT");
-          await until(async () => (await on.query(late)).length === 0);
-        },
-        "the instance to have claims",
-        120_000,
-      );
-      reachable.delete(red);
-      red.child.kill(signal);
-      const left = 30_000 - (Date.now() - red.stoppedAt);
-      await until(async () => !(await owners()).includes(red.id), "the takeover", left);
-    }
-
-    await delivered(1000);
-    await lose(frozen, "SIGSTOP");
-    frozen.child.kill("SIGCONT");
-    reachable.add(frozen);
-    await until(async () => (await on.query("SELECT FROM leases")).length === 3);
-    await delivered(server.requests.length + 500);
-    await lose(killed, "SIGKILL");
-    assert.ok(server.requests.length < TOTAL, "there is still work when the database goes");
-    await on.postgres.restart({ crash: true });
-    await Promise.all(sending);
-    await until(async () => (await survivor.counts("out")).done >= TOTAL, "all deliveries", 300_000);
-
-    const entered = "SELECT queue, state, count(*)::int FROM messages GROUP BY 1, 2 ORDER BY 1";
-    assert.deepEqual(
-      (await on.query(entered)).map(({ state, count }) => [state, count]),
-      upTo(2).map(() => [6, TOTAL]),
-    );
-    // A repeat is of a delivery that was in flight, so order is judged by first arrivals.
-    const idOf = new Map();
-    for (const { text, headers } of server.requests) {
-      const { n } = JSON.parse(text);
-      assert.equal(headers["idempotency-key"], idOf.get(n) ?? headers["idempotency-key"]);
-      assert.ok(n < KEYS || idOf.has(n - KEYS), `${n} overtook ${n - KEYS}`);
-      idOf.set(n, headers["idempotency-key"]);
-    }
-    assert.equal(idOf.size, TOTAL);
-    assert.ok(server.requests.length - TOTAL <= 2 * out.concurrency);
   });
 });

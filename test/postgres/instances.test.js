@@ -3,12 +3,12 @@ const { randomBytes } = require("node:crypto");
 const { NOW, bytes, change, demand, idsOf, insert, put, settle } = require("../store/operations.js");
 const { upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
-const { describeOnPostgres } = require("./support.js");
+const { describeOnOwnServer } = require("./support.js");
 
 const signal = (topic, data = Buffer.alloc(0)) => ({ op: "signal", topic, data });
 const NEVER_POLLS = { leaseMs: 3_600_000 };
 
-describeOnPostgres("Drivers that share a PostgreSQL store", (on) => {
+describeOnOwnServer("Drivers that share a PostgreSQL store", (on) => {
   const instances = async (count, options) => {
     const all = upTo(count).map(() => on.instance(options));
     await Promise.all(all.map((each) => each.counts()));
@@ -107,15 +107,23 @@ describeOnPostgres("Drivers that share a PostgreSQL store", (on) => {
     await a.apply([[insert("m"), signal("one\0", large)], [signal("refused"), insert("m")], signal("two")]);
     await until(() => b.signals.length >= 2);
     await a.write(signal("three"));
+    // Signals come in order, so once a later one is there, a repeat of these would be too.
+    await until(() => b.signals.length >= 3 && c.signals.length >= 3);
+    await b.write(signal("last"));
+    await c.write(signal("last"));
+    await until(() => a.signals.length >= 2);
     for (const { signals } of [b, c]) {
-      await until(() => signals.length >= 3);
+      await until(() => signals.at(-1).topic === "last");
       assert.deepEqual(
         signals.map(({ topic }) => topic),
-        ["one\0", "two", "three"],
+        ["one\0", "two", "three", "last"],
       );
       assert.ok(large.equals(signals[0].data));
     }
-    assert.deepEqual(a.signals, []);
+    assert.deepEqual(
+      a.signals.map(({ topic }) => topic),
+      ["last", "last"],
+    );
   });
 
   it("hear a signal that was sent while their connection was down", async () => {

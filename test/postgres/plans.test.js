@@ -2,7 +2,7 @@ const assert = require("node:assert/strict");
 const { NOW, change, demand, failure, insert, put, settle } = require("../store/operations.js");
 const { upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
-const { describeOnPostgres } = require("./support.js");
+const { describeOnOwnServer } = require("./support.js");
 
 const BACKLOG = 6000;
 
@@ -62,4 +62,4 @@ function define(on) {
   });
 }
 
-describeOnPostgres("The PostgreSQL driver's queries", define, { autovacuum: "off" });
+describeOnOwnServer("The PostgreSQL driver's queries", define, { autovacuum: "off" });

@@ -5,7 +5,7 @@ const f = require("../support/flows.js");
 const { startHttpServer } = require("../support/http-server.js");
 const { restoreReleasedPostgres } = require("../support/released-stores.js");
 const { until } = require("../support/wait.js");
-const { describeOnPostgres } = require("./support.js");
+const { describeOnOwnServer } = require("./support.js");
 
 function define(on) {
   before(() => on.postgres.query("CREATE PUBLICATION everything FOR ALL TABLES"));
@@ -28,6 +28,7 @@ function define(on) {
       await until(() => server.requests.length === 3);
       await red.messages({ port: "out" }, 0);
       await red.messages({ state: "done" }, 0);
+      await red.atRest();
       assert.deepEqual(server.requests.map(({ text }) => JSON.parse(text).n).toSorted(), [1, 2, 3]);
     });
   }
@@ -56,4 +57,4 @@ function define(on) {
   });
 }
 
-describeOnPostgres("A PostgreSQL database with a publication of all tables", define, { wal_level: "logical" });
+describeOnOwnServer("A PostgreSQL database with a publication of all tables", define, { wal_level: "logical" });

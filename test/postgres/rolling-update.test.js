@@ -1,5 +1,6 @@
 const assert = require("node:assert/strict");
 const f = require("../support/flows.js");
+const { atRest } = require("../support/rest.js");
 const { payloads } = require("../support/suite.js");
 const { describeOnPostgres } = require("./support.js");
 
@@ -22,6 +23,7 @@ describeOnPostgres("Instances that are updated one at a time", (on) => {
     await updated.messages({ port: "erp", state: "done" });
     await old.api("ports/erp/start", {});
     await updated.messages({ port: "ledger", state: "done" });
+    await atRest([old, updated]);
 
     const got = (id) => payloads([old, updated].flatMap(({ probes }) => probes[`${id}.out`] ?? []));
     assert.deepEqual([got("first"), got("pasted")], [["for first"], ["for pasted"]]);

@@ -2,11 +2,17 @@ const { addressOf } = require("../../dist/store/postgres/address.js");
 const { postgresDriver } = require("../../dist/store/postgres/driver.js");
 const { Handle } = require("../store/operations.js");
 const { NodeRed } = require("../support/node-red.js");
-const { startPostgres } = require("../support/postgres.js");
+const { newDatabase, startPostgres } = require("../support/postgres.js");
 const { startProxy } = require("../support/proxy.js");
 
-/** A suite with a server of its own. What `define` starts through its argument is ended after each test. */
-function describeOnPostgres(title, define, settings) {
+/** A suite with a database on the run's server. What `define` starts through its argument is ended after each test. */
+const describeOnPostgres = (title, define) => describeOn(newDatabase, title, define);
+
+/** The same with a server of its own, for a suite that stops it, gives it `settings`, or looks at all of it. */
+const describeOnOwnServer = (title, define, settings) =>
+  describeOn((hook) => startPostgres(hook, settings), title, define);
+
+function describeOn(start, title, define) {
   describe(title, () => {
     const endings = [];
     const on = {
@@ -27,6 +33,12 @@ function describeOnPostgres(title, define, settings) {
         return Object.assign(new Handle(driver), heard);
       },
 
+      /** Another empty store, as the suites that every driver shares ask for it. They close what they open. */
+      newStore() {
+        const address = addressOf(on.postgres.newStoreUrl());
+        return { open: () => postgresDriver(address, { changed() {}, signal() {} }) };
+      },
+
       /** A proxy to the server, whose `url` leads to the test's store. */
       async proxy() {
         const proxy = await startProxy(on.postgres.port);
@@ -44,7 +56,7 @@ function describeOnPostgres(title, define, settings) {
     };
 
     before(async function () {
-      on.postgres = await startPostgres(this, settings);
+      on.postgres = await start(this);
     });
     beforeEach(() => (on.url = on.postgres.newStoreUrl()));
     afterEach(async () => {
@@ -55,4 +67,4 @@ function describeOnPostgres(title, define, settings) {
   });
 }
 
-module.exports = { describeOnPostgres };
+module.exports = { describeOnOwnServer, describeOnPostgres };

@@ -3,7 +3,6 @@ const assert = require("node:assert/strict");
 const { randomBytes } = require("node:crypto");
 const { HISTORY_LIMIT, SWEEP_CHUNK } = require("../../dist/store/operations.js");
 const { ROW_BYTES } = require("../../dist/store/size.js");
-const { describeAgainstModel } = require("./against-model.js");
 const { NOW, Handle, bytes, change, demand, failure, idsOf, insert, put, settle } = require("./operations.js");
 
 const conflict = (unit, operation = 0) => [unit, { kind: "conflict", operation }];
@@ -688,8 +687,6 @@ function describeConformance(newStore) {
       });
     });
   });
-
-  describeAgainstModel(newStore);
 }
 
 module.exports = { describeConformance };

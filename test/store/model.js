@@ -149,20 +149,21 @@ class Model {
   }
 
   list({ queues, states, reason, trace, search, from = 0, to = Infinity, changedBy = Infinity, oldestFirst, limit }) {
-    const found = this.messages
-      .filter((message) => message.state !== "staged" && queues.includes(message.queue))
-      .map((message) => ({ ...message, state: shownState(message), size: sizeOf(message) }))
-      .filter(
-        (message) =>
-          (states?.includes(message.state) ?? true) &&
-          (reason === undefined || message.failure?.reason === reason) &&
-          (trace === undefined || message.trace === trace) &&
-          (search === undefined || message.id === search || message.terms.includes(search)) &&
-          message.createdAt >= from &&
-          message.createdAt <= to &&
-          message.changedAt <= changedBy,
-      );
-    return (oldestFirst ? found : found.toReversed()).slice(0, limit);
+    const found = this.messages.filter(
+      (message) =>
+        message.state !== "staged" &&
+        queues.includes(message.queue) &&
+        (states?.includes(shownState(message)) ?? true) &&
+        (reason === undefined || message.failure?.reason === reason) &&
+        (trace === undefined || message.trace === trace) &&
+        (search === undefined || message.id === search || message.terms.includes(search)) &&
+        message.createdAt >= from &&
+        message.createdAt <= to &&
+        message.changedAt <= changedBy,
+    );
+    return (oldestFirst ? found : found.toReversed())
+      .slice(0, limit)
+      .map((message) => ({ ...message, state: shownState(message), size: sizeOf(message) }));
   }
 }
 

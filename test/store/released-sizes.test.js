@@ -2,7 +2,7 @@ const assert = require("node:assert/strict");
 const { addressOf } = require("../../dist/store/postgres/address.js");
 const { postgresDriver } = require("../../dist/store/postgres/driver.js");
 const { sqliteDriver } = require("../../dist/store/sqlite/driver.js");
-const { startPostgres } = require("../support/postgres.js");
+const { newDatabase } = require("../support/postgres.js");
 const { copyReleasedSqlite, releasedContents, restoreReleasedPostgres } = require("../support/released-stores.js");
 const { scratchFolder } = require("../support/scratch.js");
 
@@ -39,7 +39,7 @@ describe("The sizes in a store of release 0.1.0", () => {
   });
 
   it("come to count all that a message stores (PostgreSQL)", async function () {
-    postgres = await startPostgres(this);
+    postgres = await newDatabase(this);
     driver = postgresDriver(addressOf(await restoreReleasedPostgres(postgres)), { changed() {}, signal() {} });
     await assertAllCounts("postgres");
   });

@@ -3,7 +3,7 @@ const { STATES } = require("../../dist/store/operations.js");
 const { contentsOf, optionsFor } = require("../fixtures/stores/site.js");
 const { startHttpServer } = require("../support/http-server.js");
 const { NodeRed } = require("../support/node-red.js");
-const { startPostgres } = require("../support/postgres.js");
+const { newDatabase } = require("../support/postgres.js");
 const { copyReleasedSqlite, releasedContents, restoreReleasedPostgres } = require("../support/released-stores.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
@@ -35,7 +35,7 @@ for (const [title, kind] of Object.entries({ SQLite: "sqlite", PostgreSQL: "post
 
     before(async function () {
       const userDir = scratchFolder();
-      if (kind === "postgres") postgres = await startPostgres(this);
+      if (kind === "postgres") postgres = await newDatabase(this);
       else copyReleasedSqlite(userDir);
       const connection = postgres && (await restoreReleasedPostgres(postgres));
       // The delivery that was in flight is held again, so that the store is as the release last saw it.
@@ -65,6 +65,7 @@ for (const [title, kind] of Object.entries({ SQLite: "sqlite", PostgreSQL: "post
       await red.messages({ port: "ledger", state: "queued" }, 5);
       await red.api("messages/resume", { where: { port: "ledger", state: "retrying" } });
       await red.messages({ port: "ledger", state: "done" }, 6);
+      await red.atRest();
       assert.deepEqual(received(/^entry/), ["entry-1", "entry-2", "entry-3", "entry-4", "entry-5", "entry-6"]);
     });
 
@@ -73,6 +74,7 @@ for (const [title, kind] of Object.entries({ SQLite: "sqlite", PostgreSQL: "post
       for (const port of ["erp", "billing"]) await red.api("messages/resume", { where: { port } });
       const ids = ["exhausted", "in-flight", "paused", "postponed"];
       for (const q of ids) await red.messages({ q, kind: "send", state: "done" });
+      await red.atRest();
       assert.deepEqual(received(/^(?!entry|.*word|new)/).toSorted(), ids);
     });
 
@@ -81,6 +83,7 @@ for (const [title, kind] of Object.entries({ SQLite: "sqlite", PostgreSQL: "post
       await red.messages({ port: "erp", q: "new", state: "done" });
       await red.messages({ port: "orders", state: "queued,active" }, 0);
       await red.messages({ port: "erp", q: "delivered" }, 1);
+      await red.atRest();
       assert.deepEqual(received(/^(delivered|new)$/), ["new"]);
     });
 
@@ -89,6 +92,7 @@ for (const [title, kind] of Object.entries({ SQLite: "sqlite", PostgreSQL: "post
       await red.post("/say", { dialog, say: { id: "third-word" } });
       await red.api("ports/Stock/start", {});
       await until(() => received(/word$/).length >= 2);
+      await red.atRest();
       assert.deepEqual(received(/word$/).toSorted(), ["second-word", "third-word"]);
     });
   });

@@ -6,16 +6,19 @@ const path = require("node:path");
 const Database = require("better-sqlite3");
 const { sqliteDriver } = require("../../dist/store/sqlite/driver.js");
 const { scratchFolder } = require("../support/scratch.js");
+const { describeAgainstModel } = require("./against-model.js");
 const { describeConformance } = require("./conformance.js");
 const { Handle, insert, settle } = require("./operations.js");
 
 const newPath = () => path.join(scratchFolder(), "esb.sqlite");
 
 describe("The SQLite store", () => {
-  describeConformance(() => {
+  function newStore() {
     const file = newPath();
     return { open: () => sqliteDriver(file) };
-  });
+  }
+  describeConformance(newStore);
+  describeAgainstModel(newStore);
 
   describe("and its file", () => {
     let file;
