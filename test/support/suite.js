@@ -19,18 +19,18 @@ const PLATFORMS = {
 /**
  * A suite of tests that share one real Node-RED, once for each platform. `define` gets that Node-RED, and `serve`, which
  * starts an HTTP server that lasts for the test. A suite that depends on Node-RED's hooks or other internals names
- * "Node-RED 5" among its platforms, which uses SQLite.
+ * "Node-RED 5" among its platforms, which uses SQLite. `options` are those of `NodeRed`.
  */
-function describeFlows(title, define, platforms = ["SQLite", "PostgreSQL"]) {
+function describeFlows(title, define, platforms = ["SQLite", "PostgreSQL"], options = {}) {
   for (const platform of platforms) {
     describe(`${title} (${platform})`, () => {
-      const red = new NodeRed();
+      const red = new NodeRed(options);
       const servers = [];
       let end;
       before(async function () {
         const prepared = await PLATFORMS[platform](this);
         end = prepared.end;
-        if (prepared.options) Object.assign(red, new NodeRed(prepared.options));
+        if (prepared.options) Object.assign(red, new NodeRed({ ...options, ...prepared.options }));
       });
       beforeEach(() => red.alive || red.start());
       afterEach(() => Promise.all(servers.splice(0).map((server) => server.close())));
