@@ -2,7 +2,7 @@
 import type { Request } from "express";
 import type { Broker } from "../engine/broker/broker.js";
 import type { Queue } from "../engine/broker/catalogue.js";
-import { KINDS_WITH_INPUT, QUEUE_KINDS } from "../model/kinds.js";
+import { KINDS_WITH_INPUT, PORT_KINDS } from "../model/kinds.js";
 import { termOf } from "../engine/message/meta.js";
 import type { Port } from "../engine/port/port.js";
 import { FAILURE_CODES, type Reason } from "../model/failure.js";
@@ -86,7 +86,7 @@ export function queryOf(broker: Broker, values: Values): Omit<Query, "limit"> {
   const [port, kind, state, reasonText, trace, q] = FILTERS.map((name) => textOf(values, name));
   const reason =
     reasonText === undefined ? undefined : oneOf("reason", reasonText, Object.keys(FAILURE_CODES) as Reason[]);
-  if (kind !== undefined) oneOf("kind", kind, Object.keys(QUEUE_KINDS));
+  if (kind !== undefined) oneOf("kind", kind, PORT_KINDS);
   const named = port === undefined ? broker.catalogue.queues : queuesNamed(broker, port);
   const queues = named.filter((queue) => kind === undefined || queue.kind === kind).map(({ id }) => id);
   // A routing failure report would show every such failure twice, so it is listed only when it is asked for.

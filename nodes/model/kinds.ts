@@ -106,7 +106,11 @@ export const NODE_KINDS: NodeKind[] = Object.entries(NODES).map(([name, row]) =>
 
 export const QUEUE_KINDS: Record<PortKind, QueueTraits> = Object.assign({}, ...NODE_KINDS.map(({ queues }) => queues));
 
-export const KINDS_WITH_INPUT = (Object.keys(QUEUE_KINDS) as PortKind[]).filter((kind) => QUEUE_KINDS[kind].hasInput);
+export const PORT_KINDS = (Object.keys(QUEUE_KINDS) as PortKind[]).sort(
+  (a, b) => QUEUE_KINDS[a].rank - QUEUE_KINDS[b].rank,
+);
+
+export const KINDS_WITH_INPUT = PORT_KINDS.filter((kind) => QUEUE_KINDS[kind].hasInput);
 
 /** Gives nothing for a node that is not one of ours. */
 export const nodeKindOf = (type: string): NodeKind | undefined => NODE_KINDS.find((kind) => kind.type === type);
