@@ -34,9 +34,17 @@ const OPTIONS: X2jOptions = {
 
 /** XML allows these two characters in a name, where the library takes them for spaces. */
 const SPACE_LIKE = /[\u1680\uFEFF]/g;
-const LONG_TEXT = "descendant-or-self::*/text()[string-length() > 128]";
 /** Up to this length, a search for long text costs more than it saves. */
 const SMALL_DOCUMENT = 4096;
+
+function longTextsIn(root: XmlElement): { content: string }[] {
+  try {
+    return root.find("descendant::text()[string-length() > 128]");
+  } catch {
+    // libxml2 cannot search more than ten million texts. The library reads them correctly all the same.
+    return [];
+  }
+}
 
 /** It starts each placeholder. No sender can know it, so no document holds it. */
 const MARK = randomUUID();
@@ -50,8 +58,8 @@ function prepare(root: XmlElement, source: string): { xml: string; restore(text:
   const originals: string[] = [];
   const placeholderFor = (original: string): string => `${MARK}${originals.push(original) - 1}_`;
   // The library collects text a character at a time, at 32 bytes each, so an attachment would fill the heap.
-  const longTexts = source.length > SMALL_DOCUMENT ? root.find(LONG_TEXT) : [];
-  for (const node of longTexts as { content: string }[]) node.content = placeholderFor(node.content);
+  const longTexts = source.length > SMALL_DOCUMENT ? longTextsIn(root) : [];
+  for (const node of longTexts) node.content = placeholderFor(node.content);
   // It looks for closing quotes in a processing instruction, where there need be none.
   const instructions = source.includes("<?", 1) ? root.find("descendant::processing-instruction()") : [];
   for (const node of instructions) node.remove();
