@@ -9,7 +9,7 @@
 -- while the store was small would go on reading all of it. An expression such as `position + 0` chooses the one index
 -- that is built on it. ../state-codes.ts names the numbers of the states.
 
-CREATE OR REPLACE FUNCTION functions_revision() RETURNS int LANGUAGE sql AS $$ SELECT 1 $$;
+CREATE OR REPLACE FUNCTION functions_revision() RETURNS int LANGUAGE sql AS $$ SELECT 2 $$;
 
 ---- Locks
 
@@ -438,8 +438,7 @@ BEGIN
   COMMIT;
 
   result := json_build_object('supplies', supplies, 'unlocked', unlocked, 'clear', clear, 'base', base, 'arrival', arrival,
-    'version', version, 'alone', NOT EXISTS (SELECT FROM leases WHERE id <> me),
-    'claimed', (SELECT json_agg(l) FROM loaded l WHERE position = ANY (taken)));
+    'version', version, 'claimed', (SELECT json_agg(l) FROM loaded l WHERE position = ANY (taken)));
 END $$;
 
 -- Whether a write whose answer was lost has been applied. If not, it never will be.

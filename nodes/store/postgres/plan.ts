@@ -68,7 +68,10 @@ function describeUpdate(change: MessageChange): object {
 export class Plan {
   /** In the order of their positions. */
   readonly inserts: NewMessage[] = [];
-  /** The new messages that are claimed as they are inserted, if nothing in their queue is ahead of them. */
+  /**
+   * The new messages that are claimed as they are inserted, if nothing in their queue is ahead of them. Updating them and
+   * reading them back would add half to the store's work.
+   */
   readonly direct = new Set<MessageChange>();
   /** The queues that the batch writes to. */
   readonly written: number[];

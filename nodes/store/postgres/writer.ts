@@ -24,8 +24,6 @@ interface Written {
   arrival: number;
   /** The id of the transaction, which is now the version of each row that it wrote. */
   version: string;
-  /** No other instance is running, so none needs a notification. */
-  alone: boolean;
 }
 
 /** A write that was sent, and whose outcome has not reached the engine. */
@@ -182,8 +180,7 @@ export class Writer {
     });
     const claimedFrom = supplies.filter(({ messages }) => messages.length > 0).map(({ queue }) => queue);
     const queues = [...plan.written, ...claimedFrom, ...written.unlocked];
-    if (!written.alone)
-      this.membership.announce({ queues, signals: changeset.signals.length > 0, work: plan.makesWork });
+    this.membership.announce({ queues, signals: changeset.signals.length > 0, work: plan.makesWork });
     return { refusals: this.refusalsOf(batch, units, changeset), supplies, unlocked: written.unlocked, lowDisk: false };
   }
 

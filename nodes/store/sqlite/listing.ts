@@ -118,7 +118,8 @@ export class Listing {
       `SELECT m.position FROM terms t CROSS JOIN messages m ON m.position = t.position
        WHERE t.bucket = @bucket AND t.term = @term AND ${MATCHES} ORDER BY t.position ${direction} LIMIT @limit`,
     ).pluck();
-    // Merging two indexes costs a tenth of reading each message that has the term, to find that it is somewhere else.
+    // Merging two indexes passes over a bucket whose matches are all in other queues or states. Reading each of those
+    // messages would make such a search about three times as slow.
     const meets = this.sql(
       `SELECT position FROM terms WHERE bucket = @bucket AND term = @term INTERSECT
        SELECT position FROM messages INDEXED BY by_state WHERE queue = @queue AND state = @state
