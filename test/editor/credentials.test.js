@@ -1,6 +1,7 @@
 const assert = require("node:assert/strict");
+const { BOTH_VERSIONS } = require("../support/browser.js");
 const { flowOf, node, port } = require("./flows.js");
-const { useEditor } = require("./setup.js");
+const { describeEditor } = require("./setup.js");
 
 const flow = flowOf(
   [
@@ -10,9 +11,7 @@ const flow = flowOf(
   [node("broker", "broker", { credentials: { partyKeys: '{"Contoso":"key-1"}', secret: "shared" } })],
 );
 
-describe("credentials in the editor", () => {
-  const open = useEditor();
-
+describeEditor("credentials in the editor", BOTH_VERSIONS, (open) => {
   /** What a deploy would send for a node after `steps` in its dialog. */
   async function sentAfter(editor, id, setting, steps) {
     await editor.edit(id);

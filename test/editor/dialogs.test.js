@@ -1,6 +1,7 @@
 const assert = require("node:assert/strict");
+const { BOTH_VERSIONS } = require("../support/browser.js");
 const { dialogFlow, flowOf, fullFlow, minimalFlow, node, port } = require("./flows.js");
-const { useEditor } = require("./setup.js");
+const { describeEditor } = require("./setup.js");
 
 const ours = (flow) => flow.filter(({ type }) => type.startsWith("esb-"));
 
@@ -12,14 +13,25 @@ function schemaOf(type) {
 const shownRows = (editor) =>
   editor.form.locator(".esb-row:not([hidden])").evaluateAll((rows) => rows.map((row) => row.dataset.setting));
 
-describe("edit dialogs", () => {
-  const open = useEditor();
+/** The open dialog has a row for every setting, words for every label, and help. */
+async function assertComplete(editor, type) {
+  const rows = await editor.form.locator(".esb-row").evaluateAll((all) => all.map((row) => row.dataset.setting));
+  const lacking = Object.keys(schemaOf(type)).filter((setting) => !rows.includes(setting));
+  assert.deepEqual(lacking, [], type);
+  // A missing word is shown as its key.
+  const texts = await editor.form.locator(":is(label, option, summary, button):not(.esb-code *)").allTextContents();
+  const keys = texts.filter((text) => /\.(label|add|options|units)\b|\beditor\./.test(text));
+  assert.deepEqual(keys, []);
+  assert.equal(await editor.page.locator(`script[data-help-name="${type}"]`).count(), 1);
+}
 
+describeEditor("edit dialogs", BOTH_VERSIONS, (open) => {
   for (const [kind, flow] of Object.entries({ full: fullFlow, minimal: minimalFlow, "dialog node": dialogFlow })) {
-    it(`change nothing in a ${kind} flow file when each is opened and confirmed`, async () => {
+    it(`are complete, and change nothing in a ${kind} flow file when each is opened and confirmed`, async () => {
       const editor = await open(flow);
-      for (const { id } of ours(flow)) {
+      for (const { id, type } of ours(flow)) {
         await editor.edit(id);
+        await assertComplete(editor, type);
         await editor.unfold();
         assert.deepEqual(await editor.form.locator(".esb-problem:visible").allTextContents(), [], id);
         await editor.done();
@@ -32,24 +44,6 @@ describe("edit dialogs", () => {
         assert.deepEqual(await editor.problems(written.id), []);
       }
       assert.equal(await editor.isDirty(), false);
-    });
-
-    it(`have a row for every setting, words for every label, and help, in a ${kind} flow file`, async () => {
-      const editor = await open(flow);
-      for (const { id, type } of ours(flow)) {
-        await editor.edit(id);
-        const rows = await editor.form.locator(".esb-row").evaluateAll((all) => all.map((row) => row.dataset.setting));
-        const lacking = Object.keys(schemaOf(type)).filter((setting) => !rows.includes(setting));
-        assert.deepEqual(lacking, [], type);
-        // A missing word is shown as its key.
-        const texts = await editor.form
-          .locator(":is(label, option, summary, button):not(.esb-code *)")
-          .allTextContents();
-        const keys = texts.filter((text) => /\.(label|add|options|units)\b|\beditor\./.test(text));
-        assert.deepEqual(keys, []);
-        assert.equal(await editor.page.locator(`script[data-help-name="${type}"]`).count(), 1);
-        await editor.done();
-      }
     });
   }
 

@@ -1,7 +1,7 @@
 const assert = require("node:assert/strict");
 const { catalogueOf } = require("../locales/catalogues.js");
 const { dialogFlow, flowOf, fullFlow, node, port } = require("./flows.js");
-const { useEditor } = require("./setup.js");
+const { describeEditor } = require("./setup.js");
 
 /** Runs in the page. Gives the texts that are cut off, stick out of the form, or have a word broken in two. */
 function misfits(form) {
@@ -44,9 +44,7 @@ function misfits(form) {
 /** The choices that bring other rows into view. */
 const SWITCHES = ["store", "source", "format", "transport", "kind", "action"];
 
-describe("the editor in other languages", () => {
-  const open = useEditor({ settings: 'lang: "it",' });
-
+describeEditor("the editor in other languages", { settings: 'lang: "it",' }, (open) => {
   for (const [kind, flow] of Object.entries({ "message flow": fullFlow, "dialog node": dialogFlow })) {
     it(`has room for every German label, choice and placeholder in the dialogs of a ${kind}`, async () => {
       const editor = await open(flow, { locale: "de" });

@@ -1,6 +1,7 @@
 const assert = require("node:assert/strict");
+const { BOTH_VERSIONS } = require("../support/browser.js");
 const { flowOf, node, port } = require("./flows.js");
-const { useEditor } = require("./setup.js");
+const { describeEditor } = require("./setup.js");
 
 async function dragIn(editor, type, y) {
   const item = editor.page.locator(`.red-ui-palette-node[data-palette-type="esb-${type}"]`);
@@ -14,9 +15,7 @@ async function newNodes(editor, flow) {
   return Object.values(await editor.nodes()).filter(({ id }) => !flow.some((old) => old.id === id));
 }
 
-describe("port names in the editor", () => {
-  const open = useEditor();
-
+describeEditor("names in the editor", BOTH_VERSIONS, (open) => {
   it("are free for nodes dragged from the palette, which take the existing broker", async () => {
     const flow = flowOf([port("send-port", "send port")]);
     const editor = await open(flow);
@@ -114,12 +113,8 @@ describe("port names in the editor", () => {
     await editor.done();
     assert.deepEqual(await problems(), [[], [], []]);
   });
-});
 
-describe("a broker's file in the editor", () => {
-  const open = useEditor();
-
-  it("is flagged on the second broker that has it, until the first has another", async () => {
+  it("include a broker's file, which is flagged on the second broker that has it until the first has another", async () => {
     const editor = await open(
       flowOf([port("send-port", "out", { broker: "second" })], [node("broker", "first"), node("broker", "second")]),
     );

@@ -1,6 +1,7 @@
 const assert = require("node:assert/strict");
+const { BOTH_VERSIONS } = require("../support/browser.js");
 const { flowOf, node, port } = require("./flows.js");
-const { useEditor } = require("./setup.js");
+const { describeEditor } = require("./setup.js");
 
 const ORDERS = `<Orders xmlns="urn:example:orders" xmlns:p="urn:example:parties">
   <Order><p:Buyer>Müller</p:Buyer></Order>
@@ -12,73 +13,75 @@ const flow = flowOf([
   node("transform", "transform", { source: '{ "twice": payload.total * 2 }' }),
 ]);
 
-describe("a sample in an edit dialog", () => {
-  const open = useEditor({ env: { BUYER: "/*/*[1]/*", HIDDEN: "/*" }, settings: 'envVarExcludes: ["HIDDEN"],' });
-
-  async function dialogOf(id) {
-    const editor = await open(flow);
-    await editor.edit(id);
-    await editor.unfold();
-    const shows = (text) => editor.row("sample").locator(".esb-result").getByText(text).first().waitFor();
-    return { editor, shows };
-  }
-
-  async function promoteBuyer(editor) {
-    await editor.input("split").fill("/o:Orders/o:Order");
-    await editor.form.getByRole("button", { name: "Add property" }).click();
-    await editor.page.keyboard.type("Buyer");
-    await editor.row("promote").getByRole("textbox", { name: "Taken from" }).fill("/o:Order/p:Buyer");
-  }
-
-  it("fills in the namespaces, follows the settings, shows content as text, and is not saved", async () => {
-    const { editor, shows } = await dialogOf("receive");
-    await editor.input("sample").fill(ORDERS);
-    await shows("urn:example:orders#Orders");
-    await promoteBuyer(editor);
-    await shows("Document 2 of 2");
-    await shows(/^Müller$/);
-    await shows(/^<img src="x" id="injected">$/);
-    assert.equal(await editor.page.locator("#injected").count(), 0);
-    await editor.done();
-    const { receive } = await editor.nodes();
-    assert.deepEqual(receive.namespaces, [
-      { prefix: "o", uri: "urn:example:orders" },
-      { prefix: "p", uri: "urn:example:parties" },
-    ]);
-    assert.doesNotMatch(JSON.stringify(receive), /Müller|sample/);
-  });
-
-  it("is read in the encoding of the file that was picked", async () => {
-    const { editor, shows } = await dialogOf("receive");
-    await promoteBuyer(editor);
-    const buffer = Buffer.from(`<?xml version="1.0" encoding="ISO-8859-1"?>${ORDERS}`, "latin1");
-    await editor
-      .row("sample")
-      .locator("[type=file]")
-      .setInputFiles({ name: "orders.xml", mimeType: "text/xml", buffer });
-    await shows(/^Müller$/);
-  });
-
-  it("says why it cannot be read", async () => {
-    const { editor, shows } = await dialogOf("receive");
-    await editor.input("sample").fill("<Order><Total></Order>");
-    await shows(/^malformed: /);
-  });
-
-  it("reads the environment variables of the process, except those that Node-RED hides", async () => {
-    const { editor, shows } = await dialogOf("receive");
-    await editor.input("sample").fill(ORDERS);
-    await editor.input("split").fill("${BUYER}");
-    await shows("urn:example:parties#Buyer");
-    for (const variable of ["${HIDDEN}", "${NO_SUCH_VARIABLE}"]) {
-      await editor.input("split").fill(variable);
-      await shows(`Split: the environment variable ${variable} is not set for the process`);
+describeEditor(
+  "a sample in an edit dialog",
+  { ...BOTH_VERSIONS, env: { BUYER: "/*/*[1]/*", HIDDEN: "/*" }, settings: 'envVarExcludes: ["HIDDEN"],' },
+  (open) => {
+    async function dialogOf(id) {
+      const editor = await open(flow);
+      await editor.edit(id);
+      await editor.unfold();
+      const shows = (text) => editor.row("sample").locator(".esb-result").getByText(text).first().waitFor();
+      return { editor, shows };
     }
-  });
 
-  it("shows a map's output", async () => {
-    const { editor, shows } = await dialogOf("transform");
-    await editor.input("sample").fill('{ "total": 21 }');
-    await shows('"twice": 42');
-  });
-});
+    async function promoteBuyer(editor) {
+      await editor.input("split").fill("/o:Orders/o:Order");
+      await editor.form.getByRole("button", { name: "Add property" }).click();
+      await editor.page.keyboard.type("Buyer");
+      await editor.row("promote").getByRole("textbox", { name: "Taken from" }).fill("/o:Order/p:Buyer");
+    }
+
+    it("fills in the namespaces, follows the settings, shows content as text, and is not saved", async () => {
+      const { editor, shows } = await dialogOf("receive");
+      await editor.input("sample").fill(ORDERS);
+      await shows("urn:example:orders#Orders");
+      await promoteBuyer(editor);
+      await shows("Document 2 of 2");
+      await shows(/^Müller$/);
+      await shows(/^<img src="x" id="injected">$/);
+      assert.equal(await editor.page.locator("#injected").count(), 0);
+      await editor.done();
+      const { receive } = await editor.nodes();
+      assert.deepEqual(receive.namespaces, [
+        { prefix: "o", uri: "urn:example:orders" },
+        { prefix: "p", uri: "urn:example:parties" },
+      ]);
+      assert.doesNotMatch(JSON.stringify(receive), /Müller|sample/);
+    });
+
+    it("is read in the encoding of the file that was picked", async () => {
+      const { editor, shows } = await dialogOf("receive");
+      await promoteBuyer(editor);
+      const buffer = Buffer.from(`<?xml version="1.0" encoding="ISO-8859-1"?>${ORDERS}`, "latin1");
+      await editor
+        .row("sample")
+        .locator("[type=file]")
+        .setInputFiles({ name: "orders.xml", mimeType: "text/xml", buffer });
+      await shows(/^Müller$/);
+    });
+
+    it("says why it cannot be read", async () => {
+      const { editor, shows } = await dialogOf("receive");
+      await editor.input("sample").fill("<Order><Total></Order>");
+      await shows(/^malformed: /);
+    });
+
+    it("reads the environment variables of the process, except those that Node-RED hides", async () => {
+      const { editor, shows } = await dialogOf("receive");
+      await editor.input("sample").fill(ORDERS);
+      await editor.input("split").fill("${BUYER}");
+      await shows("urn:example:parties#Buyer");
+      for (const variable of ["${HIDDEN}", "${NO_SUCH_VARIABLE}"]) {
+        await editor.input("split").fill(variable);
+        await shows(`Split: the environment variable ${variable} is not set for the process`);
+      }
+    });
+
+    it("shows a map's output", async () => {
+      const { editor, shows } = await dialogOf("transform");
+      await editor.input("sample").fill('{ "total": 21 }');
+      await shows('"twice": 42');
+    });
+  },
+);

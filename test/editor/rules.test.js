@@ -1,6 +1,6 @@
 const assert = require("node:assert/strict");
 const { flowOf, node, port } = require("./flows.js");
-const { useEditor } = require("./setup.js");
+const { describeEditor } = require("./setup.js");
 
 const services = (route) => ({ mode: "services", routes: [{ address: "LOCAL" }, route] });
 
@@ -30,9 +30,7 @@ const BROKEN = [
   ],
 ];
 
-describe("rules between settings", () => {
-  const open = useEditor({ env: { FORMAT: "xml" } });
-
+describeEditor("rules between settings", { env: { FORMAT: "xml" } }, (open) => {
   it("are the same in the editor and in the runtime", async () => {
     const nodes = BROKEN.map(([type, settings], index) => port(type, `n${index}`, settings));
     const editor = await open(flowOf([...nodes, port("send-port", "spare")]));
@@ -53,5 +51,22 @@ describe("rules between settings", () => {
     );
     assert.deepEqual([await editor.problems("in"), await editor.problems("map")], [[], []]);
     await open.red.status("in", /^ready$/);
+  });
+
+  it("accept environment variables inside paths, URLs, headers and addresses", async () => {
+    const routes = [{ address: "tcp://${HOST}:${PORT}/", mirrorAddress: "${SCHEME}://b/" }];
+    const nodes = [
+      port("send-port", "http", {
+        transport: "http",
+        url: "${BASE}/orders",
+        headers: [{ name: "A", value: "Key ${KEY}" }],
+      }),
+      port("send-port", "file", { transport: "file", folder: "${DATA}/out", fileName: "${SITE}-%MessageID%" }),
+      port("receive-port", "in", { source: "folder", folder: "${DATA}/in", format: "xml", schemas: ["${DATA}/a.xsd"] }),
+      port("route-table", "table", { mode: "services", routes }),
+      node("transform", "map", { file: "${DATA}/map.jsonata" }),
+    ];
+    const editor = await open(flowOf(nodes));
+    for (const { id } of nodes) assert.deepEqual(await editor.problems(id), [], id);
   });
 });

@@ -1,39 +1,40 @@
 const assert = require("node:assert/strict");
-const { launchBrowser, openEditor } = require("../support/browser.js");
-const { NodeRed } = require("../support/node-red.js");
+const { describeBrowser, openEditor } = require("../support/browser.js");
 
 /**
- * Gives the enclosing `describe` one Node-RED, started with `options`, and one Chromium. The function that it returns
- * deploys a flow and opens the editor on it, and has that Node-RED as `red`. A test fails if its editor logged an error.
+ * A suite of tests in the editor, with the options of `describeBrowser`. `define` gets a function that deploys a flow and
+ * gives the editor that shows it, and that has the Node-RED as `red`. A test fails if its editor logged an error.
+ *
+ * Loading the editor costs more than most tests, so the tab is kept until a test fails or asks for another locale.
  */
-function useEditor(options) {
-  let browser;
-  let red;
-  let editor;
+function describeEditor(title, options, define) {
+  describeBrowser(title, options, (shared) => {
+    let editor;
+    let shownIn;
 
-  before(async function () {
-    browser = await launchBrowser(this);
-    red = open.red = await NodeRed.start(options);
+    async function close() {
+      await editor?.close();
+      editor = undefined;
+    }
+
+    async function open(flow, { locale = "en-US" } = {}) {
+      if (locale !== shownIn) await close();
+      shownIn = locale;
+      await editor?.clearFlows();
+      await shared.red.reset(flow);
+      await editor?.importFlows();
+      editor ??= await openEditor(shared.browser, shared.red.url, { locale });
+      return editor;
+    }
+
+    before(() => (open.red = shared.red));
+    afterEach(async function () {
+      const errors = (await editor?.takeErrors()) ?? [];
+      if (this.currentTest.isFailed()) await close();
+      assert.deepEqual(errors, []);
+    });
+    define(open);
   });
-
-  afterEach(async () => {
-    const errors = editor?.errors ?? [];
-    await editor?.close();
-    editor = undefined;
-    assert.deepEqual(errors, []);
-  });
-
-  after(async () => {
-    await browser?.close();
-    await red?.stop();
-  });
-
-  async function open(flow, pageOptions) {
-    await red.reset(flow);
-    editor = await openEditor(browser, red.url, pageOptions);
-    return editor;
-  }
-  return open;
 }
 
-module.exports = { useEditor };
+module.exports = { describeEditor };

@@ -1,33 +1,28 @@
 const assert = require("node:assert/strict");
+const { PORT_NAMES_TOPIC } = require("../../dist/model/stores.js");
 const f = require("../support/flows.js");
 const { payloads } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
 const { flowOf } = require("./flows.js");
-const { useEditor } = require("./setup.js");
-
-async function deploy(editor, red) {
-  const before = red.starts;
-  await editor.page.locator("#red-ui-header-button-deploy").click();
-  await until(() => red.starts > before, "the deploy");
-}
-
-async function reload({ page }, url = page.url()) {
-  await page.goto("about:blank");
-  await page.goto(url);
-  await page.waitForFunction(() => globalThis.RED?.workspaces?.active());
-  await page.locator("#red-ui-loading-progress").waitFor({ state: "hidden" });
-}
+const { describeEditor } = require("./setup.js");
 
 const select = ({ page }, id) => page.evaluate((nodeId) => globalThis.RED.view.select(nodeId), id);
+
+/** The names of stored ports reach the editor some time after its flows. */
+function toldOf({ page }, name) {
+  const listen = ([topic, wanted]) =>
+    new Promise((resolve) =>
+      globalThis.RED.comms.subscribe(topic, (_topic, ports) => ports.some((port) => port.name === wanted) && resolve()),
+    );
+  return page.evaluate(listen, [PORT_NAMES_TOPIC, name]);
+}
 
 function importPort({ page }, name) {
   const copy = [{ id: "copy", type: "tab", label: "Copy" }, f.sendPort("twin", { name, z: "copy", x: 99, y: 99 })];
   return page.evaluate((nodes) => void globalThis.RED.view.importNodes(nodes), copy);
 }
 
-describe("a port that is added after one with messages was deleted", () => {
-  const open = useEditor();
-
+function describeAddedPort(open) {
   /** Each adds a send port that would be called "send port 2". */
   const ways = {
     async dropped({ page }) {
@@ -50,6 +45,7 @@ describe("a port that is added after one with messages was deleted", () => {
     const editor = await open(flowOf([...nodes, f.sendPort("gone", { name })], [broker]));
     open.red.send("gone", { payload: "for the deleted port" });
     await open.red.messages({ state: "queued" });
+    await toldOf(editor, name);
     return editor;
   }
 
@@ -61,6 +57,7 @@ describe("a port that is added after one with messages was deleted", () => {
     await red.deploy([broker, ...f.sink("added", { name: added.name })]);
     red.send("added", { payload: "new" });
     await until(() => payloads(red.probes["added.out"]).includes("new"));
+    await red.atRest();
     return payloads(red.probes["added.out"]);
   }
 
@@ -87,23 +84,23 @@ describe("a port that is added after one with messages was deleted", () => {
   it("does not deliver them after a restart with no broker either", async () => {
     const broker = f.broker();
     const editor = await openWithBacklog(broker, "send port 2");
-    await editor.page.goto("about:blank");
+    await editor.leave();
     await open.red.deploy(flowOf([], []));
     await open.red.stop();
     await open.red.start();
-    await reload(editor, open.red.url);
+    await editor.load(open.red.url);
+    await toldOf(editor, "send port 2");
     await ways.dropped(editor);
     await ways.dropped(editor);
     assert.deepEqual(await deliveredBy(editor, broker), ["new"]);
   });
-});
+}
 
-describe("a broker's former store in the editor", () => {
-  const open = useEditor();
-
+function describeFormerStore(open) {
   it("is told of after the deploy and after a reload, and is left once the box is ticked", async () => {
     const { red } = open;
     const editor = await open(flowOf(f.sink("out"), [f.broker({ path: "first.sqlite" })]));
+    await editor.load();
     await red.api("ports/out/pause", {});
     red.send("out", { payload: "waiting" });
     await red.messages({ state: "queued" });
@@ -111,16 +108,21 @@ describe("a broker's former store in the editor", () => {
     assert.equal(await editor.row("leaveStore").isVisible(), false);
     await editor.input("path").fill("second.sqlite");
     await editor.done();
-    await deploy(editor, red);
+    await editor.deploy(red);
 
     const notice = editor.page.locator(".red-ui-notification", { hasText: "first.sqlite, has unfinished messages: 1" });
     await notice.waitFor();
-    await reload(editor);
+    await editor.load();
     await notice.getByRole("button", { name: "Open the broker" }).click();
     await editor.form.getByLabel("Leave them there, undelivered").check();
     await editor.done();
-    await deploy(editor, red);
+    await editor.deploy(red);
     red.send("out", { payload: "new" });
-    assert.deepEqual(payloads(await red.seen("out.out")), ["new"]);
+    assert.deepEqual(payloads(await red.seenAtRest("out.out")), ["new"]);
   });
+}
+
+describeEditor("stored messages in the editor", {}, (open) => {
+  describe("a port that is added after one with messages was deleted", () => describeAddedPort(open));
+  describe("a broker's former store", () => describeFormerStore(open));
 });

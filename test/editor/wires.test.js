@@ -1,6 +1,7 @@
 const assert = require("node:assert/strict");
+const { BOTH_VERSIONS } = require("../support/browser.js");
 const { flowOf, node, port } = require("./flows.js");
-const { useEditor } = require("./setup.js");
+const { describeEditor } = require("./setup.js");
 
 const ends = ["a", "b", "c", "rest"].map((id) => node("acknowledge", id));
 const feeder = (target) => ({ id: "feeder", type: "inject", props: [], wires: [[target]] });
@@ -10,9 +11,7 @@ const table = {
   wires: [["a"], ["b"], ["c"], ["rest"]],
 };
 
-describe("wires in the editor", () => {
-  const open = useEditor();
-
+describeEditor("wires in the editor", BOTH_VERSIONS, (open) => {
   it("follow their route when routes are moved, removed and added, and return on undo", async () => {
     const editor = await open(flowOf([{ ...table, outputs: 4 }, ...ends]));
     await editor.edit("table");

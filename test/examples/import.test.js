@@ -5,7 +5,6 @@ const { launchBrowser, openEditor } = require("../support/browser.js");
 const { startMosquitto } = require("../support/mosquitto.js");
 const { NodeRed } = require("../support/node-red.js");
 const { freePort } = require("../support/scratch.js");
-const { until } = require("../support/wait.js");
 
 const folder = path.join(__dirname, "../../examples");
 const names = fs.readdirSync(folder).map((file) => path.basename(file, ".json"));
@@ -114,11 +113,11 @@ describe("All examples, imported together in the editor @full", () => {
       (changes) => changes.forEach((change) => Object.assign(globalThis.RED.nodes.node(change.id), change)),
       await ownSockets(mosquitto),
     );
-    await editor.page.locator("#red-ui-header-button-deploy").click();
-    await until(() => red.starts === 2, "the deploy");
+    await editor.deploy(red);
     for (const { id, source } of ofType("esb-receive-port", "esb-send-port", "esb-dead-letter"))
       await red.status(id, source === "folder" ? /does not exist/ : /^ready$/);
+    await red.atRest();
     assert.doesNotMatch(red.log, /\[error\]/);
-    assert.deepEqual(editor.errors, []);
+    assert.deepEqual(await editor.takeErrors(), []);
   });
 });

@@ -38,7 +38,7 @@ describe("The tutorial, followed in the editor @full", () => {
   }
   async function editCore(id, fill) {
     await part(id, ".red-ui-flow-node").dblclick();
-    await page.locator(".red-ui-tray:focus-within").waitFor();
+    await editor.trayOpened();
     await fill();
     await editor.done();
   }
@@ -53,11 +53,6 @@ describe("The tutorial, followed in the editor @full", () => {
     );
   }
   const lastRule = () => page.locator(".node-input-rule-value").last();
-  async function deploy() {
-    const before = red.starts;
-    await page.locator("#red-ui-header-button-deploy").click();
-    await until(() => red.starts > before, "the deploy");
-  }
   const labels = () =>
     fs
       .readdirSync(red.path("labels"))
@@ -98,7 +93,7 @@ describe("The tutorial, followed in the editor @full", () => {
     await wire(choice, send);
     await wire(send, await add("debug", 980, 460));
 
-    await deploy();
+    await editor.deploy(red);
     for (const id of [receive, send]) await red.status(id, /^ready$/);
     await part(injects[0], ".red-ui-flow-node-button-button").click({ position: { x: 5, y: 8 } });
     await until(() => labels().join() === "DE");
@@ -119,10 +114,12 @@ describe("The tutorial, followed in the editor @full", () => {
       await setTyped(lastRule(), "str", "FR");
     });
     await wire(choice, send, 1);
-    await deploy();
+    await editor.deploy(red);
     await sidebar.getByRole("button", { name: "Resume", exact: true }).click();
     await until(() => labels().join() === "DE,FR");
     await red.status(receive, /^ready$/);
+    await red.atRest();
+    assert.deepEqual(labels(), ["DE", "FR"]);
     assert.doesNotMatch(red.log, /\[error\]/);
   });
 });

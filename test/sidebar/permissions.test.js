@@ -3,13 +3,14 @@ const fs = require("node:fs");
 const { authSettings, failingPort } = require("../admin/setup.js");
 const f = require("../support/flows.js");
 const { until } = require("../support/wait.js");
-const { useSidebar } = require("./setup.js");
+const { describeSidebar } = require("./setup.js");
 
-describe("the sidebar with adminAuth", () => {
-  const bus = useSidebar(() => ({
-    flows: [f.broker(), ...failingPort("in")],
-    settings: authSettings(`default: { permissions: "read" }`),
-  }));
+const options = {
+  flows: [f.broker(), ...failingPort("in")],
+  settings: authSettings(`default: { permissions: "read" }`),
+};
+
+describeSidebar("the sidebar with adminAuth", options, (bus) => {
   let id;
 
   before(async () => {
@@ -31,7 +32,7 @@ describe("the sidebar with adminAuth", () => {
   });
 
   it("gives the body and its download to a user who has logged in", async () => {
-    const sidebar = await bus.open();
+    const sidebar = await bus.open({ discard: true });
     const { page } = sidebar;
     await page.evaluate(() => globalThis.RED.user.login(() => globalThis.RED.settings.load(() => {})));
     await page.locator("#node-dialog-login-username").fill("operator");

@@ -1,23 +1,21 @@
 const assert = require("node:assert/strict");
 const f = require("../support/flows.js");
-const { useSidebar } = require("./setup.js");
+const { describeSidebar } = require("./setup.js");
 
-describe("services in the sidebar", () => {
-  const bus = useSidebar(() => ({
-    flows: [
-      f.broker(),
-      f.receivePort("Shop", { source: "service" }, "ack"),
-      f.acknowledge(),
-      f.node(
-        "esb-dialog",
-        "begin",
-        { broker: "broker", action: "begin", fromService: "Shop", toService: "Parts", lifetime: 3600 },
-        "send",
-      ),
-      f.node("esb-dialog", "send", { broker: "broker", action: "send" }, []),
-    ],
-  }));
+const flows = [
+  f.broker(),
+  f.receivePort("Shop", { source: "service" }, "ack"),
+  f.acknowledge(),
+  f.node(
+    "esb-dialog",
+    "begin",
+    { broker: "broker", action: "begin", fromService: "Shop", toService: "Parts", lifetime: 3600 },
+    "send",
+  ),
+  f.node("esb-dialog", "send", { broker: "broker", action: "send" }, []),
+];
 
+describeSidebar("services in the sidebar", { flows }, (bus) => {
   before(async () => {
     bus.red.send("begin", { payload: "an order" });
     await bus.red.messages({ reason: "no-route" });

@@ -1,6 +1,5 @@
 const assert = require("node:assert/strict");
-const { launchBrowser, openEditor } = require("../support/browser.js");
-const { NodeRed } = require("../support/node-red.js");
+const { describeBrowser, openEditor } = require("../support/browser.js");
 
 /** The sidebar of one editor tab. */
 class Sidebar {
@@ -55,7 +54,7 @@ class Sidebar {
 
   /** Replaces the text in the tray that resubmits. */
   async retype(text) {
-    await this.page.locator(".red-ui-tray:focus-within").waitFor();
+    await this.editor.trayOpened();
     await this.page.locator("#esb-resubmit-text .view-lines").click();
     await this.page.keyboard.press("Control+a");
     // Typed text would have its brackets and quotes closed for it.
@@ -66,41 +65,41 @@ class Sidebar {
 }
 
 /**
- * Gives the enclosing `describe` one Node-RED, started with what `optionsFor(hook)` gives, and one Chromium.
- * `bus.open()` opens the editor and its sidebar. A test fails if the editor logged an error.
+ * A suite of tests in the sidebar, with the options of `describeBrowser`. `define` gets `bus`, which has the Node-RED as
+ * `red`. `bus.open()` shows its flows and the sidebar. A test fails if the editor logged an error.
+ *
+ * Loading the editor costs more than most tests, so the tab is kept, unless a test fails or opens it with `discard`. The
+ * sidebar remembers its screen for each broker, so the page is loaded again only for a broker that it has shown before.
  */
-function useSidebar(optionsFor) {
-  let browser;
-  let editor;
-  const bus = {
-    async open() {
-      editor = await openEditor(browser, bus.red.url, { permissions: ["clipboard-read", "clipboard-write"] });
+function describeSidebar(title, options, define) {
+  describeBrowser(title, options, (bus) => {
+    let editor;
+    let keep = true;
+    const shown = new Set();
+
+    bus.open = async ({ discard = false } = {}) => {
+      keep = !discard;
+      await (shown.has(bus.red.brokerId) ? editor?.load() : editor?.importFlows());
+      shown.add(bus.red.brokerId);
+      editor ??= await openEditor(bus.browser, bus.red.url, { permissions: ["clipboard-read", "clipboard-write"] });
       const sidebar = new Sidebar(editor);
       await sidebar.show();
       return sidebar;
-    },
-  };
+    };
 
-  before(async function () {
-    const options = await optionsFor(this);
-    browser = await launchBrowser(this);
-    bus.red = await NodeRed.start(options);
+    afterEach(async function () {
+      if (!editor) return;
+      await editor.clearFlows();
+      // Chromium logs each refused request, such as one about a broker that is not deployed yet.
+      const errors = (await editor.takeErrors()).filter((error) => !/^Failed to load resource.* 40[04] /.test(error));
+      if (!keep || this.currentTest.isFailed()) {
+        await editor.close();
+        editor = undefined;
+      }
+      assert.deepEqual(errors, []);
+    });
+    define(bus);
   });
-
-  afterEach(async () => {
-    // Chromium logs each refused request, such as one about a broker that is not deployed yet.
-    const errors = (editor?.errors ?? []).filter((error) => !/^Failed to load resource.* 40[04] /.test(error));
-    await editor?.close();
-    editor = undefined;
-    assert.deepEqual(errors, []);
-  });
-
-  after(async () => {
-    await browser?.close();
-    await bus.red?.stop();
-  });
-
-  return bus;
 }
 
-module.exports = { useSidebar };
+module.exports = { describeSidebar };
