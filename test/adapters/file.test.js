@@ -3,11 +3,10 @@ const { execFileSync, spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
 const { mock } = require("node:test");
-const { setTimeout: sleep } = require("node:timers/promises");
+const disk = require("../../dist/adapters/file/disk.js");
 const { openFileTransport } = require("../../dist/adapters/file/transport.js");
 const { needProgram } = require("../support/needs");
 const { scratchFolder } = require("../support/scratch");
-const { until } = require("../support/wait");
 const { delivery, withPost, systemError } = require("./delivery");
 
 describe("the file transport", () => {
@@ -136,10 +135,11 @@ describe("the file transport", () => {
       [true, true],
     );
     mock.method(fs.promises, "link", () => Promise.reject(systemError("EPERM")));
+    const sweeps = mock.method(disk, "removeAbandoned").mock;
+    // A delivery begins a sweep, and does not wait for it.
+    const swept = () => Promise.all(sweeps.calls.map(({ result }) => result));
     assert.deepEqual(await (await open()).post("whole", { id: "m", repeated: true }), {});
-
-    // The sweep that this delivery began has still to list the folder.
-    await sleep(200);
+    await swept();
 
     const young = `.esb-${"0".repeat(32)}.tmp`;
     for (const name of [young, ".mine.tmp"]) {
@@ -149,7 +149,7 @@ describe("the file transport", () => {
     const later = performance.now() + 601_000;
     mock.method(performance, "now", () => later);
     await (await open()).post("next", { id: "n" });
-    await until(() => fs.readdirSync(out).length <= 4);
+    await swept();
     assert.deepEqual(files(), { m: "whole", n: "next", ".mine.tmp": "", [young]: "" });
   });
 

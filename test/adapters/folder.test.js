@@ -2,15 +2,21 @@ const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");
 const { mock } = require("node:test");
-const { setTimeout: sleep } = require("node:timers/promises");
+const timers = require("node:timers/promises");
 const f = require("../support/flows");
 const { NodeRed } = require("../support/node-red");
 const { scratchFolder } = require("../support/scratch");
 const { until } = require("../support/wait");
 const { systemError } = require("./delivery");
 
+const sleep = timers.setTimeout;
+/** A source scans its folder in one loop, and reviews the files that it has taken in another. */
+const LOOPS = 2;
+
 describe("the folder source", () => {
   const watchers = [];
+  /** The sources that have not been closed, and for each of their loops that is pausing, what ends the pause. */
+  const [running, pauses] = [new Set(), new Set()];
   let watchFolder, userDir, folder, listings;
   beforeEach(() => {
     // The source remembers the steps of the clock that it has seen, which must not pass from one test to the next.
@@ -21,11 +27,26 @@ describe("the folder source", () => {
     folder = path.join(userDir, "in");
     fs.mkdirSync(folder);
     listings = mock.method(fs.promises, "readdir").mock;
+    mock.method(timers, "setTimeout", pause);
   });
   afterEach(async () => {
     await Promise.all(watchers.splice(0).map((watcher) => watcher.close()));
     mock.restoreAll();
   });
+
+  /** A pause lasts until the test ends it, so the test changes the folder and the clock only between scans. */
+  function pause(_milliseconds, _value, { signal }) {
+    return new Promise((resolve) => {
+      function end() {
+        pauses.delete(end);
+        signal.removeEventListener("abort", end);
+        resolve();
+      }
+      pauses.add(end);
+      signal.addEventListener("abort", end);
+      if (signal.aborted) end();
+    });
+  }
 
   function watch(settings, { onStore, ...host } = {}) {
     const seen = { stored: [], forgotten: [], warnings: [], problems: [] };
@@ -49,8 +70,10 @@ describe("the folder source", () => {
         ...host,
       },
     );
-    watchers.push(watcher);
-    return { ...watcher, ...seen, all: (part) => seen.stored.map((file) => file[part]) };
+    const close = (forGood) => (running.delete(watcher), watcher.close(forGood));
+    running.add(watcher);
+    watchers.push({ close });
+    return { close, ...seen, all: (part) => seen.stored.map((file) => file[part]) };
   }
 
   function drop(name, text = name, modified) {
@@ -60,11 +83,27 @@ describe("the folder source", () => {
 
   const left = () => fs.readdirSync(folder).sort();
 
-  /** Waits until a scan that began after this call has ended. */
+  /** Ends pause after pause, until `check` holds while every loop is pausing. */
+  function runUntil(check) {
+    return until(() => {
+      if (pauses.size < LOOPS * running.size) return false;
+      if (check()) return true;
+      for (const end of pauses) end();
+    }, String(check));
+  }
+
+  /** Runs the sources through two more listings, and all that follows from them. */
   function wholeScan() {
     const count = () => listings.calls.filter((call) => path.dirname(call.arguments[0]) === userDir).length;
     const wanted = count() + 2;
-    return until(() => count() >= wanted);
+    return runUntil(() => count() >= wanted);
+  }
+
+  /** Runs the sources until `check` holds, and sees that further scans leave it so. */
+  async function scanUntil(check) {
+    await runUntil(check);
+    await wholeScan();
+    assert.ok(check(), `No longer true: ${check}`);
   }
 
   it("stores a file, then removes it, then forgets its key", async () => {
@@ -74,7 +113,7 @@ describe("the folder source", () => {
       {},
       { onStore: () => steps.push(["store", left()]), forget: async (key) => steps.push([key, left()]) },
     );
-    await until(() => steps.length === 2);
+    await scanUntil(() => steps.length === 2);
     const [{ name, path: file, text, key }] = source.stored;
     assert.deepEqual([name, file, text], ["a.xml", path.join(folder, "a.xml"), "<a/>"]);
     assert.deepEqual(steps, [
@@ -92,6 +131,7 @@ describe("the folder source", () => {
     await until(() => !left().includes("next"));
     drop("last");
     await until(() => !left().includes("last"));
+    await red.atRest();
     assert.deepEqual(left(), ["full"]);
     assert.equal(red.log.match(/"full" is refused .*maxMessageSize/g)?.length, 1);
     drop("full", "smaller");
@@ -120,7 +160,7 @@ describe("the folder source", () => {
     await wholeScan();
     assert.deepEqual(source.stored, []);
     now = 3900;
-    await until(() => left().length === 0);
+    await scanUntil(() => left().length === 0);
     assert.deepEqual(source.all("text"), ['{"a":1}']);
   });
 
@@ -130,7 +170,7 @@ describe("the folder source", () => {
     const called = [];
     const onStore = ({ name }) => called.push(name) && until(() => called.length > 1);
     watch({}, { onStore });
-    await until(() => left().length === 0);
+    await scanUntil(() => left().length === 0);
     assert.deepEqual(called, [...names.slice(100), ...names.slice(0, 100)]);
   });
 
@@ -152,14 +192,14 @@ describe("the folder source", () => {
     await wholeScan();
     assert.deepEqual(source.all("name").sort(), ["keep.tmp", "x.partner"]);
     fs.renameSync(path.join(folder, unfinished[0]), path.join(folder, "x.csv"));
-    await until(() => source.all("name").includes("x.csv"));
+    await scanUntil(() => source.all("name").includes("x.csv"));
   });
 
   it("takes a file whose name is not UTF-8", async function () {
     if (process.platform !== "linux") this.skip();
     fs.writeFileSync(Buffer.concat([Buffer.from(`${folder}/`), Buffer.from("Zoë", "latin1")]), "x");
     const source = watch();
-    await until(() => left().length === 0);
+    await scanUntil(() => left().length === 0);
     assert.deepEqual(source.all("text"), ["x"]);
   });
 
@@ -167,13 +207,13 @@ describe("the folder source", () => {
     drop("a", "same", 1000);
     const keys = [];
     const crashing = watch({}, { onStore: ({ key }) => keys.push(key) && assert.fail("the answer is lost") });
-    await until(() => keys.length > 0);
+    await scanUntil(() => keys.length > 0);
     await crashing.close();
     fs.symlinkSync(folder, path.join(userDir, "mount"));
     const source = watch({ folder: "mount" });
     await wholeScan();
     drop("a", "same", 1000);
-    await until(() => source.stored.length === 2);
+    await scanUntil(() => source.stored.length === 2);
     assert.equal(source.stored[0].key, keys[0]);
     assert.notEqual(source.stored[1].key, keys[0]);
   });
@@ -185,14 +225,14 @@ describe("the folder source", () => {
     await wholeScan();
     assert.deepEqual(left(), ["a", "b"]);
     away = false;
-    await until(() => left().length === 0);
+    await scanUntil(() => left().length === 0);
     assert.deepEqual([source.all("name"), source.warnings.length], [["a", "b"], 1]);
   });
 
   it("does not remove what was written while the store worked", async () => {
     drop("a", "old");
     const source = watch({}, { onStore: ({ bytes }) => String(bytes) === "old" && drop("a", "newer") });
-    await until(() => source.forgotten.length === 2);
+    await scanUntil(() => source.forgotten.length === 2);
     assert.deepEqual([source.all("text"), left()], [["old", "newer"], []]);
   });
 
@@ -202,7 +242,7 @@ describe("the folder source", () => {
       {},
       { onStore: ({ supersedes }) => supersedes || fs.appendFileSync(path.join(folder, "a"), "00") },
     );
-    await until(() => left().length === 0);
+    await scanUntil(() => left().length === 0);
     assert.deepEqual(
       [source.all("text"), source.all("supersedes")],
       [
@@ -229,7 +269,7 @@ describe("the folder source", () => {
     }
     const source = watch();
     await wholeScan();
-    await until(() => left().length === 0);
+    await scanUntil(() => left().length === 0);
     assert.deepEqual(
       [source.all("text"), source.all("supersedes")],
       [
@@ -257,7 +297,7 @@ describe("the folder source", () => {
     assert.deepEqual(source.all("name"), ["read", "empty"]);
     assert.match(source.warnings.join(), new RegExp(`"held" is held open by process ${process.pid}`));
     for (const fd of open) fs.closeSync(fd);
-    await until(() => source.all("name").includes("held"));
+    await scanUntil(() => source.all("name").includes("held"));
   });
 
   describe("a file that has been taken", () => {
@@ -272,19 +312,19 @@ describe("the folder source", () => {
       mock.method(performance, "now", () => now);
       drop("a");
       const source = watch();
-      await until(() => source.forgotten.length === 1);
+      await scanUntil(() => source.forgotten.length === 1);
       fs.utimesSync(aside()[0], 5, 5);
       for (now of [2000, 4000, 590_000]) await wholeScan();
       assert.equal(aside().length, 1);
       now = 610_000;
-      await until(() => aside().length === 0);
+      await scanUntil(() => aside().length === 0);
       assert.deepEqual(source.all("text"), ["a"]);
     });
 
     it("is deleted with its port", async () => {
       drop("a");
       const source = watch();
-      await until(() => source.forgotten.length === 1);
+      await scanUntil(() => source.forgotten.length === 1);
       await source.close(true);
       assert.deepEqual(aside(), []);
     });
@@ -295,10 +335,10 @@ describe("the folder source", () => {
       try {
         drop("a", "2,25");
         const source = watch({ folder }, { userDir: other });
-        await until(() => source.forgotten.length === 1);
+        await scanUntil(() => source.forgotten.length === 1);
         assert.equal(fs.statSync(path.dirname(aside(folder)[0])).mode & 0o077, 0);
         fs.appendFileSync(aside(folder)[0], "00");
-        await until(() => source.forgotten.length === 2);
+        await scanUntil(() => source.forgotten.length === 2);
         assert.deepEqual(
           [source.all("text"), source.all("name")],
           [
@@ -318,7 +358,7 @@ describe("the folder source", () => {
       mock.method(performance, "now", () => now);
       drop("a");
       const source = watch();
-      await until(() => source.forgotten.length === 1);
+      await scanUntil(() => source.forgotten.length === 1);
       fs.appendFileSync(aside()[0], "x".repeat(1000));
       for (now of [2000, 700_000]) await wholeScan();
       await source.close(true);
@@ -330,7 +370,7 @@ describe("the folder source", () => {
       mock.method(fs.promises, "rename", () => Promise.reject(systemError("EACCES")));
       for (const name of ["a", "b"]) drop(name);
       const source = watch();
-      await until(() => source.forgotten.length === 2);
+      await scanUntil(() => source.forgotten.length === 2);
       assert.deepEqual([left(), source.warnings.length], [[], 1]);
     });
   });
@@ -348,7 +388,7 @@ describe("the folder source", () => {
       mock.method(performance, "now", () => now);
       mock.method(Date, "now", () => wall);
       const source = watch({ settle: 1 });
-      await until(() => source.stored.length === 1000);
+      await scanUntil(() => source.stored.length === 1000);
       await wholeScan();
       assert.deepEqual([source.all("name"), left()], [source.all("name").toSorted(), ["fresh"]]);
     });
@@ -381,7 +421,7 @@ describe("the folder source", () => {
     assert.deepEqual([left(), source.forgotten.length], [["large", "locked", "stuck"], 1]);
     for (const refusal of refusals) refusal.mock.restore();
     fs.chmodSync(path.join(folder, "stuck"), 0o600);
-    await until(() => source.forgotten.length === 3);
+    await scanUntil(() => source.forgotten.length === 3);
     assert.deepEqual(source.all("name").sort(), ["good", "locked", "stuck"]);
     assert.equal(source.warnings.length, 3);
     assert.match(
@@ -405,7 +445,7 @@ describe("the folder source", () => {
     drop("a");
     const keys = [];
     const source = watch({}, { forget: async (key) => assert.ok(keys.push(key) > 3) });
-    await until(() => keys.length === 4);
+    await scanUntil(() => keys.length === 4);
     assert.deepEqual([...new Set(keys)], source.all("key"));
   });
 
@@ -415,7 +455,7 @@ describe("the folder source", () => {
     await wholeScan();
     fs.mkdirSync(folder);
     drop("a");
-    await until(() => source.stored.length === 1);
+    await scanUntil(() => source.stored.length === 1);
     assert.deepEqual(source.problems, [`The folder ${folder} does not exist.`, undefined]);
   });
 
