@@ -5,6 +5,7 @@ const { Store } = require("../../dist/store/store.js");
 const { ManualClock } = require("../support/clock.js");
 const { describeStores } = require("../support/stores.js");
 const { upTo } = require("../support/suite.js");
+const { itHolds } = require("./property.js");
 const { Rig } = require("./rig.js");
 
 const AWAY = { reason: "transport", description: "away" };
@@ -175,9 +176,10 @@ describeStores("A send port, where batches, order, pauses and outages meet", (st
     rate: fc.constantFrom(0, 0, 5),
   });
 
-  it("brings every message to its own address, in order or in its batch, and gives all memory back", async function () {
-    this.timeout(600_000);
-    const property = fc.asyncProperty(settings, steps, async (port, all) => {
+  itHolds(
+    "brings every message to its own address, in order or in its batch, and gives all memory back",
+    { first: 6, all: 12 },
+    fc.asyncProperty(settings, steps, async (port, all) => {
       await start({ ...port, orderKey: "to" });
       let crashes = 0;
       const play = {
@@ -203,10 +205,8 @@ describeStores("A send port, where batches, order, pauses and outages meet", (st
         await site.stop();
       }
       assert.equal(site.clock.timers.size, 0, "timers are left");
-    });
-    const { SEED = 4711, RUNS = 12 } = process.env;
-    await fc.assert(property, { seed: Number(SEED), numRuns: Number(RUNS), endOnFailure: true });
-  });
+    }),
+  );
 });
 
 describeStores("A port that is woken while another is asked for its demand", (kind) => {
