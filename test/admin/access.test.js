@@ -126,6 +126,7 @@ describe("the admin API with adminAuth", () => {
     for (const route of ROUTES) assert.ok((await call(red, route, id, admin)).status !== 401, route.path);
     const byAdmin = () => auditOf(red).filter(({ user }) => user.username === "admin");
     await until(() => byAdmin().length >= audited.length);
+    await red.atRest();
     assert.deepEqual(
       byAdmin().map(({ event }) => event),
       audited.map(({ event }) => `esb.${event}`),
@@ -146,6 +147,7 @@ describe("the admin API with adminAuth", () => {
     assert.deepEqual([history.at(-1).event, history.at(-1).user], ["terminated", "operator"]);
     const line = await until(() => auditOf(red).find(({ where }) => where));
     assert.deepEqual([line.user.username, line.count, line.where.reason], ["operator", 1, "no-route"]);
+    await red.atRest();
     assert.doesNotMatch(JSON.stringify(auditOf(red)), new RegExp(`${SECRET}|${ORDER}`));
   });
 });

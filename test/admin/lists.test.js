@@ -18,7 +18,7 @@ describe("the admin API's lists and bulk actions", () => {
     ]);
     red.send("a", ...payloads(3), { payload: "{" }, { payload: "[" });
     red.send("b", { payload: "{" });
-    await red.messages({ state: "suspended,failed" }, 6);
+    await red.messagesAtRest({ state: "suspended,failed" }, 6);
     const groups = await red.api("failures");
     assert.deepEqual(
       groups.map(({ port, reason, count, suspended, failed }) => [port, reason, count, suspended, failed]),
@@ -41,7 +41,7 @@ describe("the admin API's lists and bulk actions", () => {
       f.acknowledge(),
     ]);
     red.send("in", { payload: 1 });
-    const messages = await red.messages({ state: "done" }, 3);
+    const messages = await red.messagesAtRest({ state: "done" }, 3);
     assert.deepEqual(
       messages.map(({ port, kind }) => `${port} ${kind}`),
       ["in receive", "out send", "out result"],
@@ -73,7 +73,7 @@ describe("the admin API's lists and bulk actions", () => {
     letIn(red, "in");
     assert.deepEqual(await red.api("messages/resume", { where: {} }), { count: 700, skipped: 0 });
     await counted(red, "in", "done", 700);
-    await red.seen("in.seen", 2100);
+    await red.seenAtRest("in.seen", 2100);
     assert.equal(red.probes["in.seen"].length, 2100);
   });
 
@@ -86,6 +86,7 @@ describe("the admin API's lists and bulk actions", () => {
     red.send("in", ...payloads(2));
     await counted(red, "in", "suspended", 5);
     assert.equal((await red.api("messages/terminate", { where: { port, reason, changedBy: countedAt } })).count, 3);
+    await red.atRest();
     assert.equal((await red.counts("in")).suspended, 2);
   });
 
@@ -118,7 +119,7 @@ describe("the admin API's lists and bulk actions", () => {
     const red = await deploy(splitting);
     red.send("in", batch(["DE", "FR"]));
     const [{ id }] = await red.messages({ state: "failed" });
-    await red.messages({ state: "done" }, 4);
+    await red.messagesAtRest({ state: "done" }, 4);
     const common = [
       "interchange",
       "interchange > document",
@@ -128,7 +129,7 @@ describe("the admin API's lists and bulk actions", () => {
     ];
     assert.deepEqual(pathsOf(await red.api(`messages/${id}/trace`)), [...common, "interchange > document > report"]);
     await red.api(`messages/${id}/resubmit`, { payload: { country: "DE" } });
-    await red.messages({ state: "done" }, 6);
+    await red.messagesAtRest({ state: "done" }, 6);
     assert.deepEqual(pathsOf(await red.api(`messages/${id}/trace`)), [
       ...common,
       "interchange > document > resubmission",

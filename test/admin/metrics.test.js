@@ -23,7 +23,7 @@ describe("metrics", () => {
   before(async () => {
     red = await NodeRed.start({ flows: flows(60) });
     red.send("in", ...payloads(3), { payload: "{" });
-    await red.messages({ state: "done,suspended" }, 7);
+    await red.messagesAtRest({ state: "done,suspended" }, 7);
   });
   after(() => red?.stop());
 
@@ -70,7 +70,7 @@ describe("metrics", () => {
     await red.messages({ port: "out", state: "done" }, 4);
     await red.deploy(flows(30), "nodes");
     red.send("in", ...payloads(1));
-    await red.messages({ port: "out", state: "done" }, 5);
+    await red.messagesAtRest({ port: "out", state: "done" }, 5);
     assert.equal((await scrape())['esb_accepted_total{port="in",kind="receive"}'], 6);
     const { recent } = (await red.api("overview")).ports.find(({ name }) => name === "in");
     assert.deepEqual(

@@ -5,9 +5,7 @@ const { failingPort, letIn, payloads, useNodeRed } = require("./setup.js");
 
 const payloadsOf = (messages) => messages.map(({ payload }) => payload);
 
-describe("sending a message to another port", () => {
-  const deploy = useNodeRed();
-
+function describeSending(deploy) {
   const WAYS = {
     moved: (red, id, to) => red.api("messages/resume", { ids: [id], to }),
     resubmitted: (red, id, to) => red.api(`messages/${id}/resubmit`, { to }),
@@ -22,7 +20,7 @@ describe("sending a message to another port", () => {
       ]);
       red.send("in", { payload: "order", topic: "4711" });
       await send(red, (await red.messages({ state: "suspended" }))[0].id, "in");
-      await red.messages({ port: "in", state: "done" }, 2);
+      await red.messagesAtRest({ port: "in", state: "done" }, 2);
       assert.equal((await red.api("messages?port=out&state=queued,active,suspended")).messages.length, 1);
     });
 
@@ -34,7 +32,7 @@ describe("sending a message to another port", () => {
       ]);
       red.send("in", { payload: [1, 2, 3], topic: "4711" });
       for (const { id } of await red.messages({ state: "suspended" }, 3)) await send(red, id, "other");
-      await red.messages({ port: "other", state: "done" }, 3);
+      await red.messagesAtRest({ port: "other", state: "done" }, 3);
       assert.equal((await red.api("messages?port=out")).messages.length, 3);
     });
 
@@ -49,7 +47,7 @@ describe("sending a message to another port", () => {
       await red.api("ports/spare/pause", {});
       red.send("main", { payload: 1 });
       await send(red, (await red.messages({ port: "spare" }))[0].id, "third");
-      await red.messages({ port: "third", state: "done" });
+      await red.messagesAtRest({ port: "third", state: "done" });
       assert.equal((await red.api("messages?kind=result")).messages.length, 1);
       assert.equal((await red.seen("results"))[0].esb.outcome, "ack");
     });
@@ -68,7 +66,7 @@ describe("sending a message to another port", () => {
     red.send("in", { payload: "last" });
     await WAYS.resubmitted(red, (await red.messages({ port: "in", state: "suspended" }))[0].id, "out");
     await red.api("messages/terminate", { ids: [head.id] });
-    assert.deepEqual(payloadsOf(await red.seen("seen", 3)), ["bad", "waiting", "last"]);
+    assert.deepEqual(payloadsOf(await red.seenAtRest("seen", 3)), ["bad", "waiting", "last"]);
   });
 
   it("still checks the key of a message that is moved from the port where it arrived", async () => {
@@ -78,12 +76,11 @@ describe("sending a message to another port", () => {
     await red.messages({ state: "done" });
     await WAYS.moved(red, (await red.messages({ state: "suspended" }))[0].id, "in");
     await red.messages({ state: "done" }, 2);
-    assert.deepEqual(payloadsOf(await red.seen("in.seen")), ["in"]);
+    assert.deepEqual(payloadsOf(await red.seenAtRest("in.seen")), ["in"]);
   });
-});
+}
 
-describe("emptying a stopped lane", () => {
-  const deploy = useNodeRed();
+function describeEmptying(deploy) {
   /** More than one transaction takes. */
   const BEHIND = 2200;
 
@@ -111,7 +108,13 @@ describe("emptying a stopped lane", () => {
       const progress = await red.api(`messages/${path}`, bodyFor(await idsOldestFirst(red)));
       assert.deepEqual(progress, { count: BEHIND + 1, skipped: 0 });
       red.send("out", { payload: "next" });
-      assert.deepEqual(payloadsOf(await red.seen("seen", 2)), ["bad", "next"]);
+      assert.deepEqual(payloadsOf(await red.seenAtRest("seen", 2)), ["bad", "next"]);
     });
   }
+}
+
+describe("an operator's moves", () => {
+  const deploy = useNodeRed();
+  describe("sending a message to another port", () => describeSending(deploy));
+  describe("emptying a stopped lane", () => describeEmptying(deploy));
 });

@@ -15,6 +15,7 @@ describe("a request to the admin API", () => {
   });
 
   afterEach(async () => {
+    await red.atRest();
     const { state, history } = await red.api(`messages/${id}`);
     assert.deepEqual([state, history.length], ["suspended", 1]);
   });

@@ -62,7 +62,7 @@ describe("resubmitting", () => {
     const { status, body } = await tryTo(id, { text: '{"n": }' });
     assert.equal(status, 400);
     assert.match(body.error, /JSON/);
-    await red.messages({}, 1);
+    await red.messagesAtRest({}, 1);
   });
 
   it("keeps text text, with its own line ends", async () => {
@@ -143,7 +143,7 @@ describe("resubmitting", () => {
       assert.equal(answer.status, 413);
       assert.match(answer.body.error, /maxMessageSize/);
     }
-    await red.messages({ state: "suspended" });
+    await red.messagesAtRest({ state: "suspended" });
   });
 
   it("sends a finished message again, though not a failed one whose sender has sent it again since", async () => {
@@ -156,7 +156,7 @@ describe("resubmitting", () => {
     await red.messages({ state: "done" }, 3);
     assert.equal((await red.api(`messages/${duplicate.id}`)).history[0].event, "duplicate");
     assert.deepEqual(
-      (await red.seen("in.seen", 3)).map(({ payload }) => payload),
+      (await red.seenAtRest("in.seen", 3)).map(({ payload }) => payload),
       ["first", "corrected", "corrected"],
     );
   });

@@ -73,7 +73,7 @@ for (const [version, optionsFor] of Object.entries(VERSIONS)) {
         assert.equal(await post("/esb/orders", "<a/>", "application/xml"), "<a/>");
         assert.equal(await post("/esb/raw", '{ "a":', "application/json"), '{ "a":');
         assert.equal((await red.post("/esb/invoices", { id: 1 })).status, 202);
-        assert.deepEqual(payloads(await red.seen("out.out")), [{ id: 1 }]);
+        assert.deepEqual(payloads(await red.seenAtRest("out.out")), [{ id: 1 }]);
       });
 
       it("takes no call away from the admin API, which keeps its guard and its errors", async () => {

@@ -25,7 +25,7 @@ describeFlows("The examples, tried with their buttons", (red) => {
     await deploy("first-steps");
     await press("first-de", "first-fr");
     assert.deepEqual(
-      payloads(await red.seen("first-receipt", 2)).map(({ status }) => status),
+      payloads(await red.seenAtRest("first-receipt", 2)).map(({ status }) => status),
       ["stored", "stored"],
     );
     assert.equal((await red.seen("first-result"))[0].esb.outcome, "ack");
@@ -37,6 +37,7 @@ describeFlows("The examples, tried with their buttons", (red) => {
     await deploy("first-steps", { "first-switch": { rules, outputs: 2, wires: [["first-labels"], ["first-labels"]] } });
     await red.api("messages/resume", { ids: [id] });
     await until(() => red.probes["first-result"]?.some(({ payload }) => payload.country === "FR"));
+    await red.atRest();
     assert.deepEqual(
       contentsOf("first-steps/labels").map((text) => JSON.parse(text).country),
       ["DE", "FR"],
@@ -48,7 +49,7 @@ describeFlows("The examples, tried with their buttons", (red) => {
     await press(...["good", "malformed", "invalid", "yen", "closed"].map((name) => `failures-${name}`));
     for (const [port, count] of Object.entries({ "back to sender": 2, unrouted: 1, accounting: 1 }))
       await red.messages({ port, state: "done" }, count);
-    await red.messages({ port: "anything else" }, 0);
+    await red.messagesAtRest({ port: "anything else" }, 0);
     assert.deepEqual((await red.seen("failures-result", 2)).map(({ esb }) => esb.outcome).toSorted(), ["ack", "nack"]);
 
     const invoice = (more) => JSON.stringify({ account: "4000", amount: 120, currency: "EUR", ...more });
@@ -65,7 +66,7 @@ describeFlows("The examples, tried with their buttons", (red) => {
     await deploy("retry-backup-dead-letter");
     const buttons = ["retry", "backup", "dead-letter", "error", "nowhere"];
     await press(...buttons.map((name) => `ladder-to-${name}`));
-    await red.seen("ladder-error-seen", 2);
+    await red.seenAtRest("ladder-error-seen", 2);
     await red.messages({ state: "queued,active,retrying" }, 0);
     const seen = ["primary", "standby", "dead", "error"].map((rung) => red.probes[`ladder-${rung}-seen`]);
     // One message's success brings the others' retries forward, and such an extra attempt keeps its number.
@@ -95,7 +96,7 @@ describeFlows("The examples, tried with their buttons", (red) => {
     await red.seen("interchange-good", 2);
 
     await red.api(`messages/${id}/resubmit`, { payload: { item: "008", quantity: "3" } });
-    await red.seen("interchange-good", 3);
+    await red.seenAtRest("interchange-good", 3);
     assert.equal(
       fs.readFileSync(red.path("recoverable-interchange/stock.jsonl"), "utf8"),
       '{"item":"007","quantity":"12"}\n{"item":"009","quantity":"40"}\n{"item":"008","quantity":"3"}\n',
@@ -109,6 +110,7 @@ describeFlows("The examples, tried with their buttons", (red) => {
       await press(`quotes-${name}`);
       await red.seen("quotes-reply", at + 1);
     }
+    await red.atRest();
     assert.deepEqual(
       red.probes["quotes-reply"].map(({ statusCode, payload }) => [statusCode, payload.reason ?? payload]),
       [

@@ -1,56 +1,67 @@
 const assert = require("node:assert/strict");
 const mqtt = require("mqtt");
 const example = require("../../examples/mqtt-store-and-forward.json");
+const f = require("../support/flows.js");
 const { startMosquitto } = require("../support/mosquitto.js");
-const { NodeRed } = require("../support/node-red.js");
+const { describeFlows } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
 
-describe("The MQTT example, at a server with an access list @full", () => {
-  let server, client, red, received;
+describeFlows(
+  "The MQTT example, at a server with an access list @full",
+  (red) => {
+    let server, client, received;
 
-  beforeEach(async function () {
-    server = await startMosquitto(this, { accessList: "topic read #\ntopic write open/#\n" });
-    received = [];
-    client = await mqtt.connectAsync({ host: "127.0.0.1", port: server.port });
-    client.on("message", (_topic, payload) => received.push(String(payload)));
-    await client.subscribeAsync("#", { qos: 1 });
-  });
+    beforeEach(async function () {
+      server = await startMosquitto(this, { accessList: "topic read #\ntopic write open/#\n" });
+      received = [];
+      client = await mqtt.connectAsync({ host: "127.0.0.1", port: server.port });
+      client.on("message", (_topic, payload) => received.push(String(payload)));
+      await client.subscribeAsync("#", { qos: 1 });
+    });
 
-  afterEach(() => Promise.all([red?.stop(), client?.endAsync(true), server?.stop()]));
+    afterEach(async () => {
+      await red.deploy([]);
+      await Promise.all([client?.endAsync(true), server?.stop()]);
+    });
 
-  async function start(connection, out) {
-    const changes = {
-      "edge-mqtt": { port: server.port, ...connection },
-      "edge-port": { ordered: false, retryRule: "none" },
-      "edge-out": out,
-    };
-    red = await NodeRed.start({ flows: example.map((node) => ({ ...node, ...changes[node.id] })) });
-    red.brokerId = "edge-broker";
-  }
+    async function start(connection, out) {
+      const changes = {
+        "edge-broker": f.defaults.store(),
+        "edge-mqtt": { port: server.port, ...connection },
+        "edge-port": { ordered: false, retryRule: "none" },
+        "edge-out": out,
+      };
+      await red.reset(example.map((node) => ({ ...node, ...changes[node.id] })));
+      red.brokerId = "edge-broker";
+    }
 
-  it("keeps a reading whose topic is refused", async () => {
-    await start();
-    red.send("edge-port", { topic: "open/a", payload: "allowed" });
-    await red.messages({ state: "done" });
-    await until(() => received.length > 0);
-    red.send("edge-port", { topic: "closed/a", payload: "refused" });
-    await red.messages({ state: "suspended", reason: "transport" });
-    assert.deepEqual(received, ["allowed"]);
-  });
+    it("keeps a reading whose topic is refused", async () => {
+      await start();
+      red.send("edge-port", { topic: "open/a", payload: "allowed" });
+      await red.messages({ state: "done" });
+      await until(() => received.length > 0);
+      red.send("edge-port", { topic: "closed/a", payload: "refused" });
+      await red.messages({ state: "suspended", reason: "transport" });
+      await red.atRest({ watch: () => received.length });
+      assert.deepEqual(received, ["allowed"]);
+    });
 
-  it("delivers by MQTT 3.1.1, and says what that cannot tell", async () => {
-    await start({ protocolVersion: 4 });
-    red.send("edge-port", { topic: "open/a", payload: "allowed" });
-    await red.messages({ state: "done" });
-    await until(() => received.length > 0);
-    await red.status("edge-port", /MQTT 3 cannot report a refusal/);
-    await red.logged(/mqtt out "publish" uses MQTT 3.*access list/);
-  });
+    it("delivers by MQTT 3.1.1, and says what that cannot tell", async () => {
+      await start({ protocolVersion: 4 });
+      red.send("edge-port", { topic: "open/a", payload: "allowed" });
+      await red.messages({ state: "done" });
+      await until(() => received.length > 0);
+      await red.status("edge-port", /MQTT 3 cannot report a refusal/);
+      await red.logged(/mqtt out "publish" uses MQTT 3.*access list/);
+    });
 
-  it("holds its readings while mqtt out is fixed at QoS 0", async () => {
-    await start({}, { qos: "0" });
-    red.send("edge-port", { topic: "open/a", payload: "unconfirmed" });
-    await red.status("edge-port", /set its QoS to 1.*1 waiting/);
-    assert.deepEqual(received, []);
-  });
-});
+    it("holds its readings while mqtt out is fixed at QoS 0", async () => {
+      await start({}, { qos: "0" });
+      red.send("edge-port", { topic: "open/a", payload: "unconfirmed" });
+      await red.status("edge-port", /set its QoS to 1.*1 waiting/);
+      await red.atRest({ watch: () => received.length });
+      assert.deepEqual(received, []);
+    });
+  },
+  ["SQLite"],
+);

@@ -3,93 +3,105 @@ const mqtt = require("mqtt");
 const example = require("../../examples/mqtt-store-and-forward.json");
 const f = require("../support/flows.js");
 const { startMosquitto } = require("../support/mosquitto.js");
-const { NodeRed } = require("../support/node-red.js");
-const { numbered, upTo } = require("../support/suite.js");
+const { describeFlows, numbered, upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
 
 const topic = "plant/boiler/temperature";
 
-describe("The MQTT store and forward example @full", () => {
-  let server, client, red, received;
+describeFlows(
+  "The MQTT store and forward example @full",
+  (red) => {
+    let server, client, received;
 
-  beforeEach(async function () {
-    server = await startMosquitto(this);
-    received = [];
-    client = await mqtt.connectAsync({
-      host: "127.0.0.1",
-      port: server.port,
-      clientId: "test",
-      clean: false,
-      reconnectPeriod: 50,
+    beforeEach(async function () {
+      server = await startMosquitto(this);
+      received = [];
+      client = await mqtt.connectAsync({
+        host: "127.0.0.1",
+        port: server.port,
+        clientId: "test",
+        clean: false,
+        reconnectPeriod: 50,
+      });
+      // The server may hand a subscriber a message twice around a restart. It marks those.
+      client.on(
+        "message",
+        (_topic, payload, { dup }) => (dup && received.includes(Number(payload))) || received.push(Number(payload)),
+      );
+      client.on("error", () => {});
+      await client.subscribeAsync(topic, { qos: 1 });
     });
-    // The server may hand a subscriber a message twice around a restart. It marks those.
-    client.on(
-      "message",
-      (_topic, payload, { dup }) => (dup && received.includes(Number(payload))) || received.push(Number(payload)),
-    );
-    client.on("error", () => {});
-    await client.subscribeAsync(topic, { qos: 1 });
-  });
 
-  afterEach(() => Promise.all([red?.stop(), client?.endAsync(true), server?.stop()]));
-
-  async function start(changes = {}) {
-    const all = { "edge-mqtt": { port: server.port }, "edge-notices": { type: "probe" }, ...changes };
-    red = await NodeRed.start({ flows: example.map((node) => ({ ...node, ...all[node.id] })) });
-    red.brokerId = "edge-broker";
-  }
-  const notices = () => (red.probes["edge-notices"] ?? []).map(({ topic }) => topic);
-
-  it("delivers 10,000 readings in order through an outage and a kill", async function () {
-    this.timeout(600_000);
-    await start();
-    red.send("edge-port", ...numbered(10_000, () => ({ topic })));
-    await until(async () => Object.values(await red.counts("readings")).reduce((sum, n) => sum + n) === 10_000);
-
-    await until(() => received.length > 1000, "the first readings", 200_000);
-    await server.stop();
-    await until(() => notices().length > 0);
-    await red.messages({ state: "retrying" });
-    await server.start();
-    await until(() => notices().length > 1 && received.length > 3000, "the port to recover", 200_000);
-    await red.kill();
-    await red.start();
-
-    await until(() => received.at(-1) === 9999, "the last reading", 400_000);
-    assert.deepEqual(
-      received.filter((n, at) => n !== received[at - 1]),
-      upTo(10_000),
-    );
-    assert.ok(received.length <= 10_002, `${received.length - 10_000} repeats`);
-    assert.deepEqual(notices(), ["down", "up"]);
-  });
-
-  it("does not wait out a long retry once the server is back", async () => {
-    await start({
-      "edge-broker": { retryRules: f.broker().retryRules },
-      "edge-port": { retryRule: "hourly" },
-      "edge-out": { qos: "" },
+    afterEach(async () => {
+      await red.deploy([]);
+      await Promise.all([client?.endAsync(true), server?.stop()]);
     });
-    red.send("edge-port", { topic, payload: 0 });
-    await red.messages({ state: "done" });
-    await server.stop();
-    red.send("edge-port", { topic, payload: 1 }, { topic, payload: 2 });
-    await red.messages({ state: "retrying" });
-    await server.start();
-    await until(() => received.at(-1) === 2);
-    assert.deepEqual([...new Set(received)], [0, 1, 2]);
-  });
 
-  it("suspends a message that mqtt out would drop", async () => {
-    await start({ "edge-port": { ordered: false } });
-    red.send("edge-port", { topic }, { payload: 1 });
-    const descriptions = (await red.messages({ state: "suspended" }, 2)).map(({ failure }) => failure.description);
-    assert.match(descriptions.join(), /no payload.*no valid topic/);
-  });
+    async function start(changes = {}) {
+      const all = { "edge-mqtt": { port: server.port }, "edge-notices": { type: "probe" }, ...changes };
+      all["edge-broker"] = { ...f.defaults.store(), ...all["edge-broker"] };
+      await red.reset(example.map((node) => ({ ...node, ...all[node.id] })));
+      red.brokerId = "edge-broker";
+    }
+    const atRest = () => red.atRest({ watch: () => received.length });
+    const notices = () => (red.probes["edge-notices"] ?? []).map(({ topic }) => topic);
 
-  it("says that QoS 0 confirms nothing", async () => {
-    await start({ "edge-out": { qos: "0" } });
-    await red.status("edge-port", /QoS 0/);
-    await red.logged(/fixed at QoS 0/);
-  });
-});
+    it("delivers 10,000 readings in order through an outage and a kill", async function () {
+      this.timeout(600_000);
+      await start();
+      red.send("edge-port", ...numbered(10_000, () => ({ topic })));
+      await until(async () => Object.values(await red.counts("readings")).reduce((sum, n) => sum + n) === 10_000);
+
+      await until(() => received.length > 1000, "the first readings", 200_000);
+      await server.stop();
+      await until(() => notices().length > 0);
+      await red.messages({ state: "retrying" });
+      await server.start();
+      await until(() => notices().length > 1 && received.length > 3000, "the port to recover", 200_000);
+      await red.kill();
+      await red.start();
+
+      await until(() => received.at(-1) === 9999, "the last reading", 400_000);
+      await atRest();
+      assert.deepEqual(
+        received.filter((n, at) => n !== received[at - 1]),
+        upTo(10_000),
+      );
+      assert.ok(received.length <= 10_002, `${received.length - 10_000} repeats`);
+      assert.deepEqual(notices(), ["down", "up"]);
+    });
+
+    it("does not wait out a long retry once the server is back", async () => {
+      await start({
+        "edge-broker": { retryRules: f.broker().retryRules },
+        "edge-port": { retryRule: "hourly" },
+        "edge-out": { qos: "" },
+      });
+      red.send("edge-port", { topic, payload: 0 });
+      await red.messages({ state: "done" });
+      await server.stop();
+      red.send("edge-port", { topic, payload: 1 }, { topic, payload: 2 });
+      await red.messages({ state: "retrying" });
+      await server.start();
+      await until(() => received.at(-1) === 2);
+      await atRest();
+      assert.deepEqual([...new Set(received)], [0, 1, 2]);
+    });
+
+    it("suspends a message that mqtt out would drop", async () => {
+      await start({ "edge-port": { ordered: false } });
+      red.send("edge-port", { topic }, { payload: 1 });
+      const descriptions = (await red.messagesAtRest({ state: "suspended" }, 2)).map(
+        ({ failure }) => failure.description,
+      );
+      assert.match(descriptions.join(), /no payload.*no valid topic/);
+    });
+
+    it("says that QoS 0 confirms nothing", async () => {
+      await start({ "edge-out": { qos: "0" } });
+      await red.status("edge-port", /QoS 0/);
+      await red.logged(/fixed at QoS 0/);
+    });
+  },
+  ["SQLite"],
+);

@@ -18,8 +18,11 @@ describe("npm start", () => {
       assert.equal((await post(body)).status, 202);
       await post(body.replace("DE", "FR"));
 
-      const api = new URL("/esb/orders-broker/messages?state=done", url);
-      await until(async () => (await (await fetch(api)).json()).messages.length === 5);
+      const states = async () =>
+        (await (await fetch(new URL("/esb/orders-broker/messages", url))).json()).messages.map(({ state }) => state);
+      // A message is stored with the end of the one that it comes from, so with none under way there will be no more.
+      await until(async () => (await states()).every((state) => !["queued", "active", "retrying"].includes(state)));
+      assert.equal((await states()).filter((state) => state === "done").length, 5);
       const only = (folder) => {
         const at = path.join(env.ESB_USER_DIR, "orders", folder);
         return fs.readdirSync(at).map((name) => /country=.(..)/.exec(fs.readFileSync(path.join(at, name)))[1]);

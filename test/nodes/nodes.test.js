@@ -3,7 +3,9 @@ const fs = require("node:fs");
 const path = require("node:path");
 const helper = require("node-red-node-test-helper");
 const esb = require("../../dist/index.js");
+const { brokerOf } = require("../../dist/palette/broker/runtime.js");
 const f = require("../support/flows.js");
+const { atRest } = require("../support/rest.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
 
@@ -25,6 +27,7 @@ async function load(...nodes) {
 
 const send = (id, msg) => helper.getNode(id).receive(msg);
 const first = (messages) => until(() => messages[0]);
+const rest = () => atRest(brokerOf({ nodes: { getNode: (id) => helper.getNode(id) } }, "broker"));
 
 describe("Under node-red-node-test-helper", () => {
   afterEach(() => helper.unload());
@@ -119,7 +122,9 @@ describe("Under node-red-node-test-helper", () => {
       );
       helper.getNode("far").on("input", (msg, reply) => reply({ ...msg, statusCode }));
       send("out", { payload: "a" });
-      assert.deepEqual([(await first(got.two)).esb.outcome, got.one.length], [result, attempts]);
+      await first(got.two);
+      await rest();
+      assert.deepEqual([got.two.map(({ esb }) => esb.outcome), got.one.length], [[result], attempts]);
     });
   }
 });

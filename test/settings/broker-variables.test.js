@@ -4,6 +4,7 @@ const path = require("node:path");
 const d = require("../dialogs/support.js");
 const f = require("../support/flows.js");
 const { startPostgres } = require("../support/postgres.js");
+const { atRest } = require("../support/rest.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { payloads } = require("../support/suite.js");
 
@@ -25,7 +26,7 @@ describe("Environment variables in a broker's settings", () => {
     const data = scratchFolder();
     await site.open({ path: "${DATA}/bus.sqlite" }, globals({ DATA: data }), f.sink("out"));
     site.send("out", { payload: 1 });
-    assert.deepEqual(payloads(await site.seen("out.out")), [1]);
+    assert.deepEqual(payloads(await site.seenAtRest("out.out")), [1]);
     assert.deepEqual([path.join(data, "bus.sqlite"), site.path("${DATA}")].map(fs.existsSync), [true, false]);
   });
 
@@ -33,6 +34,7 @@ describe("Environment variables in a broker's settings", () => {
     await site.open({ path: "${DATA}/bus.sqlite" }, f.httpPort("in", {}, "out"), f.sink("out"));
     await site.status("in", unset("path"));
     assert.equal((await site.post("/in", { id: 1 })).status, 503);
+    await site.atRest();
     assert.equal(fs.existsSync(site.path("${DATA}")), false);
   });
 
@@ -48,7 +50,7 @@ describe("Environment variables in a broker's settings", () => {
       await postgres.query("ALTER USER bus PASSWORD 'right'");
       await site.deploy([site.broker, globals({ PORT: postgres.port, PASSWORD: "right" }), ...f.sink("out")]);
       site.send("out", { payload: 1 });
-      assert.deepEqual(payloads(await site.seen("out.out")), [1]);
+      assert.deepEqual(payloads(await site.seenAtRest("out.out")), [1]);
       await site.deploy([]);
     } finally {
       await postgres.stop();
@@ -68,8 +70,10 @@ describe("Environment variables in a broker's settings", () => {
       f.sendPort("stock", { transport: "service", toService: byName, retryRule: "quick" }),
     );
     for (const id of ["orders", "stock"]) site.send(id, { payload: id });
-    assert.deepEqual(payloads(await office.seen("Orders.got")), ["orders"]);
-    assert.deepEqual(payloads(await office.seen("Stock.got")), ["stock"]);
+    await Promise.all([office.seen("Orders.got"), office.seen("Stock.got")]);
+    await atRest([site, office]);
+    assert.deepEqual(payloads(office.probes["Orders.got"]), ["orders"]);
+    assert.deepEqual(payloads(office.probes["Stock.got"]), ["stock"]);
   });
 
   it("keep the endpoint closed while the secret is unset, also to a broker with the same mistake", async () => {
@@ -79,10 +83,13 @@ describe("Environment variables in a broker's settings", () => {
     await site.messages({ state: "retrying" });
     await Promise.all([office, site].map((each) => each.logged(unset("secret"))));
     await assert.rejects(fetch(`http://127.0.0.1:${office.linkPort}`), ({ cause }) => cause.code === "ECONNREFUSED");
+    await office.atRest();
     assert.equal(office.probes["Orders.got"], undefined);
 
     for (const each of [office, site]) await each.deploy([globals({ SECRET: d.SECRET }), each.broker, ...each.nodes]);
-    assert.deepEqual(payloads(await office.seen("Orders.got")), ["order"]);
+    await office.seen("Orders.got");
+    await atRest([site, office]);
+    assert.deepEqual(payloads(office.probes["Orders.got"]), ["order"]);
   });
 
   it("are put into a party's key, whose name lets no one in", async () => {
@@ -94,7 +101,7 @@ describe("Environment variables in a broker's settings", () => {
 
     await site.deploy([globals({ ACME_KEY: 'k"1' }), site.broker, ...site.nodes]);
     assert.deepEqual([await post("${ACME_KEY}"), await post('k"1')], [401, 202]);
-    const delivered = (await site.seen("out.out")).map(({ payload, esb }) => [payload.key, esb.party]);
+    const delivered = (await site.seenAtRest("out.out")).map(({ payload, esb }) => [payload.key, esb.party]);
     assert.deepEqual(delivered, [['k"1', "acme"]]);
   });
 });

@@ -18,7 +18,7 @@ describeFlows(
         ]);
         red.send("in", ...json({ c: "a", bad: true }, { c: "a" }, { c: "b" }));
         await red.messages({ port: "in", state: "suspended" });
-        assert.deepEqual(payloads(await red.seen("out.out")), [{ c: "b" }]);
+        assert.deepEqual(payloads(await red.seenAtRest("out.out")), [{ c: "b" }]);
         await red.messages({ port: "in", state: "queued" });
       });
     }
@@ -27,7 +27,7 @@ describeFlows(
       const settings = { format: "json", split: "orders", dedupeKey: "msg.payload.id" };
       await red.reset([f.broker(), f.receivePort("in", settings, "out"), ...f.sink("out")]);
       red.send("in", { payload: { id: "envelope", orders: [{ id: 1 }, { id: 1 }, { id: 2 }] } });
-      await red.seen("out.out", 2);
+      await red.seenAtRest("out.out", 2);
       await red.messages({ state: "queued,active" }, 0);
       const ids = payloads(red.probes["out.out"]).map(({ id }) => id);
       assert.deepEqual(ids.sort(), [1, 2]);

@@ -30,7 +30,7 @@ describeFlows(
         http("${BASE}/${SITE}/{{Note}}", { headers, credentials: { token: "Bearer ${KEY}" } }),
       ]);
       red.send("out", { payload: "${KEY}", esb: { properties: { Note: "${KEY}", Price: 5 } } });
-      await red.messages({ state: "done" });
+      await red.messagesAtRest({ state: "done" });
       assert.deepEqual(
         requests.map(({ url, headers, text }) => [
           url,
@@ -66,7 +66,7 @@ describeFlows(
       const first = flow("group");
       await red.reset(first);
       for (const id of ["a", "b", "c", "e"]) red.send(id, { payload: id });
-      await red.messages({ state: "done" }, 4);
+      await red.messagesAtRest({ state: "done" }, 4);
       assert.deepEqual(requests.map(({ text, url }) => text + url).sort(), [
         "a/global",
         "b/flow",
@@ -95,7 +95,7 @@ describeFlows(
         f.transform("map", { file: "${DATA}/map.jsonata" }, "out"),
         f.sendPort("out", { transport: "file", folder: "${DATA}/out", fileName: "${SITE}.txt" }),
       ]);
-      await red.messages({ port: "out", state: "done" });
+      await red.messagesAtRest({ port: "out", state: "done" });
       assert.deepEqual(filesIn(path.join(data, "out")), [["north.txt", "order 7"]]);
     });
 
@@ -123,9 +123,11 @@ describeFlows(
         red.send("out", { payload: 1 });
         const { text } = await red.status("out", /1 waiting/);
         assert.ok(text.startsWith(`${setting}: the environment variable $`) && /LATE. is not set/.test(text), text);
+        await red.atRest();
+        assert.deepEqual(requests, []);
 
         await red.deploy([globals({ LATE: "now" }), ...flow]);
-        await red.messages({ state: "done" });
+        await red.messagesAtRest({ state: "done" });
         const [{ url: sentTo, headers }, ...more] = requests;
         const login = headers.authorization?.replace(/^Basic (.*)/, (_all, coded) => atob(coded));
         assert.match(`${sentTo} ${headers["x-key"]} ${login}`, /now/);
@@ -147,6 +149,7 @@ describeFlows(
           test: (text) => text.startsWith(setting + ": the environment variable ${UNSET} is not set"),
         });
       }
+      await red.atRest();
       assert.equal(fs.existsSync(red.path("${UNSET}")), false);
     });
 
@@ -164,7 +167,7 @@ describeFlows(
         ...f.sink("wire", { credentials: { token: "${UNSET}" } }),
       ]);
       for (const id of ["out", "wire"]) red.send(id, { payload: 1 });
-      await red.messages({ state: "done" }, 2);
+      await red.messagesAtRest({ state: "done" }, 2);
       assert.equal(requests[0].headers.authorization, `Basic ${btoa("me:a${b}c")}`);
       assert.deepEqual(payloads(red.probes["wire.out"]), [1]);
     });
