@@ -46,28 +46,30 @@ describeFlows(
     const atRest = () => red.atRest({ watch: () => received.length });
     const notices = () => (red.probes["edge-notices"] ?? []).map(({ topic }) => topic);
 
-    it("delivers 10,000 readings in order through an outage and a kill", async function () {
+    it("delivers 2,000 readings in order through an outage and a kill", async function () {
       this.timeout(600_000);
       await start();
-      red.send("edge-port", ...numbered(10_000, () => ({ topic })));
-      await until(async () => Object.values(await red.counts("readings")).reduce((sum, n) => sum + n) === 10_000);
-
-      await until(() => received.length > 1000, "the first readings", 200_000);
+      const readings = numbered(2000, () => ({ topic }));
+      red.send("edge-port", ...readings.slice(0, 800));
+      await until(() => received.length > 100, "the first readings", 200_000);
       await server.stop();
+      // However fast the machine is, the outage leaves a backlog of more than one transaction's thousand.
+      red.send("edge-port", ...readings.slice(800));
+      await until(async () => Object.values(await red.counts("readings")).reduce((sum, n) => sum + n) === 2000);
       await until(() => notices().length > 0);
       await red.messages({ state: "retrying" });
       await server.start();
-      await until(() => notices().length > 1 && received.length > 3000, "the port to recover", 200_000);
+      await until(() => notices().length > 1 && received.length > 900, "the port to recover", 200_000);
       await red.kill();
       await red.start();
 
-      await until(() => received.at(-1) === 9999, "the last reading", 400_000);
+      await until(() => received.at(-1) === 1999, "the last reading", 400_000);
       await atRest();
       assert.deepEqual(
         received.filter((n, at) => n !== received[at - 1]),
-        upTo(10_000),
+        upTo(2000),
       );
-      assert.ok(received.length <= 10_002, `${received.length - 10_000} repeats`);
+      assert.ok(received.length <= 2002, `${received.length - 2000} repeats`);
       assert.deepEqual(notices(), ["down", "up"]);
     });
 
