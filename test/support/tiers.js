@@ -3,7 +3,7 @@ const path = require("node:path");
 
 /** Every test in these folders needs another program. */
 const FULL_FOLDERS = ["install", "editor", "sidebar", "postgres"];
-/** Elsewhere, such a test says so in its title, or in that of a suite around it. */
+/** Elsewhere, such a test says so in its title or in that of a suite around it, as does one that is too long for the rest. */
 const FULL_TITLE = /@full\b|\((PostgreSQL|Node-RED 5)\)/;
 /** These folders start no Node-RED, or few. */
 const QUICK_FOLDERS = ["engine", "pipeline", "nodes", "settings", "wires", "locales"];
