@@ -154,13 +154,30 @@ export function unpackBatch({ rest, json, bytes }: PackedBatch): Batch {
   return { ...rest, units: (JSON.parse(json) as PackedUnit[]).map(unitOf) };
 }
 
-type PackedClaim = ClaimedOnInsert | (Omit<Claimed, "meta" | "body"> & { meta: Length; body: Length });
-type PackedSupply = Omit<Supply, "messages"> & { messages: PackedClaim[] };
+/** Claims too go without their field names. That saves the main thread about 2 microseconds for each. */
+// prettier-ignore
+type PackedClaim = [
+  id: string, trace: string, lane: string | null, claim: number, attempts: number, crashes: number, createdAt: number,
+  changedAt: number, meta: Length, body: Length,
+];
+type PackedSupply = Omit<Supply, "messages"> & { messages: (PackedClaim | ClaimedOnInsert)[] };
+
+function packClaim(claimed: Claimed, packer: Packer): PackedClaim {
+  const { id, trace, lane = null, claim, attempts, crashes, createdAt, changedAt, meta, body } = claimed;
+  return [id, trace, lane, claim, attempts, crashes, createdAt, changedAt, packer.add(meta), packer.add(body)];
+}
+
+function unpackClaim(packed: PackedClaim, next: ReturnType<typeof unpacker>): AllFields<Claimed> {
+  const [id, trace, lane, claim, attempts, crashes, createdAt, changedAt, meta, body] = packed;
+  // prettier-ignore
+  return {
+    id, trace, lane: lane ?? undefined, claim, attempts, crashes, createdAt, changedAt, meta: next(meta), body: next(body),
+  };
+}
 
 export function packResult({ supplies, ...rest }: ThreadResult): PackedResult {
   const packer = new Packer();
-  const pack = (each: Claimed | ClaimedOnInsert): PackedClaim =>
-    typeof each === "number" ? each : { ...each, meta: packer.add(each.meta), body: packer.add(each.body) };
+  const pack = (each: Claimed | ClaimedOnInsert) => (typeof each === "number" ? each : packClaim(each, packer));
   const packed = supplies.map((supply): PackedSupply => ({ ...supply, messages: supply.messages.map(pack) }));
   return packer.finish(rest, packed);
 }
@@ -172,7 +189,7 @@ export function unpackResult({ rest, json, bytes }: PackedResult, batch: Batch):
     const messages = supply.messages.map((packed, index): Claimed =>
       typeof packed === "number"
         ? firstClaimOf(inserts[index] as Insert, packed, batch.now)
-        : { ...packed, lane: packed.lane, meta: next(packed.meta), body: next(packed.body) },
+        : unpackClaim(packed, next),
     );
     return { ...supply, messages };
   });
