@@ -2,7 +2,8 @@
 // suspension. This file gathers the facts for that choice, and writes the result in one unit.
 //
 // Every claimed message fails through `recordFailure`, which most callers reach by `fail`. A message that has failed
-// before it was ever stored goes through `insertFailed`. Both end in `publish`.
+// before it was ever stored goes through `insertFailed`. Only the messages that are waiting when
+// their dialog ends are suspended elsewhere, since no port has claimed them.
 import { failureOf, type Failure, type Fault } from "../../model/failure.js";
 import { QUEUE_KINDS } from "../../model/kinds.js";
 import type { RetryRule } from "../../settings/broker.js";
