@@ -8,7 +8,8 @@ const d = require("./support.js");
 const { LOCAL, act, on, say, story, talk } = d;
 
 describe("Routes between brokers", () => {
-  const [one, two, three] = d.useSites("one", "two", "three");
+  const [one, two] = d.useSites("one", "two");
+  const sites = [one, two];
   const to = (site, service, more) => ({ name: `to ${site.name}`, service, address: site.address, ...more });
   const beginTo = (toService, more, id = `to ${toService}`) =>
     d.action(id, "begin", { fromService: "A", toService, ...more });
@@ -16,7 +17,7 @@ describe("Routes between brokers", () => {
   const initiator = (routes, ...nodes) =>
     one.open({ listen: false }, d.controls(), d.service("A"), d.table("outgoing", [LOCAL, ...routes]), ...nodes);
   /** Retries are not waited for, since some tests leave a message that is resent for ever. */
-  const rest = () => atRest([one, two, three], { dueWithin: 0 });
+  const rest = () => atRest(sites, { dueWithin: 0 });
   /** All that a service has got, once it has something and no broker has anything under way. */
   const got = async (site, service) => {
     await site.seen(`${service}.got`);
@@ -78,98 +79,12 @@ describe("Routes between brokers", () => {
     assert.deepEqual([outcome, route, address], ["network", "to two", two.address]);
   });
 
-  it("sends to the mirror that is principal", async () => {
-    await Promise.all([two.open({ standby: true }, d.service("B")), three.open({}, d.service("B"))]);
-    await initiator([to(two, "B", { mirrorAddress: three.address })]);
-    await talk(one, "begin", "before");
-    assert.deepEqual(await got(three, "B"), ["before"]);
-    await three.change({ standby: true });
-    await talk(one, "begin", "after");
-    await waiting(one, /Neither mirror is principal/);
-    await two.change({ standby: false });
-    assert.deepEqual([await got(two, "B"), await got(three, "B")], [["after"], ["before"]]);
-  });
-
   it("sends to a gateway whatever is not here", async () => {
     await two.open({}, d.service("B"), d.service("C"));
     await initiator([to(two, "")], d.service("C"), beginTo("C"));
     await talk(one, "to C", "near");
     await talk(one, "begin", "far");
     assert.deepEqual([await got(two, "B"), await got(one, "C"), two.probes["C.got"]], [["far"], ["near"], undefined]);
-  });
-
-  it("spreads dialogs over instances, keeps each where it is, and lets one be named", async () => {
-    await Promise.all([two, three].map((site) => site.open({}, d.service("B"))));
-    await initiator(
-      [two, three].map((site) => to(site, "B", { brokerInstance: site.name })),
-      beginTo("B", { brokerInstance: "three" }),
-    );
-    const refs = (await act(one, "begin", ...upTo(40).map(() => ({})))).map(({ esb }) => esb.dialog);
-    const named = (await act(one, "to B", ...upTo(10).map(() => ({})))).map(({ esb }) => esb.dialog);
-    const all = [...refs, ...named];
-    const placesOf = ({ id }) =>
-      [two, three].flatMap(
-        (site) => site.probes["B.got"]?.filter(({ esb }) => esb.dialog.id === id).map(() => site.name) ?? [],
-      );
-    for (const round of [1, 2]) {
-      await act(one, "send", ...all.map((ref) => on(ref, round)));
-      await until(() => all.every((ref) => placesOf(ref).length === round));
-      // In another order, the same pick would give the other instance.
-      const [table] = one.nodes.filter(({ id }) => id === "outgoing");
-      table.routes.reverse();
-      await one.change({});
-    }
-    await rest();
-    assert.deepEqual(new Set(refs.map((ref) => String(placesOf(ref)))), new Set(["two,two", "three,three"]));
-    assert.deepEqual(new Set(named.flatMap(placesOf)), new Set(["three"]));
-    for (const side of await d.openDialogs(one)) assert.equal(side.farInstance, placesOf(side)[0]);
-  });
-
-  it("forwards one service even if it is here too, and only what comes in", async () => {
-    await three.open({}, d.controls(), d.service("B"));
-    await two.open(
-      {},
-      d.controls(),
-      d.service("A"),
-      d.service("B"),
-      d.table("incoming", [LOCAL, to(three, "B")], "notices"),
-      f.probe("notices"),
-    );
-    await initiator([to(two, "B")]);
-    await talk(one, "begin", "forwarded");
-    await waiting(one, /forwarding is off/);
-    assert.equal((await two.seen("notices"))[0].topic, "dropped");
-    await two.status("incoming", /^\d+ dropped$/);
-    await two.change({ forwarding: true });
-    assert.deepEqual(await got(three, "B"), ["forwarded"]);
-    await say(three, three.probes["B.got"][0].esb.dialog, "reply");
-    assert.deepEqual(await got(one, "A"), ["reply"]);
-    await isEmpty(two);
-    await talk(two, "begin", "own");
-    assert.deepEqual([await got(two, "B"), await got(three, "B")], [["own"], ["forwarded"]]);
-  });
-
-  it("forwards all that is not here", async () => {
-    await three.open({}, d.service("B"), d.service("C"));
-    await two.open({}, d.service("C"), d.table("incoming", [LOCAL, to(three, "")]));
-    await initiator([to(two, "")], beginTo("C"));
-    await talk(one, "to C", "stays");
-    await talk(one, "begin", "goes on");
-    await waiting(one, /forwarding is off/);
-    await two.messages({ port: "C", state: "done" });
-    await two.change({ forwarding: true });
-    assert.deepEqual(
-      [await got(three, "B"), await got(two, "C"), three.probes["C.got"]],
-      [["goes on"], ["stays"], undefined],
-    );
-  });
-
-  it("ends a loop of forwarders", async () => {
-    await two.open({ forwarding: true }, d.table("incoming", [to(three, "")]));
-    await three.open({ forwarding: true }, d.table("incoming", [to(two, "")]));
-    await initiator([to(two, "")]);
-    await talk(one, "begin", "lost");
-    await waiting(one, /form a loop/);
   });
 
   it("finds a service by the address in its name, and its replies after a restart", async () => {
@@ -194,22 +109,6 @@ describe("Routes between brokers", () => {
     // To send its credentials again would restart the broker.
     delete one.broker.credentials;
     await one.change({}, d.table("outgoing", [to(two, "B")]), out("B"));
-    assert.deepEqual(await got(two, "B"), ["waited"]);
-  });
-
-  it("spends no attempt of a send port when other links come up, and retries at once when its own does", async () => {
-    const out = (id, toService) => f.sendPort(id, { transport: "service", toService, retryRule: "hourly" });
-    await one.open({}, d.table("outgoing", [to(two, "B")]), out("out", "B"), d.service("C"));
-    one.send("out", { payload: "waited" });
-    const [{ attempts }] = await one.messages({ port: "out", state: "retrying" });
-    for (const n of upTo(3)) {
-      await three.open({ listen: false }, d.table("outgoing", [to(one, "C")]), out("out", "C"));
-      three.send("out", { payload: n });
-      await one.seen("C.got", n + 1);
-    }
-    await rest();
-    assert.equal((await one.messages({ port: "out", state: "retrying" }))[0].attempts, attempts);
-    await two.open({}, d.service("B"));
     assert.deepEqual(await got(two, "B"), ["waited"]);
   });
 
@@ -262,5 +161,113 @@ describe("Routes between brokers", () => {
     await two.logged(/secret: is required to listen/);
     await two.change({ credentials: { secret: d.SECRET } });
     assert.deepEqual(await got(two, "B"), ["private"]);
+  });
+
+  describe("among three of them @full", () => {
+    const [three] = d.useSites("three");
+    before(() => sites.push(three));
+    after(() => sites.pop());
+
+    it("sends to the mirror that is principal", async () => {
+      await Promise.all([two.open({ standby: true }, d.service("B")), three.open({}, d.service("B"))]);
+      await initiator([to(two, "B", { mirrorAddress: three.address })]);
+      await talk(one, "begin", "before");
+      assert.deepEqual(await got(three, "B"), ["before"]);
+      await three.change({ standby: true });
+      await talk(one, "begin", "after");
+      await waiting(one, /Neither mirror is principal/);
+      await two.change({ standby: false });
+      assert.deepEqual([await got(two, "B"), await got(three, "B")], [["after"], ["before"]]);
+    });
+
+    it("spreads dialogs over instances, keeps each where it is, and lets one be named", async () => {
+      await Promise.all([two, three].map((site) => site.open({}, d.service("B"))));
+      await initiator(
+        [two, three].map((site) => to(site, "B", { brokerInstance: site.name })),
+        beginTo("B", { brokerInstance: "three" }),
+      );
+      const refs = (await act(one, "begin", ...upTo(40).map(() => ({})))).map(({ esb }) => esb.dialog);
+      const named = (await act(one, "to B", ...upTo(10).map(() => ({})))).map(({ esb }) => esb.dialog);
+      const all = [...refs, ...named];
+      const placesOf = ({ id }) =>
+        [two, three].flatMap(
+          (site) => site.probes["B.got"]?.filter(({ esb }) => esb.dialog.id === id).map(() => site.name) ?? [],
+        );
+      for (const round of [1, 2]) {
+        await act(one, "send", ...all.map((ref) => on(ref, round)));
+        await until(() => all.every((ref) => placesOf(ref).length === round));
+        // In another order, the same pick would give the other instance.
+        const [table] = one.nodes.filter(({ id }) => id === "outgoing");
+        table.routes.reverse();
+        await one.change({});
+      }
+      await rest();
+      assert.deepEqual(new Set(refs.map((ref) => String(placesOf(ref)))), new Set(["two,two", "three,three"]));
+      assert.deepEqual(new Set(named.flatMap(placesOf)), new Set(["three"]));
+      for (const side of await d.openDialogs(one)) assert.equal(side.farInstance, placesOf(side)[0]);
+    });
+
+    it("forwards one service even if it is here too, and only what comes in", async () => {
+      await three.open({}, d.controls(), d.service("B"));
+      await two.open(
+        {},
+        d.controls(),
+        d.service("A"),
+        d.service("B"),
+        d.table("incoming", [LOCAL, to(three, "B")], "notices"),
+        f.probe("notices"),
+      );
+      await initiator([to(two, "B")]);
+      await talk(one, "begin", "forwarded");
+      await waiting(one, /forwarding is off/);
+      assert.equal((await two.seen("notices"))[0].topic, "dropped");
+      await two.status("incoming", /^\d+ dropped$/);
+      await two.change({ forwarding: true });
+      assert.deepEqual(await got(three, "B"), ["forwarded"]);
+      await say(three, three.probes["B.got"][0].esb.dialog, "reply");
+      assert.deepEqual(await got(one, "A"), ["reply"]);
+      await isEmpty(two);
+      await talk(two, "begin", "own");
+      assert.deepEqual([await got(two, "B"), await got(three, "B")], [["own"], ["forwarded"]]);
+    });
+
+    it("forwards all that is not here", async () => {
+      await three.open({}, d.service("B"), d.service("C"));
+      await two.open({}, d.service("C"), d.table("incoming", [LOCAL, to(three, "")]));
+      await initiator([to(two, "")], beginTo("C"));
+      await talk(one, "to C", "stays");
+      await talk(one, "begin", "goes on");
+      await waiting(one, /forwarding is off/);
+      await two.messages({ port: "C", state: "done" });
+      await two.change({ forwarding: true });
+      assert.deepEqual(
+        [await got(three, "B"), await got(two, "C"), three.probes["C.got"]],
+        [["goes on"], ["stays"], undefined],
+      );
+    });
+
+    it("ends a loop of forwarders", async () => {
+      await two.open({ forwarding: true }, d.table("incoming", [to(three, "")]));
+      await three.open({ forwarding: true }, d.table("incoming", [to(two, "")]));
+      await initiator([to(two, "")]);
+      await talk(one, "begin", "lost");
+      await waiting(one, /form a loop/);
+    });
+
+    it("spends no attempt of a send port when other links come up, and retries at once when its own does", async () => {
+      const out = (id, toService) => f.sendPort(id, { transport: "service", toService, retryRule: "hourly" });
+      await one.open({}, d.table("outgoing", [to(two, "B")]), out("out", "B"), d.service("C"));
+      one.send("out", { payload: "waited" });
+      const [{ attempts }] = await one.messages({ port: "out", state: "retrying" });
+      for (const n of upTo(3)) {
+        await three.open({ listen: false }, d.table("outgoing", [to(one, "C")]), out("out", "C"));
+        three.send("out", { payload: n });
+        await one.seen("C.got", n + 1);
+      }
+      await rest();
+      assert.equal((await one.messages({ port: "out", state: "retrying" }))[0].attempts, attempts);
+      await two.open({}, d.service("B"));
+      assert.deepEqual(await got(two, "B"), ["waited"]);
+    });
   });
 });
