@@ -4,6 +4,7 @@ const f = require("../support/flows.js");
 const { NodeRed } = require("../support/node-red.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { describeFlows, payloads } = require("../support/suite.js");
+const { QUICK_START } = require("./support.js");
 
 /** While it is `held`, the send port keeps its messages for want of its retry rule. */
 const flow = (broker, { held } = {}) => [
@@ -97,6 +98,7 @@ describeFlows(
     });
   },
   ["SQLite", "PostgreSQL"],
+  QUICK_START,
 );
 
 describe("A broker's file over a restart", () => {
@@ -104,12 +106,12 @@ describe("A broker's file over a restart", () => {
   afterEach(() => red.stop());
 
   async function startWithBacklog(path, options) {
-    red = await NodeRed.start({ flows: flow(f.broker({ path }), { held: true }), ...options });
+    red = await NodeRed.start({ ...QUICK_START, flows: flow(f.broker({ path }), { held: true }), ...options });
     await leaveWaiting(red);
   }
   async function restart(path, options) {
     await red.stop();
-    red = await NodeRed.start({ flows: flow(f.broker({ path })), userDir: red.userDir, ...options });
+    red = await NodeRed.start({ ...QUICK_START, flows: flow(f.broker({ path })), userDir: red.userDir, ...options });
   }
 
   it("is not left for a changed variable, even after a kill, until the file has been moved", async () => {
@@ -188,7 +190,7 @@ describe("A broker's file over a restart", () => {
   });
 
   describe("on FlowFuse", () => {
-    const settings = `flowforge: { projectID: "project" }`;
+    const settings = `${QUICK_START.settings} flowforge: { projectID: "project" }`;
 
     it("is made in the folder that outlives the container", async () => {
       const [first, second] = [scratchFolder(), scratchFolder()];

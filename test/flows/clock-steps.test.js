@@ -8,7 +8,7 @@ const { startHttpServer } = require("../support/http-server.js");
 const { NodeRed } = require("../support/node-red.js");
 const { startPostgres } = require("../support/postgres.js");
 const { until } = require("../support/wait.js");
-const { afterPruning } = require("./support.js");
+const { QUICK_START, afterPruning } = require("./support.js");
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -24,7 +24,7 @@ for (const platform of ["SQLite", "PostgreSQL"]) {
       // As on one machine, the database's clock steps too.
       if (platform === "PostgreSQL") postgres = await clock.share(() => startPostgres(this));
       destination = await startHttpServer((request) => answer(request));
-      red = await NodeRed.start({ env: clock.env });
+      red = await NodeRed.start({ ...QUICK_START, env: clock.env });
     });
     after(async () => {
       await red?.stop();

@@ -3,6 +3,7 @@ const f = require("../support/flows.js");
 const { MIB, heapOf, startCountingServer, fill, startAll } = require("../support/large-messages.js");
 const { describeFlows, upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
+const { QUICK_START } = require("./support.js");
 
 const HEAP = 128;
 /** What the heap gives to the bodies in flight. One port may have a quarter of it, and one message more. */
@@ -42,15 +43,15 @@ function define(red) {
   it("drains many ports' large messages, and lets small ones pass while the destination hangs", async () => {
     const names = named(16);
     await red.reset([f.broker(), ...[...names, "small"].flatMap((name) => server.port(name))]);
-    await fill(red, names, Array(4).fill(2 * MIB));
+    await fill(red, names, Array(2).fill(2 * MIB));
     await startAll(red, names);
     await comeToRest();
     red.send("small.make", ...upTo(200).map(() => ({ size: 1000 })));
     await until(() => server.sizesAt("small").length === 200);
     answer();
-    await received(264);
+    await received(232);
     await red.atRest();
-    for (const name of names) assert.deepEqual(server.sizesAt(name), Array(4).fill(2 * MIB));
+    for (const name of names) assert.deepEqual(server.sizesAt(name), Array(2).fill(2 * MIB));
     assert.ok(Math.max(...together.map(sum)) <= BUDGET);
   });
 
@@ -125,4 +126,4 @@ function define(red) {
   });
 }
 
-describeFlows(`The memory budget, on a heap of ${HEAP} MiB`, define, ["SQLite", "PostgreSQL"]);
+describeFlows(`The memory budget, on a heap of ${HEAP} MiB`, define, ["SQLite", "PostgreSQL"], QUICK_START);

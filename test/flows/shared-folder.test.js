@@ -5,6 +5,7 @@ const f = require("../support/flows.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { describeFlows, upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
+const { QUICK_START } = require("./support.js");
 
 describeFlows(
   "Two sources on one folder",
@@ -76,4 +77,5 @@ describeFlows(
     });
   },
   ["SQLite", "PostgreSQL"],
+  QUICK_START,
 );

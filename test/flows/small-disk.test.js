@@ -8,6 +8,7 @@ const { NodeRed } = require("../support/node-red.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { sorted, upTo } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
+const { QUICK_START } = require("./support.js");
 
 const MIB = 1024 * 1024;
 const SIZE = 48 * MIB;
@@ -37,7 +38,7 @@ describe("A store on a small disk @full", function () {
       f.deadLetter("letters", {}, [], "notices"),
       f.probe("notices"),
     ];
-    red = await NodeRed.start({ flows, execPath, execArgv: [...mounted, process.execPath] });
+    red = await NodeRed.start({ ...QUICK_START, flows, execPath, execArgv: [...mounted, process.execPath] });
     filler = `/proc/${red.child.pid}/root${folder}/filler`;
     accepted = 0;
     await red.status("in", /^ready$/);

@@ -5,6 +5,7 @@ const { startHttpServer } = require("../support/http-server.js");
 const { MIB, heapOf } = require("../support/large-messages.js");
 const { NodeRed } = require("../support/node-red.js");
 const { until } = require("../support/wait.js");
+const { QUICK_START } = require("./support.js");
 
 const filled = (start, item, mebibytes, end) =>
   Buffer.from(start + item.repeat(Math.floor((mebibytes * MIB) / item.length)) + end);
@@ -13,7 +14,7 @@ const noRoom = (subject) => new RegExp(`${subject} needs more memory than Node-R
 const HEAP = 128;
 
 describe(`A message that is huge as objects, on a heap of ${HEAP} MiB`, () => {
-  const red = new NodeRed({ env: heapOf(HEAP) });
+  const red = new NodeRed({ ...QUICK_START, env: heapOf(HEAP) });
   /** The sizes below are for a heap of 512 MiB. */
   const scale = HEAP / 512;
   let server;

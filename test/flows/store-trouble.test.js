@@ -5,10 +5,10 @@ const f = require("../support/flows.js");
 const { NodeRed } = require("../support/node-red.js");
 const { payloads } = require("../support/suite.js");
 const { until } = require("../support/wait.js");
-const { afterPruning } = require("./support.js");
+const { QUICK_START, afterPruning } = require("./support.js");
 
 describe("Trouble with the SQLite file", () => {
-  const red = new NodeRed();
+  const red = new NodeRed(QUICK_START);
   before(() => red.start());
   after(() => red.stop());
 
@@ -90,7 +90,7 @@ describe("Trouble with the SQLite file", () => {
   it("refuses a second process on one file", async () => {
     await red.reset(flow("owned.sqlite"));
     await red.status("in", /^ready$/);
-    const second = await NodeRed.start({ flows: flow(red.path("owned.sqlite")) });
+    const second = await NodeRed.start({ ...QUICK_START, flows: flow(red.path("owned.sqlite")) });
     try {
       await second.status("in", /another broker or Node-RED process is using it/);
       await red.reset([]);

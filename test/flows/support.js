@@ -1,5 +1,10 @@
 const { setTimeout: sleep } = require("node:timers/promises");
 
+const SLOW_TO_LOAD = ["10-mqtt", "21-httprequest", "22-websocket", "70-HTML", "70-JSON", "70-XML", "70-YAML"];
+
+/** Options for a suite that starts Node-RED often and uses none of those core nodes, which take a third of each start. */
+const QUICK_START = { settings: `nodesExcludes: ${JSON.stringify(SLOW_TO_LOAD.map((name) => `${name}.js`))},` };
+
 /** A broker prunes a second after a write, and logs a failure to do so a fifth of a second later. */
 const PRUNING_MS = 1250;
 
@@ -13,4 +18,4 @@ async function afterPruning(red) {
   await red.atRest({ dueWithin: 0 });
 }
 
-module.exports = { afterPruning };
+module.exports = { QUICK_START, afterPruning };

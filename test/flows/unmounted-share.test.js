@@ -8,6 +8,7 @@ const { needProgram } = require("../support/needs.js");
 const { NodeRed } = require("../support/node-red.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { until } = require("../support/wait.js");
+const { QUICK_START } = require("./support.js");
 
 describe("A file port whose share is not mounted @full", () => {
   let red, share, point;
@@ -22,7 +23,7 @@ describe("A file port whose share is not mounted @full", () => {
     }
     const port = f.sendPort("out", { transport: "file", folder: path.join(point, "out"), retryRule: "patient" });
     const flows = [f.broker({ retryRules: [{ name: "patient", retries: 1000, interval: 0.05 }] }), port];
-    red = await NodeRed.start({ flows, execPath, execArgv: ["-rm", process.execPath] });
+    red = await NodeRed.start({ ...QUICK_START, flows, execPath, execArgv: ["-rm", process.execPath] });
   });
   afterEach(() => red?.stop());
 
