@@ -5,6 +5,7 @@ const http2 = require("node:http2");
 const net = require("node:net");
 const { Duplex } = require("node:stream");
 const tls = require("node:tls");
+const { atRest } = require("../support/rest");
 const { until } = require("../support/wait");
 const { useBrokers, addressOf, SECRET } = require("./brokers");
 const { makeCertificate } = require("../support/certificate.js");
@@ -53,6 +54,7 @@ describe("what the link between brokers refuses", () => {
 
   async function assertOneLine(end, pattern) {
     await until(() => end.logs.length > 0);
+    await atRest([], { watch: () => [end.logs, end.requests.length] });
     assert.equal(end.logs.length, 1, end.logs.join("\n"));
     assert.match(end.logs[0], pattern);
     assert.deepEqual(end.requests, []);

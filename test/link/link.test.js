@@ -1,5 +1,7 @@
 const assert = require("node:assert/strict");
 const { randomBytes } = require("node:crypto");
+const { setTimeout: sleep } = require("node:timers/promises");
+const { atRest } = require("../support/rest");
 const { freePort } = require("../support/scratch");
 const { until } = require("../support/wait");
 const { useBrokers, addressOf } = require("./brokers");
@@ -142,13 +144,18 @@ describe("the link between brokers", () => {
     await assert.rejects(site.dial(addressOf(port)), /ECONNREFUSED/);
     const office = await listener("office", {}, port);
     await until(() => office.peers("site")[0]);
+    await atRest([], { watch: () => site.logs });
     assert.equal(site.logs.length, 1);
   });
 
   it("stops reconnecting after hanging up, and dials nothing once closed", async () => {
-    const { site, office, proxy } = await pair();
+    const beatMs = 100;
+    const { site, office, proxy } = await pair({ beatMs });
     site.hangUp(proxy.address);
     await until(() => !office.peers("site é")[0] && !site.peers("office")[0]);
+    // A dialer waits at most four heartbeats, by a timer in this process, so that timer would ring before this one.
+    await sleep(5 * beatMs);
+    await atRest([], { watch: proxy.accepted });
     await site.close();
     await assert.rejects(site.dial(proxy.address), /closed/);
     assert.deepEqual([proxy.accepted(), site.logs, office.logs], [1, [], []]);
