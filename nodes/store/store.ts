@@ -9,7 +9,7 @@ import type { Refusal, Unit } from "./operations.js";
 import { StoreClock } from "./store-clock.js";
 import type { Downtime } from "./timeline.js";
 
-/** What the store needs of the engine, which consumes its queues. */
+/** What the store needs of the engine. `Broker` provides it, and passes demands and supplies to each port's `Dispatcher`. */
 export interface Consumer {
   /**
    * How much the queue's port can take now. It is asked for each queue that the next transaction writes to, or that was
@@ -33,7 +33,7 @@ export interface StoreEvents {
 
 interface PendingUnit {
   unit: Unit;
-  /** It is written again after a failed transaction, and not refused. */
+  /** After a failed transaction the unit is written again, instead of being refused. */
   retries: boolean;
   refusal?: Refusal;
   resolve(refusal: Refusal | undefined): void;
@@ -41,7 +41,7 @@ interface PendingUnit {
 
 const MAX_BATCH_OPERATIONS = 4096;
 const MAX_BATCH_BYTES = 32 * MIB;
-/** How many writers are told of their commit in one turn of the event loop. `PacedQueue` says what that buys. */
+/** How many writers are told of their commit in one turn of the event loop, so that other flows can run in between. */
 const ANSWERED_AT_ONCE = 32;
 const FIRST_RETRY_MS = 50;
 const LONGEST_RETRY_MS = 2000;
@@ -63,6 +63,7 @@ export class Store extends EventEmitter<StoreEvents> {
   private pending: PendingUnit[] = [];
   /** Queues that may have something to claim. */
   private readonly awakened = new Set<number>();
+  /** When each queue's next retry is due, as its last supply said. `dueAlarm` then wakes the queue, to have it claimed. */
   private readonly nextDue = new Map<number, number>();
   /** Every queue that has ever been woken. */
   private readonly knownQueues = new Set<number>();
@@ -107,14 +108,14 @@ export class Store extends EventEmitter<StoreEvents> {
     return this.enqueue(unit, false);
   }
 
-  /** Like `commit`, but while the store is away it waits and is written again, in its order, before any new claim. */
+  /** Like `commit`, but if the transaction fails the unit waits and is written again, in order, before any new claim. */
   commitWithRetry(unit: Unit): Promise<Refusal | undefined> {
     return this.enqueue(unit, true);
   }
 
   /**
    * For work that puts a time into a unit, and may begin before the store has been opened and its clock set. If the
-   * store is away, the work's own write says so.
+   * store cannot be opened, the work is still called, and learns of that from its own write.
    */
   withClock<T>(work: () => Promise<T>): Promise<T> {
     return this.clock.isSet ? work() : this.setClock().then(work, work);
@@ -237,7 +238,7 @@ export class Store extends EventEmitter<StoreEvents> {
   }
 
   private takeDemands(): Demand[] {
-    // After a fault, outcomes that are still waiting go first.
+    // After a failed transaction, nothing is claimed until all the units that were waiting have been written.
     if (this.problem !== undefined && this.pending.length > 0) return [];
     // A port that declines may give up memory, and so wake another.
     const queues = [...this.awakened];

@@ -1,3 +1,5 @@
+// The messages that describe a failure: error messages and routing failure reports. `fail.ts` writes them in the unit
+// that records the failure. A dead-letter node is a `FlowPort`, so it claims an error message and runs it down its wires.
 import { types } from "node:util";
 import type { Clock } from "../../model/clock.js";
 import { FAILURE_CODES, type Failure, type Fault } from "../../model/failure.js";
@@ -23,7 +25,7 @@ export interface FailureSite {
   keyNeededAfter(fault: Fault): string | undefined;
 }
 
-/** Gives each value that is known its name among the `ErrorReport` properties. */
+/** Puts `ErrorReport.` before each name, and leaves out the values that are undefined. */
 function reportProperties(values: Record<string, Properties[string] | undefined>): Properties {
   const known = Object.entries(values).filter(([, value]) => value !== undefined);
   return Object.fromEntries(known.map(([name, value]) => [`ErrorReport.${name}`, value])) as Properties;

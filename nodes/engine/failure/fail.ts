@@ -2,8 +2,8 @@
 // suspension. This file gathers the facts for that choice, and writes the result in one unit.
 //
 // Every claimed message fails through `recordFailure`, which most callers reach by `fail`. A message that has failed
-// before it was ever stored goes through `insertFailed`. Only the messages that are waiting when
-// their dialog ends are suspended elsewhere, since no port has claimed them.
+// before it was ever stored goes through `insertFailed`. Only the messages that are waiting when their dialog ends are
+// suspended elsewhere, since no port has claimed them.
 import { failureOf, type Failure, type Fault } from "../../model/failure.js";
 import { QUEUE_KINDS } from "../../model/kinds.js";
 import type { RetryRule } from "../../settings/broker.js";
@@ -78,7 +78,7 @@ export function fail(
   return recordFailure(port, job, fault, attempts, timing);
 }
 
-/** The same, for a job that has already given up its slot, as one has whose success the store then refused. */
+/** Chooses and writes the next step for a job that has given up its slot, in `fail` or in a `succeed` that then failed. */
 export function recordFailure(port: FailingPort, job: Job, fault: Fault, attempts: number, timing: Timing): Step {
   const { meta } = job;
   const { backupQueue, settings } = port;
@@ -87,7 +87,8 @@ export function recordFailure(port: FailingPort, job: Job, fault: Fault, attempt
   const hasDeadLetter = deadLetters.length > 0;
   const step = nextStep(fault, {
     ...timing,
-    // With no one to take over, nothing is gained by giving up on time. In a lane, the wait was for the lane's head.
+    // Time that the port held the message back uses up its retries, so that a backup or dead-letter node gets it on
+    // time. With neither there is no hurry. Nor does it count in a lane, where the message was waiting for the head.
     heldFor: (hasBackup || hasDeadLetter) && !port.keepsOrder ? timing.heldFor : 0,
     attempts,
     rule: port.retryRuleFor(meta),
@@ -131,7 +132,10 @@ export function insertFailed(
   return { operations: [{ ...insertOf(port.queueId, message, state), failure }, ...errorMessages], committed };
 }
 
-/** The nodes that would get the error message. A failure in handling a failure goes one level up, and no further. */
+/**
+ * The nodes that would get the error message. Dead-letter nodes have two levels, and `meta.level` is that of the node
+ * which a message came from. What fails after a "dead-letter" node goes to an "error" node, and after that to none.
+ */
 function deadLettersFor(port: FailingPort, meta: Meta, fault: Fault): DeadLetterQueue[] {
   const { deadLetters } = port.broker;
   if (meta.level === undefined)
@@ -152,6 +156,7 @@ function failedUpdate(job: Job, state: State, failure: Failure, at: number): Upd
   };
 }
 
+/** The message stays in its queue. The store wakes the port when it is `due`, and it is then claimed like any other. */
 function retry(job: Job, failure: Failure, now: number, { due, notBefore }: Retry): FailureWrite {
   job.change({ retryAt: due });
   return { operations: [{ ...failedUpdate(job, "retrying", failure, now), due, notBefore }] };

@@ -1,8 +1,8 @@
 // Claims a port's messages from the store and hands each to the port as a job.
 //
-// Whenever a queue is written to or its port is woken, the store calls `beginClaim` as it puts the next transaction
-// together. That transaction claims the messages, and the store passes them to `supply`. Each then holds a slot until
-// `succeed`, `fail` or `requeue` calls `release`.
+// Whenever a queue is written to or its port is woken, the store has the broker call `beginClaim` for the next
+// transaction. That transaction claims the messages, which come back to `supply`. Each goes through `admit` and `begin`
+// to the port's `work`, and holds a slot until `succeed`, `fail` or `requeue` calls `release`.
 import { faultOf, type Fault } from "../../model/failure.js";
 import { needsTooMuchMemory } from "../../model/heap.js";
 import { isOutbound } from "../../model/kinds.js";
@@ -27,7 +27,7 @@ type DispatchedPort = FailingPort & {
   wake(): void;
 };
 
-/** What differs between kinds of port. `Port` describes each of these. */
+/** What differs between kinds of port. Each member calls the port's own hook of that name, which `Port` describes. */
 export interface Worker {
   isReady(): boolean;
   adjustDemand(demand: Demand): Demand;
@@ -54,6 +54,7 @@ export class Dispatcher {
   private drained = false;
   /** New messages and due retries take turns at being claimed first, so that neither can starve the other. */
   private freshFirst = false;
+  /** How many calls of `holdClaims` have not been ended. */
   private holds = 0;
   /** The queue's next message is a suspect, which has to wait until this other suspect has ended. */
   private behindSuspect?: Job;
@@ -114,13 +115,14 @@ export class Dispatcher {
   supply({ queue, messages, drained, nextSize }: Supply): void {
     const { port } = this;
     this.worker.claimed(messages.length);
+    // `claim` counts the times that a message was claimed, so above 1 it is not a new one.
     if (messages.length > 0) this.freshFirst = !this.freshFirst && messages.some(({ claim }) => claim > 1);
     let givesBack = port.stopped || !port.broker.running;
     const jobs = messages.map((message) => this.occupySlot(new Job(queue, message)));
     for (const job of jobs) {
       if (givesBack) requeue(port, job);
       else if (isSuspect(job)) {
-        // A suspect must run alone, so the messages that were claimed behind it go back.
+        // A suspect was in flight in several crashes. It must run alone, so the messages claimed behind it go back.
         givesBack = true;
         this.behindSuspect = quarantine.suspect;
         if (this.behindSuspect) requeue(port, job);
@@ -178,6 +180,7 @@ export class Dispatcher {
   private occupySlot(job: Job): Job {
     job.slot = this.jobs.add(job);
     this.memory.hold(job);
+    // The ticket keeps the order of claiming, in case the job's run hands something to an ordered port.
     job.ticket = new Ticket(this.worker.sequencerFor(job), this.holds > 0);
     return job;
   }

@@ -1,5 +1,6 @@
 // The way into a receive port. Every source stores through `Reception.store`, which finds the sender's party, checks
-// for a duplicate and writes the message.
+// for a duplicate and writes the message. A source is the adapter that feeds the port, such as its input wire or a folder.
+// The write goes through `storeIncoming` to `Store.commit`.
 import { FaultError, messageOf } from "../../model/failure.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
 import type { Arrival, Refused, Stored, StoreOutcome, Unavailable } from "../../model/source.js";
@@ -122,6 +123,7 @@ export class Reception {
     if (meta.dedupeKey !== undefined) holds.push({ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 });
   }
 
+  /** Stores the message of a sender who waits for more than its storing. The outcome's `later` brings that news. */
   private async storeForCaller(message: NewMessage, holds: KeyHold[], wants: Caller["wants"]): Promise<StoreOutcome> {
     const { settings, broker } = this.port;
     const caller = { id: message.id, wants, deadline: broker.clock.now() + settings.timeout * 1000 };
@@ -135,7 +137,7 @@ export class Reception {
   }
 
   private async storeSuspended(message: NewMessage, holds: KeyHold[], description: string): Promise<StoreOutcome> {
-    // It must neither hold up the lane of later messages nor, when it is resumed, count as a duplicate of an earlier one.
+    // The message must not hold up later ones of its lane. An empty key keeps it from counting as a duplicate when resumed.
     message.lane = undefined;
     message.meta.dedupeKey = "";
     let failed: ReturnType<typeof insertFailed> | undefined;
@@ -147,7 +149,7 @@ export class Reception {
     return outcome;
   }
 
-  /** Both ways resolve one step after the write, so that receipts leave in the order in which messages came. */
+  /** With or without keys, it resolves one microtask after the write, so that receipts keep the order of arrival. */
   private write(message: NewMessage, holds: KeyHold[]): Promise<StoreOutcome> {
     if (holds.length > 0) return this.writeUnlessDuplicate(message, holds);
     const { port } = this;

@@ -13,8 +13,8 @@ import { problemOnWires, Run } from "./run.js";
 import { succeed } from "./succeed.js";
 
 /**
- * A port whose work is to run each message through the flow: a receive port, a dead-letter node or a result output.
- * A receive port overrides `work`, to put the message through its pipeline before it calls `run`.
+ * A port whose work is to run each message through the flow: a receive port, a dead-letter node, or the queue behind
+ * a send port's result output. `ReceivePort` overrides `work`, to put the message through its pipeline before `run`.
  */
 export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
   override check(): string | undefined {
@@ -22,6 +22,7 @@ export class FlowPort<S extends PortSettings = PortSettings> extends Port<S> {
   }
 
   protected override adjustDemand(demand: Demand): Demand {
+    // A run copies its message to other queues, so the store gives this port few or none while the disk is nearly full.
     demand.makesCopies = true;
     // Runs keep their order only within one process, so only one instance at a time may feed an ordered port.
     demand.exclusive = !this.settings.ordered && this.output.downstream().orderedPort;

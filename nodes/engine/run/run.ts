@@ -1,6 +1,7 @@
 // A run is all that follows from a port sending one stored message down its wires. `wires/` follows the message from node
 // to node. The nodes at which it ends, such as send ports and acknowledge nodes, tell the run what they make of it, but
-// store nothing. Once no node is at work on it, `wires/` calls `conclude`, and the port learns how the run has ended.
+// store nothing: such a node asks `wires/` which run its `msg` belongs to, and `SendPort.take`, for one, then calls
+// `stage`. Once no node is at work on the message, `wires/` calls `conclude`, and the port learns how the run has ended.
 import type { Cancel } from "../../model/clock.js";
 import type { Fault, Reason } from "../../model/failure.js";
 import type { Msg, Reply } from "../../model/message.js";
@@ -17,7 +18,7 @@ export interface Staged {
   readonly broker: TargetBroker;
   /** Its place among the messages of an ordered port depends on when the run commits. */
   readonly ordered?: boolean;
-  /** Its first write may well meet a conflict, so the runs behind it wait until it is on disk. */
+  /** One of its guards is likely to fail, and have it written again. Later runs wait for it, lest they overtake it. */
   readonly mayBeRewritten?: boolean;
   /** It fails the message on purpose. */
   readonly rejects?: boolean;
@@ -40,13 +41,13 @@ export interface Downstream {
   port: boolean;
   /** They lead to a port that keeps order. */
   orderedPort: boolean;
-  /** The ids of nodes that are a message's only destination, and tell nothing of a delivery. */
+  /** The ids of nodes that cannot confirm a delivery, on a way where no other node can. */
   blindDestinations?: Set<string>;
-  /** Why these wires could not prove a delivery, given the broker's `confirmingTypes`. */
+  /** Why the port could not tell a delivery from a loss on these wires. The broker's `confirmingTypes` are trusted. */
   problem?(confirmingTypes: string[]): string | undefined;
   /** The `msg` paths from which the nodes on the way take their address. */
   addressPaths?: string[];
-  /** Nodes on the way that cannot do what they seem to. */
+  /** What to tell the user about nodes on the way that do less than they seem to, such as MQTT with QoS 0. */
   warnings: { kind: "qos" | "mqttVersion" | "response"; text: string }[];
 }
 
@@ -94,8 +95,9 @@ export class Run {
   subject = "";
   /** The destination's answer, as it reached an acknowledge node. */
   reply?: Reply;
-  /** How many of its messages a route table let go on purpose. */
+  /** How many of its messages found no route, at a port that finishes those instead of failing them. */
   unrouted = 0;
+  /** How many of its messages a route table discarded, because no matching route takes their party. */
   discarded = 0;
   /** Called if an attempt that has timed out succeeds after all. */
   onLateSuccess?: () => void;
@@ -103,9 +105,9 @@ export class Run {
   private fault?: Fault;
   /** Why a send port would not take the message, which matters only if nothing else does. */
   private refusal?: Fault;
-  /** A run that reaches no end fails as having no route. */
+  /** The message has come to a node at which runs end, such as a port. If it never does, it has found no route. */
   private reachedEnd = false;
-  /** An end has shown what became of the delivery. */
+  /** A node, as a rule an acknowledge node, has told what became of an attempt's delivery. */
   private answered = false;
   private closed = false;
   private trail?: Trail;
@@ -146,7 +148,10 @@ export class Run {
     else this.trail = trail;
   }
 
-  /** Where the wires lead to no acknowledge node, handing the message on counts as the answer to an attempt. */
+  /**
+   * Adds work to be written if the run succeeds. If it `answers`, an attempt waits for no acknowledgement, which by
+   * default is so where the wires lead to no acknowledge node.
+   */
   stage(staged: Staged, answers = !this.port.output.downstream().acknowledge): void {
     this.staged.push(staged);
     this.reachedEnd = true;
@@ -228,7 +233,7 @@ export class Run {
   }
 }
 
-/** To a two-way caller a refusal, such as a 404, is an answer like any other, and nothing that an operator needs to look at. */
+/** Whether the fault is only the destination's "no", such as a 404, which a two-way caller takes as its reply. */
 export function isAnswerToCaller(job: Job, fault: Fault | undefined, reply: Reply | undefined): boolean {
   const isRefusal = fault?.reason === "transport" && fault.final === true && reply?.declines === true;
   return isRefusal && awaitsReply(job);

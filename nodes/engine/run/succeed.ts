@@ -37,7 +37,7 @@ export function succeed(
   return waits ? completion.writeWhenReady() : completion.write();
 }
 
-// These are named so that no closure is made for each message.
+// These are made once, here, so that no array or closure has to be made for each message.
 const NOTHING: Staged[] = [];
 const committedOf = ({ committed }: Staged) => committed;
 const prepareOf = ({ prepare }: Staged) => prepare;
@@ -62,7 +62,10 @@ class Completion {
     this.isLate = jobs[0]?.ended === true;
   }
 
-  /** Waits for the job's turn, for the stores of other brokers and for what the staged work has to read. */
+  /**
+   * Before it writes, waits for the stores of other brokers and for what the staged work has to read. With work for an
+   * ordered port it first waits its turn, which comes when the jobs that were claimed before it have ended.
+   */
   async writeWhenReady(): Promise<boolean> {
     const { port, staged } = this;
     // A send port's attempts end when their destination answers, and keep no order among themselves.
@@ -84,7 +87,7 @@ class Completion {
     for (const broker of new Set(elsewhere.map((each) => each.broker))) await commitElsewhere(broker, elsewhere);
   }
 
-  /** The job gives up its slot as usual, but its ticket only once it is written. */
+  /** The job gives up its slot as usual, but keeps its ticket, and so has later jobs wait, until the unit is on disk. */
   private writeKeepingTurn(): Promise<boolean> {
     const job = this.jobs[0] as Job;
     const { ticket } = job;
@@ -107,7 +110,7 @@ class Completion {
     port.memory.account.hold(bytes);
     this.releaseJobs();
     sharingBodies(operations, this.jobs[0] as Job);
-    // Unless a guard may have them prepared again, only their callbacks need to wait for the sync.
+    // Staged work is kept through the sync only if a failed guard could have it prepared again. Its callbacks always are.
     this.callbacks = staged.map(committedOf);
     if (!staged.some(prepareOf)) this.staged = NOTHING;
     return port.broker.store.commitWithRetry({ operations }).then((refusal) => {

@@ -8,7 +8,7 @@ import { tellCaller, type News } from "../receive/callers.js";
 
 interface ReplyingPort {
   readonly name: string;
-  /** Whether a delivery that has no reply has lost it. */
+  /** Whether the destination always replies, so that a delivery with no reply means that the reply was lost. */
   readonly expectsReply: boolean;
 }
 

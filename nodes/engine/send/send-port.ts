@@ -1,3 +1,6 @@
+// A send port's queue. `take` puts a message into it. Once that is claimed, `work` sends it alone or gathers a batch,
+// and `Sender.attempt` calls `tryOnce`. The breaker opens when the destination seems to be down, and the port then
+// sends only one message at a time, as a probe.
 import { Alarm } from "../../model/clock.js";
 import { FaultError, type Failure, type Fault } from "../../model/failure.js";
 import type { PortKind } from "../../model/kinds.js";
@@ -65,7 +68,7 @@ export class SendPort extends Sender<SendPortSettings> {
     this.prepared = false;
   }
 
-  /** Starts delivering: through the transport, or with none on the wires. */
+  /** Starts delivering through the transport. With no transport, each attempt is a run down the port's wires. */
   use(transport: Transport | undefined): void {
     this.transport = transport;
     this.prepared = true;
@@ -84,7 +87,7 @@ export class SendPort extends Sender<SendPortSettings> {
     return this.broker.boundPorts.find(({ kind, name }) => kind === this.kind && name === this.settings.backup)?.queue;
   }
 
-  /** Whether a delivery that has no reply has lost it. */
+  /** Whether the destination always replies, so that a delivery with no reply means that the reply was lost. */
   get expectsReply(): boolean {
     return this.transport?.expectsReply === true;
   }
@@ -113,12 +116,16 @@ export class SendPort extends Sender<SendPortSettings> {
     return chain.has(this) ? `backup: the chain through "${backup}" leads back to this port` : undefined;
   }
 
-  /** Stages a message from a run, or stores one from outside and resolves once it is on disk. @throws FaultError */
-  take(msg: Msg, source: Origin): Promise<unknown> | undefined {
-    const { run } = source;
-    const refusal = run && this.prepared ? this.refusalOf(source.lineage) : undefined;
-    if (refusal) return void run?.noteRefusal(onRouteOf(source, refusal));
-    const message = newMessageOf(this, msg, source);
+  /**
+   * The node calls this for each input. It stages a message that is part of a run, or stores one that is not and
+   * resolves once that is on disk.
+   * @throws FaultError
+   */
+  take(msg: Msg, origin: Origin): Promise<unknown> | undefined {
+    const { run } = origin;
+    const refusal = run && this.prepared ? this.refusalOf(origin.lineage) : undefined;
+    if (refusal) return void run?.noteRefusal(onRouteOf(origin, refusal));
+    const message = newMessageOf(this, msg, origin);
     message.lane = this.laneOf(msg);
     if (!run) return storeIncoming(this, () => [insertOf(this.queueId, message)]);
     const staged = new StagedMessage(this, message);
@@ -193,7 +200,7 @@ export class SendPort extends Sender<SendPortSettings> {
     return this.batcher ? this.batcher.add(job, this.batchKeyOf(job)) : this.attemptWithFollowers(job);
   }
 
-  /** It is the same for messages that may share a batch. */
+  /** Messages may share a batch only if this is the same for them. */
   batchKeyOf(job: Job): string {
     return batchKeyOf(this, this.transport, job);
   }
@@ -221,7 +228,7 @@ export class SendPort extends Sender<SendPortSettings> {
     return fault ? void fail(this, first, fault, first.message.attempts) : this.attempt(jobs);
   }
 
-  /** Returns these to the queue, and all that wait for a batch: an open breaker tries none while any is claimed. */
+  /** Requeues these jobs and all that wait for a batch. An open breaker sends no probe while any message is claimed. */
   private requeueGathered(jobs: Job[] = []): void {
     for (const job of jobs.concat(this.batcher?.release() ?? []).toReversed()) requeue(this, job);
     this.laneBatcher.interrupt();
@@ -299,7 +306,7 @@ export class SendPort extends Sender<SendPortSettings> {
     this.health.failed(jobs[0], fault);
     if (this.health.breakerOpen) this.requeueGathered();
     const nextProbe = this.limiter.failed(fault);
-    // A try while the breaker is open spends no attempt. The message goes to the back, so that another has the next.
+    // A probe spends no attempt. Its message goes to the back of the queue, so that another is the next probe.
     if (isProbe) return jobs.forEach((job) => postpone(this, job, fault, nextProbe));
     const retries = this.undelivered(jobs, result, began);
     this.limiter.backoff.failed(jobs.length, !retries, began, this.broker.clock.now());

@@ -1,8 +1,8 @@
 // The send engine: one attempt at delivering a message, and what is written because of it. A send port and the dialogs'
 // transmission queue are both senders. Each says in `tryOnce` how its messages go out, and the rest happens here:
 //
-//   work -> attempt -> tryOnce -> delivered   -> succeed
-//                              -> undelivered -> fail, where `nextStep` chooses a retry, a backup or suspension
+//   work -> attempt -> tryOnce -> delivered -> succeed
+//                              -> failed -> undelivered -> fail (a retry, the backup, an error message or suspension)
 import { faultOf, type Fault } from "../../model/failure.js";
 import type { Reply } from "../../model/message.js";
 import type { PortSettings } from "../../settings/port.js";
