@@ -47,7 +47,7 @@ export interface FailureGroup {
   failed: number;
   /** The failure's description of the newest message in each state. */
   descriptions: Partial<Record<"suspended" | "failed", string>>;
-  /** As the filter `changedBy`, it keeps an action to the messages that were counted. */
+  /** When the count was made. Pass it as the filter `changedBy` to limit an action to the messages that were counted. */
   countedAt: Time;
 }
 

@@ -10,7 +10,7 @@ export function encodeLike(original: Buffer, encoding: string, text: string): Bu
   decode(new Uint8Array(0), marked ?? encoding, "Send a whole file.");
   const reader = new TextDecoder(marked ?? encoding, { ignoreBOM: true });
   const name = reader.encoding;
-  // The writer would put a question mark for a character that it lacks.
+  // `encode` would silently write a question mark for a character that the encoding lacks.
   const fits = (character: string): boolean =>
     encodingExists(name) && decodeWith(reader, encode(character, name)) === character;
   const unfit = [...new Set(text)].find((character) => !fits(character));

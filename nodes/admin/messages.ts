@@ -49,7 +49,10 @@ export function summaryOf(broker: Broker, message: StoredMessage): MessageSummar
 
 const searchesByValue = ({ query: { q } }: Request): boolean => Boolean(q) && !(typeof q === "string" && isId(q));
 
-/** A promoted value may look like an id. For a reader the answer must not depend on any, not even in its paging. */
+/**
+ * The search of a read-only user, who may not learn promoted values. An ordinary search would also match a value that
+ * looks like an id, and could give it away even by its paging.
+ */
 async function findByIdAlone(broker: Broker, query: Query): Promise<StoredMessage[]> {
   const message = await broker.store.read.message(query.search ?? "");
   if (!message || (query.after ?? Infinity) <= message.position) return [];

@@ -14,7 +14,7 @@ import { dateOf, type Call, type Route } from "./route.js";
 const NO_MESSAGES = Object.fromEntries(STATES.map((state) => [state, 0])) as Record<State, number>;
 const WAITING: State[] = ["queued", "active", "retrying"];
 
-/** Those that hold messages, and those of the deployed ports. */
+/** The queues that the operator sees: those that hold messages, and those of the deployed ports. */
 function shownQueues(broker: Broker, counts: Count[]): Queue[] {
   return broker.catalogue.queues.filter(
     (queue) =>

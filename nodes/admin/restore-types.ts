@@ -5,7 +5,7 @@ import { bytesOf } from "../model/payload.js";
 const asJson = (value: unknown): unknown => (JSON.parse(String(bytesOf([value]))) as unknown[])[0];
 
 function restoreItems(originals: unknown[], edited: unknown[]): unknown[] {
-  // After an insertion or a removal an item meets its neighbour, which in a list of like things serves as well.
+  // Items are paired by index. After an insertion or a removal that gives a neighbour, which mostly has the same types.
   return edited.map((item, at) => restoreTypes(originals[Math.min(at, originals.length - 1)], item));
 }
 

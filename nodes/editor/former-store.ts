@@ -1,4 +1,4 @@
-// Tells of a broker that will not move to another store, and takes the confirmation that it may.
+// A broker refuses to change its store while that would leave messages behind. This shows that, and lets the user allow it.
 import type { Control } from "./controls/control.js";
 import { add, textOf } from "./dom.js";
 import type { EditorNode, Notification } from "./red.js";

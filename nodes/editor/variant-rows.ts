@@ -1,5 +1,5 @@
-// The dialog's side of settings/variants.ts: each variant of a choosing setting brings its own rows, and their markup
-// is added to the node's template.
+// Some settings, such as `transport` and `format`, choose among variants (see settings/variants.ts). Each variant brings
+// its own rows to the dialog, and their markup is added to the node's template.
 import type { Schema } from "../settings/fields.js";
 import type { NodeSpec, Row, Rows } from "./spec.js";
 

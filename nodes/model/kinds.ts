@@ -3,7 +3,7 @@
 
 /** How one of our nodes treats a message that is on a run. `wires/behaviour.ts` has the same for everyone else's nodes. */
 export interface RunTraits {
-  /** A run's work is staged or judged here. Only an end that `passes` also sends the message on. */
+  /** It is an end: it takes a run's message, and stages or judges it. Only an end that `passes` also sends it on. */
   end?: "stores" | "passes" | "rejects" | "judges";
   /** It does all its work before its input handler returns. */
   isInstant?: boolean;
@@ -27,7 +27,7 @@ export interface QueueTraits {
    * first one's name. A `broker`'s queue belongs to whichever broker node has the store.
    */
   owner: "node" | "companion" | "broker";
-  /** Only ports have one. They share one set of names, and their failures can go to dead-letter nodes. */
+  /** Only receive ports, services and send ports have one. They share one set of names, and dead-letter nodes cover them. */
   direction?: "inbound" | "outbound";
   /** Flows hand it messages, so an operator can also move or resubmit a message to it. */
   hasInput?: boolean;

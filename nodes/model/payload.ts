@@ -19,7 +19,7 @@ export function bytesOf(payload: unknown): Buffer {
   }
 }
 
-/** The Content-Type of those bytes. A map may have made something else of a document, so a type alone is not XML. */
+/** The Content-Type of a payload. One that `hasType` must still look like XML, since a transform may have changed it. */
 export function mediaTypeOf(payload: unknown, hasType: boolean): string {
   const isText = typeof payload === "string";
   if (!isText && !types.isUint8Array(payload) && !types.isAnyArrayBuffer(payload)) return "application/json";

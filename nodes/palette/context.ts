@@ -21,8 +21,9 @@ const WARNING_GAP_MS = 60_000;
 const lastWarning = new WeakMap<Node, number>();
 
 /**
- * Where a message that has reached an end comes from. Gives nothing if its run has failed or was abandoned: the
- * original is then still held, and this one must be ignored. A caught error is handled unless the end `refuses` it.
+ * A node at which runs end, such as a port, calls this for each input to learn which run, if any, the message is part of.
+ * Gives nothing if that run has failed or was abandoned: the store still has the original, so this copy must be ignored.
+ * If the message came through a Catch node, its error now counts as handled, unless the node `refuses` the message.
  */
 export function arriveAtEnd(
   { tracker }: Context,

@@ -13,12 +13,12 @@ interface Assignable extends JsonataExpression {
   evaluate(input: unknown, bindings?: object): Promise<unknown>;
 }
 
-/** Node-RED walks a whole result without a pause, unless it is an instance of a class. */
+/** Hides a JSONata result from Node-RED, which would walk all of it without a pause, but leaves class instances alone. */
 class Boxed {
   constructor(readonly value: unknown) {}
 }
 
-/** What that walk does, in slices: the objects that JSONata builds have no prototype, which trips other nodes. */
+/** Gives the objects that JSONata builds a prototype, which other nodes expect. Unlike Node-RED, it pauses as it goes. */
 async function makeOrdinary(result: unknown, watch: HeapWatch): Promise<void> {
   // A set's iterator also visits what is added on the way, and each object once.
   const found = new Set([result]);
@@ -86,7 +86,7 @@ export function flowHost(RED: NodeRed, node: Node, signal?: AbortSignal): Pick<P
   };
 }
 
-/** All that a map needs from Node-RED. */
+/** All that a transform needs from Node-RED. */
 export function transformHost(RED: NodeRed, node: Node, signal?: AbortSignal): TransformHost {
   const { jsonata, property } = flowHost(RED, node, signal);
   return {

@@ -1,4 +1,5 @@
-// The columns of the table of node types, and the shims that some of its rows have.
+// The columns of the table in node-types.ts, and the shims that some of its rows have. A visit is one message's stay in
+// one node. An end is a node of ours that takes a run's message, such as a port or an acknowledge node.
 import type { Downstream } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
 import type { RunTraits } from "../model/kinds.js";

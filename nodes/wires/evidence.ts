@@ -1,4 +1,5 @@
-// `auto` says "delivered" only on evidence, and that a node has completed a message is evidence only for some types.
+// Whether a send port's wires can prove a delivery. An acknowledge node with the outcome `auto` needs evidence, and a
+// message from a Complete node is evidence only if the node that completed it is of a type that confirms delivery.
 import { describe } from "./describe.js";
 import type { Node } from "./node-red.js";
 import { behaviourOf, isKnown, takesInput } from "./node-types.js";
@@ -6,7 +7,7 @@ import { behaviourOf, isKnown, takesInput } from "./node-types.js";
 /** Its input handler takes no `done`, so no Complete node ever hears of it. */
 export const neverCompletes = (node: Node): boolean => takesInput(node) && node._expectedDoneCount === 0;
 
-/** What the Complete nodes after a port come to. */
+/** The nodes after a port that Complete nodes are watching. */
 export interface Completions {
   /** The nodes whose completion would have a message count as delivered. */
   trusted: Node[];
@@ -33,7 +34,10 @@ function adviceOnDoubt(node: Node, doubt: string): string {
     .join(" ");
 }
 
-/** `unheard` are destinations that stand beside the acknowledge node, with no other that tells of a delivery. */
+/**
+ * Says why a lost message could count as delivered, if it could. `unheard` are destinations whose result never reaches
+ * the acknowledge node, on a way where no other node's does.
+ */
 export function lackOfEvidence(
   { trusted, awaitedInVain }: Completions,
   unheard: Node[],

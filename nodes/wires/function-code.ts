@@ -7,7 +7,7 @@ export interface Code {
   sendsUnannounced: boolean;
   /** One of its timers may lead to a send. Others, such as a time limit on a call, need not be waited for. */
   sendsFromTimer: boolean;
-  /** It may send at several times, of which nothing marks the last. One late send is missed if it does not come. */
+  /** It may send at several times, and nothing marks the last. With one late send, a run can tell that it is missing. */
   isUnfollowable: boolean;
   /** It starts work that it neither awaits nor ends with `node.done()`. */
   worksUnannounced: boolean;
@@ -61,7 +61,7 @@ class Timings {
   ofFunction(fn: Fn): Timing {
     let timing = this.known.get(fn);
     if (timing) return timing;
-    // This is what a function that calls itself finds.
+    // A function that calls itself comes back here, and finds this entry instead of looping for ever.
     this.known.set(fn, { repeated: true, callbacks: [], origins: [] });
     const ways = this.syntax.usesOf(fn).map((use) => this.through(use, fn));
     const any = (key: keyof Timing): boolean => ways.some((way) => way[key]);
@@ -116,7 +116,7 @@ class Timings {
     if (name === "Promise") return "now";
     if (this.isAwaited(call) || (!PROMISE_METHODS.has(name) && this.isInAwaitedPromise(call))) return "now";
     if (LISTENERS.has(name) && this.isEmitterAwaited(call)) return "now";
-    // To be kept in a context is no call, and a function of the code's own most likely calls back at once.
+    // A callback that is only stored, as by `flow.set`, or is passed to one of the code's own functions, is not detached.
     const isKept = callee.type === "MemberExpression" && OWN_OBJECTS.has(nameOf(callee.object)) && name !== "get";
     return isKept || this.syntax.calleeOf(call) ? "deferred" : "detached";
   }

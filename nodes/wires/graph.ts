@@ -1,3 +1,5 @@
+// Reads from the deployed flows where a message could go. An end is a node of ours that takes a run's message, such as a
+// port or an acknowledge node.
 import type { Downstream } from "../engine/run/run.js";
 import { typesWithQueue } from "../model/kinds.js";
 import type { Wiring } from "./behaviour.js";
@@ -59,7 +61,7 @@ export class Graph implements Wiring {
     let leads = this.leading.get(node);
     if (leads === undefined) {
       const reached = [...this.walk(this.sendsTo(node), (each) => this.sendsTo(each))];
-      // A link call waits for the return, wherever it leads itself.
+      // A link out node that returns counts as an end, since its link call waits for the message.
       leads = reached.some((each) => isEnd(each) || this.isReturn(each));
       if (!leads && this.deploys.inProgress && [node, ...reached].some((each) => this.missingAfter(each).length > 0))
         return undefined;

@@ -114,7 +114,7 @@ export function noteCarried(visit: Visit, { sequenceOf }: Behaviour): void {
   const statusCode = branch.tracked.run.isAttempt && isRefusal(msg.statusCode) ? msg.statusCode : undefined;
   let key: unknown = msg._msgid;
   if (sequenceOf) (atNode.sequences ??= new Map()).set(msg._msgid, (key = sequenceOf(msg)));
-  // What is noted stands while its message is in the node. After that, what comes is the next round of a loop.
+  // Add to an earlier entry only while its message is still in the node. Otherwise this is the next round of a loop.
   const earlier = atNode.carried?.get(key);
   if (earlier && atNode.visits?.has(earlier.visit)) {
     earlier.statusCode ??= statusCode;

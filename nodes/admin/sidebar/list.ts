@@ -21,7 +21,7 @@ export class MessageList implements Screen {
   ) {}
 
   async load(polling: boolean): Promise<void> {
-    // A list that is being worked on holds still, and each search by value is a line in the audit log.
+    // Polling must not change a list that the user is working on, nor repeat a search by value, which is audited.
     const holdsStill = this.chosen.size > 0 || this.messages.length > PAGE || this.where.q !== undefined;
     if (!polling || !holdsStill || !this.page) await this.fetch([], Math.max(PAGE, this.messages.length));
   }

@@ -12,7 +12,7 @@ const field = (key: string, input: HTMLElement): HTMLElement =>
 
 function filtersOf(entered: Where): Where {
   const where = Object.fromEntries(Object.entries(entered).filter(([, value]) => value.trim() !== ""));
-  // The inputs give whole minutes in the browser's time zone, and the last of them counts.
+  // The inputs give whole minutes in the browser's time zone. The range includes all of its last minute.
   if (where.from) where.from = String(new Date(where.from).getTime());
   if (where.to) where.to = String(new Date(where.to).getTime() + 59_999);
   return where;

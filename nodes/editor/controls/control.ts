@@ -31,7 +31,7 @@ export interface Widget {
   readOthers?(): Raw;
   /** Called after every edit in the dialog, with the node as it would be saved. */
   refresh?(node: EditorNode): void;
-  /** A mistake that `read` cannot express. */
+  /** A mistake in the input that would not show in the value that `read` gives. */
   problem?(): string | undefined;
   close?(): void;
   /** Appends an entry. Only a list has this. */

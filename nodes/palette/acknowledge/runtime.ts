@@ -34,7 +34,7 @@ export const setUp: SetUp = (context, node, config) => {
   const [problem] = problems;
   if (problem) showProblem(node, problem.message);
   const label = describe(node);
-  // The ports that lead here read this, to know whether they need evidence of a delivery.
+  // `wires/graph.ts` reads the outcome from the node, to tell whether a port that leads here needs evidence of delivery.
   Object.assign(node, { outcome: settings.outcome });
 
   node.on("input", (msg, _send, done) => {

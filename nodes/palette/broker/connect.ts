@@ -17,7 +17,7 @@ const labelOf = ({ name, id }: Node): string => (name ? `"${name}" (node ${id})`
 /** The store that a broker's settings name. */
 export interface Target {
   location: Location;
-  /** For PostgreSQL: with the password. */
+  /** A PostgreSQL store's address. Unlike `location`, it has the password. */
   address?: Address;
   connect(listener: DriverListener): Driver;
 }
@@ -42,7 +42,10 @@ function take(node: Node, store: string, setting: string, another: string): void
   });
 }
 
-/** The label leaves out two things that tell databases apart: a port among the parameters, and the default database. */
+/**
+ * A name that tells databases apart. It adds what the address's label lacks: a port that is given as a parameter, and the
+ * user, after whom the default database is named.
+ */
 function storeNameOf({ url, label }: Address): string {
   const { searchParams, pathname, username, port } = new URL(url);
   const ownPort = searchParams.get("port") ?? (searchParams.has("host") ? port : "");

@@ -12,7 +12,7 @@ import { meter } from "./meter.js";
 
 const makers = new WeakMap<Broker, () => Dialogs>();
 
-/** Made on first use. */
+/** The part of a broker that carries dialogs between services. It is made on first use. */
 export const dialogsOf = (broker: Broker): Dialogs => (makers.get(broker) as () => Dialogs)();
 
 function make(RED: NodeRed, node: Node, broker: Broker, secret: string): Dialogs {

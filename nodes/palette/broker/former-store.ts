@@ -42,7 +42,7 @@ function addressOfFormer({ location }: StoreRecord, target: Location, password: 
   return knownAddresses.get(location.connection) ?? addressOf(location.connection, isForAnother ? undefined : password);
 }
 
-/** Gives nothing if the former store has nothing unfinished, or the target has it all. @throws if the target is away */
+/** Gives nothing if the former store has nothing unfinished, or the target has it all. @throws if the target cannot be read */
 export async function findStranded(
   RED: NodeRed,
   former: StoreRecord,

@@ -14,7 +14,10 @@ import { findStranded, knownAddresses, type Stranded } from "./former-store.js";
 import { fileOf, isSameLocation, labelOf, type Location } from "./location.js";
 import { readRecords, writeRecords, type StoreRecord } from "./store-records.js";
 
-/** Other instances may be emptying a former database. A file is looked at once, since someone may be moving it. */
+/**
+ * Where either store is PostgreSQL, the check is repeated this often, since other instances may be emptying the former
+ * one. Between two SQLite files it is made only once, since someone may be moving the former.
+ */
 const LOOK_AGAIN_MS = 5000;
 const PATIENCE_MS = 3000;
 
@@ -132,7 +135,7 @@ export class StoreChangeCheck {
     const { RED, node, target, options } = this;
     const { storeId, cause } = stranded;
     const label = labelOf(RED, location);
-    // The code is the same on every instance, and is spent once it has been used.
+    // The user confirms leaving by setting `leaveStore` to this code. It is the same on every instance, and works once.
     const code = createHash("sha256").update(`${storeId} ${this.confirmations}`).digest("hex").slice(0, 8);
     if (options.leaveStore === code) {
       node.warn(`Left the store ${label} and its unfinished messages, as confirmed. A broker on it would find them.`);

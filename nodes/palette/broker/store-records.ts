@@ -41,7 +41,7 @@ export async function writeRecords(RED: NodeRed, changes: Record<string, StoreRe
   await saving;
 }
 
-/** The editor gives a new port none of these names, since it would take over that queue. */
+/** Tells the editors which port names have a queue in some store, since a new port with such a name would take it over. */
 export function publishPortNames(RED: NodeRed): void {
   const stored = Object.values(readRecords(RED)).flatMap(({ ports }) => ports);
   RED.comms.publish(PORT_NAMES_TOPIC, stored, true);

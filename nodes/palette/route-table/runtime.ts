@@ -33,7 +33,7 @@ function byName({ routes, property }: RouteTableSettings, value: unknown): Readi
   };
 }
 
-/** The party is the engine's word, whatever the flow has written. */
+/** The properties that routes see. `Party` is the one that the engine has stored, so that a flow cannot forge it. */
 function propertiesOf(msg: Msg, party: string | undefined): Properties {
   const properties = isRecord(msg.esb?.properties) ? msg.esb.properties : {};
   if (properties.Party === party) return properties;

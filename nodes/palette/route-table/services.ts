@@ -12,7 +12,7 @@ import { dialogsOf } from "../broker/dialogs.js";
 import { brokerOf } from "../broker/runtime.js";
 import { showProblem, type Context } from "../context.js";
 
-/** An address in its one spelling. */
+/** Normalises an address, so that two spellings of it compare equal. */
 const addressOf = (text: string): string =>
   isNetwork(text.toUpperCase()) ? parseEndpoint(text).name : text.toUpperCase();
 

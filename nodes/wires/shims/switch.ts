@@ -41,7 +41,7 @@ export function shimSwitch(context: ShimContext): Shim {
     const visit = queue.shift();
     visit?.branch.tracked.leave(visit);
   };
-  // The timer is late rather than the node silent if the node takes a turn right after it.
+  // A busy event loop can make the timer fire just before the node's next turn, so silence is checked one turn later.
   const silence = setTimeout(() => {
     const before = turns;
     setImmediate(() => {
