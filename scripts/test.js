@@ -14,18 +14,7 @@ const root = path.join(__dirname, "..");
 /** A test spends much of its time waiting for a timer or a disk. */
 const JOBS = Math.min(os.availableParallelism() * 2 + 1, 12);
 /** The folders with the longest files begin, so that short files fill the gaps at the end. Any other follows them. */
-const FIRST = [
-  "install",
-  "sidebar",
-  "editor",
-  "postgres",
-  "examples",
-  "torture",
-  "engine",
-  "flows",
-  "dialogs",
-  "store",
-];
+const FIRST = "install sidebar editor postgres examples torture store dialogs engine flows link".split(" ");
 
 function filesOf(tier) {
   const rank = (file) => [...FIRST, folderOf(file)].indexOf(folderOf(file));
