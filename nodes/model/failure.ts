@@ -27,7 +27,10 @@ export interface Fault {
   detail?: string;
   /** Another attempt cannot help, whatever the reason. */
   final?: boolean;
-  /** If it is not retried, the message is suspended outside its lane, and never becomes an error message. */
+  /**
+   * The message itself is not at fault, as when its dialog has ended. If it is not retried, it is suspended as it is,
+   * outside its lane, and never becomes an error message.
+   */
   setAside?: boolean;
   /** The far side asked for at least this many seconds before the next attempt. */
   retryAfter?: number;

@@ -20,6 +20,10 @@ import { envelopeOf, isEnd, mustSendEnd, WINDOW_BYTES, WINDOW_MESSAGES, windowLe
 
 const RESENDING: RetryRule = { name: "", retries: Infinity, interval: 0.5, factor: 2, maxInterval: 54 };
 
+/**
+ * A window gets this divided by the number in flight. Followers do not count in the queue's memory account besides: all
+ * destinations share that, so a few windows on a slow link would fill it and stop every other dialog.
+ */
 const BYTES_OF_ALL_WINDOWS = 16 * MIB;
 
 /** Asks the instance that holds a connection to send a reply which another instance on the same store could not. */
@@ -33,7 +37,7 @@ export interface TransmissionContext {
 
 type Attempting = Promise<AttemptResult | undefined>;
 
-/** Of an error from another broker, only the members that the protocol names are stored. */
+/** The event that ends a dialog with an error. Only the members that the protocol names are taken, since it is stored. */
 const giveUp = ({ code, description }: DialogError): EndpointEvent => ({ is: "give-up", error: { code, description } });
 
 export class TransmissionQueue extends Sender {
@@ -74,7 +78,6 @@ export class TransmissionQueue extends Sender {
     ]);
     jobs.push(...(followers?.jobs ?? []));
     jobs.length = windowLength(jobs, bytes);
-    this.memory.holdFollowers(head, jobs.slice(1));
     return this.transmit(jobs, draft);
   }
 
@@ -100,8 +103,8 @@ export class TransmissionQueue extends Sender {
     if (head.ended) return undefined;
     if (result.is !== "stored") return this.unacknowledged(head, endpoint, result, router.generation !== generation);
     if (!endpoint.pinned) {
-      const place = { pinned: true, farInstance: result.instance, back: result.local ? [] : undefined };
-      return this.transmitAfter(jobs, draft, (fresh) => fresh.assign(place));
+      const farSide = { pinned: true, farInstance: result.instance, back: result.local ? [] : undefined };
+      return this.transmitAfter(jobs, draft, (fresh) => fresh.assign(farSide));
     }
     const { count, error } = result;
     // An end that the far side answers with an error is sent again, with that error as its own.
@@ -116,6 +119,7 @@ export class TransmissionQueue extends Sender {
     draft: EndpointDraft,
     { count, error }: Pick<Stored, "count" | "error">,
   ): AttemptResult {
+    // The end is acknowledged with the messages before it, unless they met an error. An end that went alone always is.
     const hasEnded = isEnd(jobs[count]) && (count === 0 || !error);
     jobs.length = hasEnded ? count + 1 : count;
     const staged = this.context.endpoints.stage(draft, (fresh) => {
@@ -127,7 +131,10 @@ export class TransmissionQueue extends Sender {
     return { staged: [staged], count };
   }
 
-  /** `isOutdated`: a route, service or link has appeared since the attempt began, so the next is due at once. */
+  /**
+   * Nothing is known to be stored, so the head is retried. If the result `isOutdated`, because a route, service or link
+   * has appeared since the attempt began, the retry is due at once.
+   */
   private unacknowledged(
     head: Job,
     endpoint: Endpoint,
@@ -137,13 +144,15 @@ export class TransmissionQueue extends Sender {
     const { router, network } = this.context;
     if (is === "delayed" && head.attempt === 1) router.reportDelayed(head.id, why);
     const instance = endpoint.back?.[0];
-    const needsOther = instance !== undefined && !network.peer(instance);
+    const needsOtherInstance = instance !== undefined && !network.peer(instance);
     // The attempt at the end of the lifetime suspends the message.
     const lifetimeEnd = endpoint.broken ? undefined : endpoint.expiresAt;
     return {
       fault: { reason: is === "delayed" ? "no-route" : "transport", description: why },
       retryBy: isOutdated ? this.broker.clock.now() : lifetimeEnd,
-      signal: needsOther ? { op: "signal", topic: WAY_BACK_TOPIC, data: encode({ id: head.id, instance }) } : undefined,
+      signal: needsOtherInstance
+        ? { op: "signal", topic: WAY_BACK_TOPIC, data: encode({ id: head.id, instance }) }
+        : undefined,
     };
   }
 
@@ -162,7 +171,8 @@ export class TransmissionQueue extends Sender {
 
   /**
    * The window's messages will never be stored, because of `error` or else because a side has ended. The error is
-   * committed first, so that no later message of the dialog can be sent in their place.
+   * committed first, so that no later message of the dialog can be sent in their place. After a crash before they are
+   * suspended, the next attempt finds the error and comes here again.
    */
   private async refused(jobs: Jobs, draft: EndpointDraft, error: DialogError | undefined): Attempting {
     const [head] = jobs;
@@ -182,7 +192,7 @@ export class TransmissionQueue extends Sender {
     return this.transmit(jobs, await this.context.endpoints.read(draft.handle));
   }
 
-  /** Writes nothing, and gives nothing, if another instance has taken the head over. */
+  /** Commits a change to the endpoint. Writes nothing, and gives nothing, if another instance has taken the head over. */
   private commitWhileClaimed(
     head: Job,
     first: EndpointDraft,

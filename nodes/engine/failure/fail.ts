@@ -185,7 +185,8 @@ function giveUp(
 ): FailureWrite {
   const { meta, message } = job;
   const failed: NewMessage = { id: job.id, trace: message.trace, meta, body: message.body };
-  const others = port.afterFailure(job, failure);
+  // The port has not judged a message that is set aside, so the checks that it has yet to pass must still apply.
+  const others = fault.setAside ? [] : port.afterFailure(job, failure);
   if (meta.caller) {
     const { direction, hasInput = false } = QUEUE_KINDS[port.kind];
     others.push(tellCaller(meta.caller, { failure, ownDocument: direction === "inbound" && hasInput }));

@@ -206,7 +206,7 @@ export abstract class Port<S extends PortSettings = PortSettings> {
     return undefined;
   }
 
-  /** What else to write when a message fails for good at this port. */
+  /** What else to write when a message fails for good at this port, unless its fault only sets it aside. */
   afterFailure(_job: Job, _failure: Failure): Operation[] {
     return [];
   }
