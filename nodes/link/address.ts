@@ -8,7 +8,7 @@ export interface TcpAddress {
 }
 
 /** `name` is the address in canonical form, so that two spellings of it share one connection. @throws SettingError */
-export function parseEndpoint(address: string): TcpAddress & { name: string } {
+export function parseAddress(address: string): TcpAddress & { name: string } {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (url?.protocol !== "tcp:" || url.hostname === "" || url.port === "0") {
     throw new SettingError("address", `must look like tcp://host:${DEFAULT_PORT}/, not "${address}"`);

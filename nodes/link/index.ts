@@ -1,6 +1,6 @@
 import type { LinkOptions, Links, Peer } from "../model/link.js";
 import { SettingError } from "../settings/fields.js";
-import { parseEndpoint } from "./address.js";
+import { parseAddress } from "./address.js";
 import type { LinkContext } from "./connection.js";
 import { Dialer } from "./dialer.js";
 import { listen } from "./listener.js";
@@ -51,13 +51,13 @@ export async function openLinks(options: LinkOptions): Promise<Links> {
   return {
     async dial(address) {
       if (closed) throw new Error("The links of this broker are closed.");
-      const parsed = parseEndpoint(address);
+      const parsed = parseAddress(address);
       const dialer = dialers.get(parsed.name) ?? new Dialer(parsed, context);
       dialers.set(parsed.name, dialer);
       return dialer.peer;
     },
     hangUp(address) {
-      const { name } = parseEndpoint(address);
+      const { name } = parseAddress(address);
       dialers.get(name)?.close();
       dialers.delete(name);
     },

@@ -6,7 +6,7 @@ import type { Msg } from "../../model/message.js";
 import type { SettingError } from "../../settings/fields.js";
 import { routeTableRules, type RouteTableSettings, type ServiceRoute } from "../../settings/route-table.js";
 import { brokenRules } from "../../settings/rules.js";
-import { parseEndpoint } from "../../link/address.js";
+import { parseAddress } from "../../link/address.js";
 import type { Node, NodeConfig } from "../../wires/node-red.js";
 import { dialogsOf } from "../broker/dialogs.js";
 import { brokerOf } from "../broker/runtime.js";
@@ -14,7 +14,7 @@ import { showProblem, type Context } from "../context.js";
 
 /** Normalises an address, so that two spellings of it compare equal. */
 const addressOf = (text: string): string =>
-  isNetwork(text.toUpperCase()) ? parseEndpoint(text).name : text.toUpperCase();
+  isNetwork(text.toUpperCase()) ? parseAddress(text).name : text.toUpperCase();
 
 /** @throws SettingError */
 function routesOf(settings: RouteTableSettings): ServiceRoute[] {
