@@ -23,7 +23,7 @@ export interface Fault {
   reason: Reason;
   /** In our own words, naming the node, line, path or status. It is logged, so it never quotes content. */
   description: string;
-  /** Other people's text: a parser's, a thrown error's, a far server's. It is guarded like a body. */
+  /** Other people's text: a parser's, a thrown error's, a far server's. It may quote content, so it is as secret as a body. */
   detail?: string;
   /** Another attempt cannot help, whatever the reason. */
   final?: boolean;
