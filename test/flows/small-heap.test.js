@@ -87,6 +87,18 @@ describe(`A message that is huge as objects, on a heap of ${HEAP} MiB`, () => {
     return failsAlone(mapping({ kind: "xml-to-object" }), xml, noRoom("as an object,"), "<r>1</r>", '{"r":"1"}');
   });
 
+  it("passes as XML whose attribute holds another document, escaped", async () => {
+    const xml = filled('<r a="', "&lt;b&gt;text&lt;/b&gt;", 48 * scale, '"/>');
+    const measure = f.func("measure", "msg.payload = String(msg.payload.r['@a'].length); return msg;", "out");
+    const map = f.transform("map", { kind: "xml-to-object" }, "measure");
+    await red.reset([f.broker({ maxMessageSize: 64 * scale }), ...through(map), measure]);
+    red.send("in", { payload: xml });
+    const suspended = async () => (await red.api("messages?state=suspended")).messages;
+    await until(async () => received().length > 0 || (await suspended()).length > 0, "an outcome", 100_000);
+    assert.deepEqual(await suspended(), []);
+    assert.deepEqual(received(), [String(((xml.length - '<r a=""/>'.length) / 23) * "<b>text</b>".length)]);
+  });
+
   it("fails alone as XML that is split", () => {
     const flows = reading({ format: "xml", split: "/r/a" });
     return failsAlone(flows, filled("<r>", "<a/>", 30 * scale, "</r>"), noRoom("documents"), "<r><a/></r>", "<a/>");

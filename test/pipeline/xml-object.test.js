@@ -40,6 +40,14 @@ describe("XML as an object", () => {
       { "a\u1680b": { "@c\uFEFFd": "\u1680" } },
     ],
     "a value that starts with U+FEFF": [`<o>\uFEFF${"x".repeat(20)}</o>`, { o: `\uFEFF${"x".repeat(20)}` }],
+    "long texts that start with U+FEFF": [
+      `<o><a>\uFEFF\uFEFF${"x".repeat(200)}</a><a><![CDATA[\uFEFF${"y".repeat(200)}]]></a></o>`,
+      { o: { a: [`\uFEFF\uFEFF${"x".repeat(200)}`, `\uFEFF${"y".repeat(200)}`] } },
+    ],
+    "a long text that starts with a reference to U+FEFF": [
+      `<o>&#65279;${"x".repeat(200)}</o>`,
+      { o: `\uFEFF${"x".repeat(200)}` },
+    ],
     "long texts": [
       `<o><a>${"&lt;$&amp;".repeat(200)}</a><a>${"x".repeat(200)}<![CDATA[${"&amp;".repeat(200)}]]></a></o>`,
       { o: { a: ["<$&".repeat(200), "x".repeat(200) + "&amp;".repeat(200)] } },

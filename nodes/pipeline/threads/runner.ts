@@ -10,7 +10,7 @@ import { acquire, closeTaskEverywhere, type Thread } from "./pool.js";
 
 /** Up to this size a document takes a few milliseconds, and is not worth another thread. */
 const LARGEST_INLINE = MIB / 8;
-/** WebReassembler memory never shrinks, so a thread is ended after a document of this size. */
+/** WebAssembly memory never shrinks, so a thread is ended after a document of this size. */
 const LARGEST_FOR_REUSE = 8 * MIB;
 
 let lastId = 0;

@@ -3,6 +3,7 @@
 // Only the library's callbacks are used: it makes its own objects from a tree of over ten times the document's size.
 import { randomUUID } from "node:crypto";
 import { XMLParser, type MatcherView, type X2jOptions } from "fast-xml-parser";
+import type { XmlText } from "libxml2-wasm" with { "resolution-mode": "import" };
 import { decode } from "../../text.js";
 import { serialiseToBytes, type XmlElement } from "./parse.js";
 
@@ -15,7 +16,12 @@ export interface XmlListener {
 
 /** These are all the escapes that libxml2 writes in UTF-8. */
 const ESCAPES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', "#9": "\t", "#10": "\n", "#13": "\r" };
-const unescaped = (text: string): string => text.replace(/&([#\w]+);/g, (escape, name) => ESCAPES[name] ?? escape);
+/** A stretch of text that starts with an escape, and ends before another or at the end. */
+const STRETCH = /&[^]{0,65536}[^&]*/g;
+
+/** It goes a stretch at a time, because `replace` first collects every match, which can fill the heap. */
+const unescaped = (text: string): string =>
+  text.replace(STRETCH, (stretch) => stretch.replace(/&([#\w]+);/g, (escape, name) => ESCAPES[name] ?? escape));
 
 const OPTIONS: X2jOptions = {
   ignoreAttributes: false,
@@ -37,13 +43,22 @@ const SPACE_LIKE = /[\u1680\uFEFF]/g;
 /** Up to this length, a search for long text costs more than it saves. */
 const SMALL_DOCUMENT = 4096;
 
-function longTextsIn(root: XmlElement): { content: string }[] {
+function longTextsIn(root: XmlElement, condition = ""): XmlText[] {
   try {
-    return root.find("descendant::text()[string-length() > 128]");
+    return root.find(`descendant::text()[string-length() > 128]${condition}`) as XmlText[];
   } catch {
     // libxml2 cannot search more than ten million texts. The library reads them correctly all the same.
     return [];
   }
+}
+
+/** The library collects text a character at a time, at 32 bytes each, so an attachment would fill the heap. */
+function replaceLongTexts(root: XmlElement, source: string, placeholderFor: (text: string) => string): void {
+  if (source.length <= SMALL_DOCUMENT) return;
+  // A node's `content` lacks a leading U+FEFF, which is taken for a byte order mark. So such a text is read behind a letter.
+  const marked = /\uFEFF|&#/.test(source) ? longTextsIn(root, '[starts-with(., "\uFEFF")]') : [];
+  for (const node of marked) node.content = placeholderFor(String(node.eval('concat("x", .)')).slice(1));
+  for (const node of longTextsIn(root)) node.content = placeholderFor(node.content);
 }
 
 /** It starts each placeholder. No sender can know it, so no document holds it. */
@@ -57,10 +72,8 @@ const PLACEHOLDER = new RegExp(`${MARK}(\\d+)_`, "g");
 function prepare(root: XmlElement, source: string): { xml: string; restore(text: string): string } {
   const originals: string[] = [];
   const placeholderFor = (original: string): string => `${MARK}${originals.push(original) - 1}_`;
-  // The library collects text a character at a time, at 32 bytes each, so an attachment would fill the heap.
-  const longTexts = source.length > SMALL_DOCUMENT ? longTextsIn(root) : [];
-  for (const node of longTexts) node.content = placeholderFor(node.content);
-  // It looks for closing quotes in a processing instruction, where there need be none.
+  replaceLongTexts(root, source, placeholderFor);
+  // The library looks for closing quotes in a processing instruction, where there need be none.
   const instructions = source.includes("<?", 1) ? root.find("descendant::processing-instruction()") : [];
   for (const node of instructions) node.remove();
   return {
