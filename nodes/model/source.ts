@@ -31,10 +31,14 @@ export interface Duplicate {
   id: string;
 }
 
-/** The port will never take this message as it is. */
+/** The port does not take this message, though its store may be well. */
 export interface Refused {
   kind: "refused";
-  why: "unauthenticated" | "too-large" | "unstorable";
+  /**
+   * Only `unexpected` may pass, as when memory could not be had for the message. A source that cannot tell its sender of
+   * the error should then keep the message and try again.
+   */
+  why: "unauthenticated" | "too-large" | "unstorable" | "unexpected";
   error: unknown;
 }
 

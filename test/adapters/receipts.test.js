@@ -15,6 +15,7 @@ describe("the receipt for an outcome", () => {
       [401, { kind: "refused", why: "unauthenticated", error }],
       [413, { kind: "refused", why: "too-large", error }],
       [422, { kind: "refused", why: "unstorable", error }],
+      [422, { kind: "refused", why: "unexpected", error }],
       [422, { kind: "failed", id: "a", why: "unprocessable", failure }],
       [502, { kind: "failed", id: "a", why: "undelivered", failure }],
       [504, { kind: "failed", id: "a", why: "timeout", failure }],

@@ -82,6 +82,22 @@ describeFlows(
       });
     }
 
+    for (const settings of [{}, { dedupeKey: "payload" }, { receipt: "routed" }]) {
+      it(`refuses for good a message whose promoted property cannot be stored, with ${JSON.stringify(settings)}`, async () => {
+        await red.reset([
+          f.broker(),
+          f.func("source", "msg.esb = { properties: { run() {} } }; return msg;", "in"),
+          f.receivePort("in", settings, [], "status"),
+          f.func("status", "return { payload: msg.payload, statusCode: msg.statusCode }", "receipt"),
+          f.probe("receipt"),
+        ]);
+        red.send("source", { payload: "a" });
+        const [{ statusCode, payload }] = await red.seenAtRest("receipt");
+        assert.deepEqual([statusCode, payload.status], [422, "refused"]);
+        assert.match(payload.description, /properties\.run is a function/);
+      });
+    }
+
     it("refuses a message over the size limit, and takes the next", async () => {
       await red.reset([f.broker({ maxMessageSize: 0.01 }), ...f.httpPort("in", {}, "out"), ...f.sink("out")]);
       const { status, body } = await red.post("/in", "x".repeat(20_000));

@@ -62,6 +62,25 @@ describeFlows("Ports on folders", (red) => {
     assert.deepEqual([left(), (await red.api("messages")).messages], [["order.txt"], []]);
   });
 
+  it("try a file again after memory could not be had for it", async () => {
+    // The codec asks for a new buffer of this size after it has encoded a large message.
+    const failOnce = `const allocate = Buffer.allocUnsafeSlow;
+      Buffer.allocUnsafeSlow = (size) => {
+        if (size !== 65536) return allocate(size);
+        Buffer.allocUnsafeSlow = allocate;
+        throw new RangeError("Array buffer allocation failed");
+      };
+      return msg;`;
+    const trap = [f.func("trap", failOnce, "set"), f.probe("set")];
+    await red.reset([f.broker(), reader({}, "out"), ...f.sink("out"), ...trap]);
+    red.send("trap", {});
+    await red.seen("set");
+    drop("a.bin", Buffer.alloc(300_000));
+    await red.logged(/Files stay in .* until the store can take them/);
+    assert.equal((await red.seenAtRest("out.out")).length, 1);
+    await until(() => left().length === 0);
+  });
+
   it("take the files behind one that is refused, and say why it stays", async () => {
     // It is within the limit, and its message is not.
     drop("a.bin", Buffer.alloc(16_384));

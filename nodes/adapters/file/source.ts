@@ -58,6 +58,8 @@ async function storeFile(host: SourceHost, file: IncomingFile): Promise<StoreOut
     key: { key: storedKeyOf(file.key) },
     suspendBecause,
   });
+  // A refused file is not offered again until it changes, which would be wrong after an error that may pass.
+  if (outcome.kind === "refused" && outcome.why === "unexpected") return { kind: "unavailable", error: outcome.error };
   const isTaken = outcome.kind === "stored" || outcome.kind === "duplicate";
   if (isTaken && !suspendBecause) host.sendReceipt({ filename: file.path }, outcome);
   return outcome;

@@ -8,7 +8,7 @@ export interface Receipt {
   contentType?: string;
 }
 
-const STATUS_OF_REFUSAL = { unauthenticated: 401, "too-large": 413, unstorable: 422 };
+const STATUS_OF_REFUSAL = { unauthenticated: 401, "too-large": 413, unstorable: 422, unexpected: 422 };
 const STATUS_OF_FAILURE = { unprocessable: 422, undelivered: 502, timeout: 504 };
 
 export function receiptOf(outcome: SenderOutcome): Receipt {

@@ -27,7 +27,7 @@ export const cannotStore = ({ label }: Pick<TargetPort, "label">, cause: string)
 /**
  * Resolves with true once the operations are on disk, or with false if a guard of theirs failed. They are made by a
  * function because a new port must first be given its queue.
- * @throws UnavailableError
+ * @throws UnavailableError, or what `operations` throws
  */
 export function storeIncoming(port: TargetPort, operations: () => Operation[]): Promise<boolean> {
   const { broker } = port;

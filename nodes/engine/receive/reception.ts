@@ -35,12 +35,13 @@ class UnknownPartyError extends FaultError {
   }
 }
 
-function refused(error: unknown): Refused {
+/** The error's type decides, and not the step at which it arose, since a message's `meta` is encoded as it is written. */
+function notStored(error: unknown): Refused | Unavailable {
+  if (error instanceof UnavailableError) return { kind: "unavailable", error };
   if (error instanceof UnknownPartyError) return { kind: "refused", why: "unauthenticated", error };
-  return { kind: "refused", why: error instanceof TooLargeError ? "too-large" : "unstorable", error };
+  if (error instanceof TooLargeError) return { kind: "refused", why: "too-large", error };
+  return { kind: "refused", why: error instanceof FaultError ? "unstorable" : "unexpected", error };
 }
-
-const unavailable = (error: unknown): Unavailable => ({ kind: "unavailable", error });
 
 /** The path of the HTTP request that brought a message, without its query. */
 function locationOf({ req }: Msg): string | undefined {
@@ -51,10 +52,7 @@ function locationOf({ req }: Msg): string | undefined {
 export class Reception {
   constructor(private readonly port: ReceivingPort) {}
 
-  /**
-   * Stores a message from outside any run, and never rejects. An error while the message is being prepared is about
-   * the message, so it is a refusal. An error while it is being written is about the store.
-   */
+  /** Stores a message from outside any run, and never rejects. */
   store(arrival: Arrival, origin: Origin = OUTSIDE): Promise<StoreOutcome> {
     try {
       const { msg, key, suspendBecause } = arrival;
@@ -67,7 +65,7 @@ export class Reception {
       // The caller's deadline is a time by the store's clock, which a store that has just been opened has yet to read.
       return this.port.broker.store.withClock(() => this.storeForCaller(message, holds, receipt));
     } catch (error) {
-      return Promise.resolve(refused(error));
+      return Promise.resolve(notStored(error));
     }
   }
 
@@ -154,10 +152,7 @@ export class Reception {
     if (holds.length > 0) return this.writeUnlessDuplicate(message, holds);
     const { port } = this;
     const { id } = message;
-    return storeIncoming(port, () => [insertOf(port.queueId, message)]).then(
-      () => ({ kind: "stored", id }),
-      unavailable,
-    );
+    return storeIncoming(port, () => [insertOf(port.queueId, message)]).then(() => ({ kind: "stored", id }), notStored);
   }
 
   /** Writes the message with its keys in one unit. If a key is taken, names the message that holds it. */
@@ -172,13 +167,15 @@ export class Reception {
       // A key may run out between the refused write and the search for its holder. The write is then tried again.
       while (!(await storeIncoming(port, operations))) {
         for (const { key } of holds) {
-          const holder = await holderOf(port, key);
+          const holder = await holderOf(port, key).catch((error: unknown) => {
+            throw cannotStore(port, messageOf(error));
+          });
           if (holder !== undefined) return { kind: "duplicate", id: holder };
         }
       }
       return { kind: "stored", id: message.id };
     } catch (error) {
-      return unavailable(error instanceof UnavailableError ? error : cannotStore(port, messageOf(error)));
+      return notStored(error);
     }
   }
 }
