@@ -1,4 +1,4 @@
-// The way into a receive port. Every source stores through `Reception.store`, which finds the sender's party, checks
+// The way into a receive port. A source stores through `Reception.store`, which finds the sender's party, checks
 // for a duplicate and writes the message. A source is the adapter that feeds the port, such as its input wire or a folder.
 // The write goes through `storeIncoming` to `Store.commit`.
 import { FaultError, messageOf } from "../../model/failure.js";
