@@ -15,6 +15,8 @@ function filesIn(folder, ending) {
 
 const read = (file) => fs.readFileSync(file, "utf8");
 
+const nodeKinds = () => require(path.join(dist, "model/kinds.js")).NODE_KINDS;
+
 function write(name, content) {
   fs.mkdirSync(path.dirname(path.join(dist, name)), { recursive: true });
   fs.writeFileSync(path.join(dist, name), content);
@@ -26,10 +28,16 @@ function buildRuntime() {
   for (const file of filesIn("nodes", ".sql")) write(path.relative(nodes, file), read(file));
 }
 
+// The Node-RED library's scorecard wants each type registered by its literal name, so the table is written out.
+function buildEntry() {
+  const calls = nodeKinds().map(({ name, type }) => `  RED.nodes.registerType("${type}", ...define("${name}"));\n`);
+  const start = '  const define = require("./register.js").prepare(RED);\n';
+  write("index.js", `module.exports = function (RED) {\n${start}${calls.join("")}};\n`);
+}
+
 function buildEditor() {
-  const { NODE_KINDS } = require(path.join(dist, "model/kinds.js"));
   // The nodes come first, since the rest finds its texts through them.
-  const entries = [...NODE_KINDS.map(({ name }) => `palette/${name}/editor`), "editor/index", "admin/sidebar/index"];
+  const entries = [...nodeKinds().map(({ name }) => `palette/${name}/editor`), "editor/index", "admin/sidebar/index"];
   const stdin = { contents: entries.map((entry) => `import "./${entry}.js";`).join("\n"), resolveDir: nodes };
   const { outputFiles } = esbuild.buildSync({ stdin, bundle: true, write: false, target: "es2022" });
   const styles = filesIn("nodes", ".css").map(read).join("\n");
@@ -50,5 +58,6 @@ function buildLocales() {
 
 fs.rmSync(dist, { recursive: true, force: true });
 buildRuntime();
+buildEntry();
 buildEditor();
 buildLocales();

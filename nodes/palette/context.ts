@@ -29,13 +29,13 @@ export function arriveAtEnd(
   { tracker }: Context,
   node: Node,
   msg: Msg,
-  refuses?: (source: Origin) => boolean,
+  refuses?: (origin: Origin) => boolean,
 ): (Origin & Partial<Branch>) | undefined {
-  const source: (Origin & Partial<Branch>) | "ignored" = tracker.tokens.originOf(msg);
-  if (source !== "ignored") {
+  const origin: (Origin & Partial<Branch>) | "ignored" = tracker.tokens.originOf(msg);
+  if (origin !== "ignored") {
     unmark(msg);
-    if (source.errors && !refuses?.(source)) for (const raised of source.errors) raised.handled = true;
-    return source;
+    if (origin.errors && !refuses?.(origin)) for (const raised of origin.errors) raised.handled = true;
+    return origin;
   }
   if (
     nodeKindOf(node.type)?.inRun?.end !== "judges" &&

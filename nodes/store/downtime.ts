@@ -11,7 +11,7 @@ interface RetryStore {
 
 /**
  * Takes a downtime that has only now become known off the retries and timers that waited through it. The store time
- * cannot make up for it, since that would also age what has come since. @throws if the store is away
+ * cannot make up for it, since that would also age what has come since. @throws if the store is unavailable
  */
 export async function creditDowntime(store: RetryStore, { before, uncounted }: Downtime): Promise<void> {
   const counts = await store.read.counts();

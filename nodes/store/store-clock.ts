@@ -83,7 +83,7 @@ export class StoreClock implements Clock {
     return Math.max(0, Math.min(now - time, this.dateOf(now) - this.dateOf(time)));
   }
 
-  /** @throws if the store is away */
+  /** @throws if the store is unavailable */
   async set(store: ClockSource): Promise<void> {
     const shared = "sharedClock" in store ? await store.sharedClock?.() : undefined;
     const saved = await savedIn(store);

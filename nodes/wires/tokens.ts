@@ -65,8 +65,8 @@ export class Tokens {
   }
 
   /** Marks a message that is in no run, but has a route or a party to hand down to the port that it comes to. */
-  startFrom(msg: Msg, source: Origin): void {
-    this.markEnded((msg._msgid = msg[RUN_TOKEN] = this.newId()), source);
+  startFrom(msg: Msg, origin: Origin): void {
+    this.markEnded((msg._msgid = msg[RUN_TOKEN] = this.newId()), origin);
   }
 
   private remember(text: string, branch: Branch): void {

@@ -11,7 +11,7 @@ export interface Backlog {
   newest?: string;
 }
 
-/** @throws if the store is away */
+/** @throws if the store is unavailable */
 export async function readBacklog(read: Reads): Promise<Backlog> {
   const counts = (await read.counts()).filter(
     ({ queue, state }) => queue !== REPORT_QUEUE && UNFINISHED.includes(state),
@@ -27,7 +27,7 @@ export async function readBacklog(read: Reads): Promise<Backlog> {
 
 /**
  * Whether a store is the one that had this backlog, or a copy of it. A copy from before the newest message came does
- * not count. @throws if the store is away
+ * not count. @throws if the store is unavailable
  */
 export async function holdsBacklog(read: Reads, { storeId, newest }: Partial<Backlog>): Promise<boolean> {
   if (storeId === undefined || (await readCatalogue(read))?.instanceId !== storeId) return false;

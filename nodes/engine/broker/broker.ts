@@ -186,7 +186,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
     this.monitor.touch();
   }
 
-  /** @throws if the store is away */
+  /** @throws if the store is unavailable */
   async setPaused(queues: number[], paused: boolean): Promise<void> {
     await this.catalogue.update((all) =>
       all.map((queue) => (queues.includes(queue.id) ? { ...queue, paused } : queue)),
@@ -249,7 +249,7 @@ export class Broker extends EventEmitter<BrokerEvents> {
     });
   }
 
-  /** @throws if the store is away */
+  /** @throws if the store is unavailable */
   private async giveQueues(ports: Port[]): Promise<void> {
     const owners = ports.map((port) => ({ ...asOwner(port), port }));
     let refused = findClashes<(typeof owners)[number]>([], []);

@@ -25,7 +25,7 @@ export const CATALOGUE_TOPIC = "catalogue";
 
 const RECORD = { space: "broker", key: "catalogue" };
 
-/** Gives nothing for a store that no broker has used. @throws if the store is away */
+/** Gives nothing for a store that no broker has used. @throws if the store is unavailable */
 export async function readCatalogue(read: Pick<Reads, "record">): Promise<Contents | undefined> {
   return parse(await read.record(RECORD.space, RECORD.key, 0));
 }
@@ -57,7 +57,7 @@ export class Catalogue {
     return this.queues.findLast((queue) => queue.key === key && !isCompanion(queue))?.name ?? key;
   }
 
-  /** Reads the list, and writes it back if `change` makes it another. @throws if the store is away */
+  /** Reads the list, and writes it back if `change` makes it another. @throws if the store is unavailable */
   async update(change: (queues: Queue[]) => Queue[]): Promise<void> {
     for (;;) {
       const stored = await this.store.read.record(RECORD.space, RECORD.key, 0);

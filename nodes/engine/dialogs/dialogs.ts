@@ -139,7 +139,7 @@ export class Dialogs {
     return settings.action === "send" ? write() : this.broker.store.withClock(write);
   }
 
-  /** Resolves once the route tables of the last deploy are in force. @throws if the store is away */
+  /** Resolves once the route tables of the last deploy are in force. @throws if the store is unavailable */
   async whenRoutesLoaded(): Promise<void> {
     await this.whenBound();
     await this.tables.loadLifetimes();

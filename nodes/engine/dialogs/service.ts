@@ -120,7 +120,7 @@ export class Service extends ReceivePort {
     else terminate(this, [job]);
   }
 
-  /** The store went away, which is no fault of the message's, so no attempt is spent. */
+  /** The store became unavailable, which is no fault of the message's, so no attempt is spent. */
   private waitForStore(job: Job, error: unknown): void {
     if (job.ended) return;
     const description = `${this.label} could not reach the state of the message's dialog.`;

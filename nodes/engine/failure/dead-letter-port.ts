@@ -40,9 +40,9 @@ export class DeadLetter extends FlowPort implements DeadLetterQueue {
   }
 
   /** Fails a message on purpose, in the form that it has now. In a run this is staged; outside one it is stored. */
-  reject(msg: Msg, source: Origin, detail: string | undefined): Promise<void> | undefined {
-    const { run } = source;
-    const message = newMessageOf(this, msg, source);
+  reject(msg: Msg, origin: Origin, detail: string | undefined): Promise<void> | undefined {
+    const { run } = origin;
+    const message = newMessageOf(this, msg, origin);
     // The rejected message is kept at the port whose run it was in, so that it can be resumed there.
     const home = run?.port.broker === this.broker ? run.port : this;
     Object.assign(message.meta, home === this ? { portless: true } : { stage: "past" });

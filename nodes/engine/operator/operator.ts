@@ -106,7 +106,7 @@ export interface Progress {
   skipped: number;
 }
 
-/** Gives whether the operations were applied. @throws if the store is away */
+/** Gives whether the operations were applied. @throws if the store is unavailable */
 async function write(
   broker: OperatedBroker,
   message: StoredMessage,
@@ -125,7 +125,7 @@ export function isBrokersOwn({ catalogue, operatorRules }: OperatedBroker, messa
   return QUEUE_KINDS[kind].holdsTimers ?? operatorRules.get(kind)?.isProtected(message) ?? false;
 }
 
-/** Applies an action to each of these messages, and counts those that it was applied to. @throws if the store is away */
+/** Applies an action to each of these messages, and counts those that it was applied to. @throws if the store is unavailable */
 export async function actOn(
   broker: OperatedBroker,
   messages: (StoredMessage | undefined)[],
@@ -184,7 +184,7 @@ export interface Resubmission {
 
 /**
  * Makes a linked copy, and terminates the original unless it is done, so that only one of the two can go on.
- * Gives the copy's id, or nothing if the original changed meanwhile. @throws if the store is away or the copy too large
+ * Gives the copy's id, or nothing if the original changed meanwhile. @throws if the store is unavailable or the copy too large
  */
 export async function resubmit(
   broker: OperatedBroker,

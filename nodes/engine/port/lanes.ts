@@ -61,7 +61,7 @@ export class LaneSorter {
 
   /**
    * Whether the stored lanes are those of the port's order. If not, it records that they are mixed, so that they are
-   * sorted even if the former order comes back. @throws if the store is away
+   * sorted even if the former order comes back. @throws if the store is unavailable
    */
   private async areSorted(): Promise<boolean> {
     const { store, clock } = this.port.broker;
@@ -72,7 +72,7 @@ export class LaneSorter {
     return false;
   }
 
-  /** Gives false if a message could not be moved, as while another instance has it. @throws if the store is away */
+  /** Gives false if a message could not be moved, as while another instance has it. @throws if the store is unavailable */
   private async rearrange(): Promise<boolean> {
     const { port } = this;
     const { store } = port.broker;

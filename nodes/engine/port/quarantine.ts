@@ -40,7 +40,7 @@ class Quarantine {
     const patience = new Promise<void>((resolve) => (cancel = clock.after(PATIENCE_MS, resolve)));
     await Promise.race([Promise.all(others), patience]);
     cancel?.();
-    // A store that is away is not waited for, since every broker is paused meanwhile.
+    // A store that is unavailable is not waited for, since every broker is paused meanwhile.
     await Promise.all([...this.brokers].map(({ store }) => store.commit({ operations: [] })));
     if (this.suspect === job) this.cancelPauseTimer = clock.after(PATIENCE_MS, () => this.endPause());
   }

@@ -1,5 +1,5 @@
 // The ways to put a claimed message back in its queue with no attempt spent. Each frees the job's slot at once, and has
-// its change written however long the store is away. A job's other two ends are `succeed` and `fail`.
+// its change written however long the store is unavailable. A job's other two ends are `succeed` and `fail`.
 import { failureOf, type Fault } from "../../model/failure.js";
 import type { Unit } from "../../store/operations.js";
 import { earliestRetry } from "../failure/next-step.js";

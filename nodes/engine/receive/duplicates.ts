@@ -33,7 +33,7 @@ export function freeKey(port: KeyOwner, key: string, id: string): Operation {
   return { op: "put", space: spaceOf(port), key, value: null, expect: id, optional: true };
 }
 
-/** The id of the message that holds the key. @throws if the store is away */
+/** The id of the message that holds the key. @throws if the store is unavailable */
 export function holderOf(port: KeyOwner, key: string): Promise<string | undefined> {
   return port.broker.store.read.record(spaceOf(port), key, port.broker.clock.now());
 }

@@ -187,7 +187,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
         holder = refusal === undefined ? job.id : await holderOf(this, key);
       }
     } catch {
-      // The store went away, which is no fault of the message's.
+      // The store became unavailable, which is no fault of the message's.
       requeue(this, job);
     }
     if (job.ended) return true;

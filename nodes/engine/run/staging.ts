@@ -114,7 +114,7 @@ export class StagedMessage implements Staged {
   }
 }
 
-/** Waits for a new port to be given its queue. @throws FaultError if the store is away */
+/** Waits for a new port to be given its queue. @throws FaultError if the store is unavailable */
 export async function requireQueue(port: TargetPort): Promise<void> {
   if (port.queue === undefined) await port.broker.bound();
   if (port.queue !== undefined) return;

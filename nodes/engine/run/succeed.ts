@@ -44,7 +44,13 @@ const prepareOf = ({ prepare }: Staged) => prepare;
 const isOutdated = (staged: Staged) => staged.isOutdated;
 const mayBeRewritten = (staged: Staged) => staged.mayBeRewritten;
 
-/** One call of `succeed`. It writes again if a guard of the staged work fails, and fails the jobs if it cannot write. */
+/**
+ * One call of `succeed`. It writes again if a guard of the staged work fails, and fails the jobs if it cannot write.
+ *
+ * The jobs hold their slots while it waits to write, and are _released_ at its first write. If something else ends them
+ * before that, they are _abandoned_, and nothing is written. A _late_ completion has jobs that were ended before it began,
+ * by their timeout: it writes if it can, and fails nothing if it cannot, since their failure is already recorded.
+ */
 class Completion {
   /** The answer came after the attempt's timeout, so the jobs had already ended. */
   private readonly isLate: boolean;

@@ -44,10 +44,10 @@ export const setUp: SetUp = (context, node, config) => {
       );
     const tracked = context.tracker.tokens.find(msg)?.tracked;
     const reported = tracked && takeReports(msg, tracked);
-    const source = arriveAtEnd(context, node, msg);
-    if (source?.run) {
-      const fault = judge(settings.outcome, label, msg, source.errors?.at(-1)?.fault, reported);
-      source.run.acknowledge(fault && onRouteOf(source, fault), replyOf(msg));
+    const origin = arriveAtEnd(context, node, msg);
+    if (origin?.run) {
+      const fault = judge(settings.outcome, label, msg, origin.errors?.at(-1)?.fault, reported);
+      origin.run.acknowledge(fault && onRouteOf(origin, fault), replyOf(msg));
     }
     done();
   });

@@ -21,10 +21,10 @@ export const setUp: SetUp = (context, node, config) => {
   );
 
   node.on("input", (msg, _send, done) => {
-    const source = arriveAtEnd(context, node, msg);
-    if (!source) return done();
+    const origin = arriveAtEnd(context, node, msg);
+    if (!origin) return done();
     if (port instanceof Error) return done(port);
-    const storing = port.reject(msg, source, msg.error ? messageOf(msg.error) : undefined);
+    const storing = port.reject(msg, origin, msg.error ? messageOf(msg.error) : undefined);
     if (storing) storing.then(() => done(), done);
     else done();
   });

@@ -30,9 +30,9 @@ export const setUp: SetUp = (context, node, config) => {
   }
 
   node.on("input", (msg, send, done) => {
-    const source = arriveAtEnd(context, node, msg);
-    if (!source) return done();
-    dialogs.act(settings, msg, source).then((dialog) => {
+    const origin = arriveAtEnd(context, node, msg);
+    if (!origin) return done();
+    dialogs.act(settings, msg, origin).then((dialog) => {
       if (dialog && msg.esb?.dialog?.handle !== dialog.handle) msg.esb = { ...msg.esb, dialog };
       send(msg);
       done();

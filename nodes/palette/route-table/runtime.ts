@@ -64,9 +64,9 @@ export const setUp: SetUp = (context, node, config) => {
     const fail = (fault: Fault): void => done(new FaultError(fault));
     if (problem)
       return fail({ reason: "flow-error", description: `The ${label} has a wrong setting. ${problem.message}` });
-    const source = tracker.tokens.originOf(msg);
-    if (source === "ignored") return done();
-    const { run, lineage } = source;
+    const origin = tracker.tokens.originOf(msg);
+    if (origin === "ignored") return done();
+    const { run, lineage } = origin;
     const properties = propertiesOf(msg, lineage.party);
     const reading =
       settings.mode === "names" ? byName(settings, property(msg, settings.property)) : byFilters(settings, properties);
@@ -81,14 +81,14 @@ export const setUp: SetUp = (context, node, config) => {
         ...reading.miss(),
       };
       if (!run) return fail(fault);
-      run.missRoute(onRouteOf(source, fault));
+      run.missRoute(onRouteOf(origin, fault));
     } else if (chosen === "unauthorized") {
       const fault: Fault = {
         reason: chosen,
         description: `No matching route of the ${label} takes messages from this party.`,
       };
       if (settings.unauthorized === "discard") run?.discard();
-      else if (run) run.recordFault(onRouteOf(source, fault));
+      else if (run) run.recordFault(onRouteOf(origin, fault));
       else return fail(fault);
     } else {
       const outputs: (Msg | null)[] = taken.map(() => null);
@@ -100,7 +100,7 @@ export const setUp: SetUp = (context, node, config) => {
         }
         // Each copy gets a token of its own. Node-RED then clones all but the first.
         const copy = (outputs[index] = { ...msg });
-        tracker.takeRoute(copy, source, route);
+        tracker.takeRoute(copy, origin, route);
       }
       send(outputs);
     }

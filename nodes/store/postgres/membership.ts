@@ -66,7 +66,7 @@ export class Membership {
     this.listener.changed();
   }
 
-  /** Gives up its claims at once. If the database is away, its lease runs out instead. */
+  /** Gives up its claims at once. If the database is unavailable, its lease runs out instead. */
   async leave(): Promise<void> {
     this.closed = true;
     clearTimeout(this.timer);

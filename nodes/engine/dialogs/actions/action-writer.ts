@@ -44,7 +44,7 @@ export class ActionWriter {
     let transaction = this.ofRuns.get(run);
     if (!transaction) this.ofRuns.set(run, (transaction = new DialogTransaction(this.context, run)));
     const dialog = await transaction.add(action).catch((error: unknown) => {
-      // The store went away, which is no fault of the message's, so it runs again with no attempt spent.
+      // The store became unavailable, which is no fault of the message's, so it runs again with no attempt spent.
       if (!(error instanceof FaultError)) run.abandon();
       throw error;
     });

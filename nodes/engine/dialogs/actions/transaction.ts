@@ -9,7 +9,7 @@ import { applyAction, checkAction, unknownDialog, type Action, type ActionContex
 export interface TransactionContext extends ActionContext {
   broker: TargetBroker;
   endpoints: Pick<EndpointStore, "newDraft" | "read">;
-  /** Resolves once every port has its queue. @throws FaultError if the store is away */
+  /** Resolves once every port has its queue. @throws FaultError if the store is unavailable */
   whenBound(): Promise<void>;
 }
 

@@ -85,13 +85,13 @@ export class EndpointDraft {
   }
 }
 
-/** Whether a record changed between a read and the write that rested on it. @throws if the store is away or full */
+/** Whether a record changed between a read and the write that rested on it. @throws if the store is unavailable or full */
 export function isStale(refusal: Refusal | undefined, operations: Operation[]): boolean {
   const guard = conflictIn(refusal);
   return guard !== undefined && operations[guard]?.op === "put";
 }
 
-/** Every method that reads or writes rejects if the store is away. */
+/** Every method that reads or writes rejects if the store is unavailable. */
 export class EndpointStore {
   constructor(
     private readonly broker: TargetBroker,

@@ -43,7 +43,7 @@ export class IncomingWindow {
     private readonly header: DialogHeader,
   ) {}
 
-  /** @throws if the store is away */
+  /** @throws if the store is unavailable */
   async store(): Promise<Received> {
     const { service, envelope, header } = this;
     const { endpoints, notices } = this.context;

@@ -43,7 +43,7 @@ async function isStored(store: Store, queueId: number, id: string, inBatch = fal
   }
 }
 
-/** @throws if the store is away */
+/** @throws if the store is unavailable */
 export async function receiveFromSendPort(
   context: ReceiveContext,
   service: TargetService,

@@ -7,7 +7,7 @@ const PAGE = 1000;
 /**
  * The addresses that a broker with these routes stays connected to, even with nothing to send, since replies may be
  * waiting there. A `TRANSPORT` route stands for the address in the name of each service that an open dialog was begun to.
- * @throws if the store is away
+ * @throws if the store is unavailable
  */
 export async function addressesInUse(
   routes: Route[],

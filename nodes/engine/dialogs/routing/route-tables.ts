@@ -84,7 +84,7 @@ export class RouteTables {
     }
   }
 
-  /** A lifetime counts from when its route was first deployed, through restarts. @throws if the store is away */
+  /** A lifetime counts from when its route was first deployed, through restarts. @throws if the store is unavailable */
   async loadLifetimes(): Promise<void> {
     const { store } = this.context;
     const { clock } = store;

@@ -43,7 +43,7 @@ export interface Repair {
 
 /**
  * For a lane's head whose sequence number the far side has under another id. Gives nothing if no removal explains that.
- * @throws if the store is away
+ * @throws if the store is unavailable
  */
 export async function repairFor(store: Store, handle: string, head: Job): Promise<Repair | undefined> {
   const { read, clock } = store;

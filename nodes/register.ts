@@ -1,7 +1,9 @@
-// The package's entry. It loads next to nothing, since most of a Node-RED's flows may never use these nodes, and a
-// fault in loading it would keep all of them stopped.
+// What Node-RED's start runs. The build writes the entry, index.js, which calls `prepare` and then registers each row of
+// model/kinds.ts.
+//
+// It loads next to nothing, since most of a Node-RED's flows may never use these nodes, and a fault in
+// loading it would keep all of them stopped.
 import type { RequestHandler } from "express";
-import { NODE_KINDS } from "./model/kinds.js";
 import { publishPortNames } from "./palette/broker/store-records.js";
 import { addDependent } from "./palette/broker/dependents.js";
 import type { SetUp } from "./palette/context.js";
@@ -14,7 +16,12 @@ import type { Tracker } from "./wires/tracker.js";
 let tracker: Tracker | undefined;
 let tcpPeers: TcpPeers | undefined;
 
-export = function register(RED: NodeRed): void {
+/** What `RED.nodes.registerType` takes after the type's name. */
+type Definition = [constructor: (this: Node, config: NodeConfig) => void, options?: { credentials: Credentials }];
+type Credentials = Record<string, { type: string }>;
+
+/** Adds the admin API, and gives what defines the kind of node with a given name. */
+export function prepare(RED: NodeRed): (name: string) => Definition {
   // Clients may connect long before a deploy adds the first of our nodes.
   const peers = (tcpPeers ??= new TcpPeers(RED));
   const nodeFrom = (folder: string) =>
@@ -28,11 +35,6 @@ export = function register(RED: NodeRed): void {
       if (typeof config.broker === "string") addDependent(RED, this, config.broker);
     };
 
-  for (const { name, type } of NODE_KINDS) {
-    const { credentials } = require(`./settings/${name}.js`) as { credentials?: Record<string, { type: string }> };
-    RED.nodes.registerType(type, nodeFrom(name), credentials && { credentials });
-  }
-
   publishPortNames(RED);
 
   let api: RequestHandler | undefined;
@@ -40,4 +42,9 @@ export = function register(RED: NodeRed): void {
     api ??= (require("./admin/api.js") as typeof import("./admin/api.js")).adminApi(RED);
     api(request, response, next);
   });
-};
+
+  return (name) => {
+    const { credentials } = require(`./settings/${name}.js`) as { credentials?: Credentials };
+    return [nodeFrom(name), credentials && { credentials }];
+  };
+}
