@@ -1,7 +1,6 @@
 import { EventEmitter } from "node:events";
 import { Alarm, type Cancel, type Clock } from "../model/clock.js";
 import { messageOf } from "../model/failure.js";
-import { PacedQueue } from "../model/paced-queue.js";
 import { MIB } from "../model/message.js";
 import type { BatchResult, Demand, Driver, DriverListener, Pruned, Reads, Retention, Supply } from "./driver.js";
 import { creditDowntime } from "./downtime.js";
@@ -35,14 +34,11 @@ interface PendingUnit {
   unit: Unit;
   /** After a failed transaction the unit is written again, instead of being refused. */
   retries: boolean;
-  refusal?: Refusal;
   resolve(refusal: Refusal | undefined): void;
 }
 
 const MAX_BATCH_OPERATIONS = 4096;
 const MAX_BATCH_BYTES = 32 * MIB;
-/** How many writers are told of their commit in one turn of the event loop, so that other flows can run in between. */
-const ANSWERED_AT_ONCE = 32;
 const FIRST_RETRY_MS = 50;
 const LONGEST_RETRY_MS = 2000;
 
@@ -59,7 +55,6 @@ export class Store extends EventEmitter<StoreEvents> {
   readonly clock: StoreClock;
 
   private readonly driver: Driver;
-  private readonly answers = new PacedQueue<PendingUnit>(ANSWERED_AT_ONCE, ({ resolve, refusal }) => resolve(refusal));
   private pending: PendingUnit[] = [];
   /** Queues that may have something to claim. */
   private readonly awakened = new Set<number>();
@@ -147,7 +142,6 @@ export class Store extends EventEmitter<StoreEvents> {
     this.schedule();
     while (this.flushing || this.scheduled) await (this.flushing ?? new Promise(setImmediate));
     this.closed = true;
-    this.answers.empty();
     for (const { resolve } of this.pending.splice(0)) resolve(this.closedRefusal());
     await this.driver.close();
   }
@@ -176,7 +170,7 @@ export class Store extends EventEmitter<StoreEvents> {
     const put = this.clock.save(isWriting);
     if (!put) return;
     const resolve = (refusal: Refusal | undefined): void => refusal && this.clock.saveFailed();
-    this.pending.push({ unit: { operations: [put] }, retries: false, resolve, refusal: undefined });
+    this.pending.push({ unit: { operations: [put] }, retries: false, resolve });
   }
 
   private stepped(milliseconds: number, downtime: Downtime | undefined): void {
@@ -197,7 +191,7 @@ export class Store extends EventEmitter<StoreEvents> {
   private enqueue(unit: Unit, retries: boolean): Promise<Refusal | undefined> {
     if (this.closed) return Promise.resolve(this.closedRefusal());
     this.schedule();
-    return new Promise((resolve) => this.pending.push({ unit, retries, resolve, refusal: undefined }));
+    return new Promise((resolve) => this.pending.push({ unit, retries, resolve }));
   }
 
   private schedule(): void {
@@ -280,16 +274,15 @@ export class Store extends EventEmitter<StoreEvents> {
   }
 
   private answer(taken: PendingUnit[], refusals: Map<number, Refusal>): void {
-    taken.forEach((pending, index) => {
-      this.answers.add(pending);
-      pending.refusal = refusals.get(index);
-      if (pending.refusal?.kind === "error") this.report("write a change", pending.refusal.message);
-      if (pending.refusal) return;
-      for (const operation of pending.unit.operations) {
+    taken.forEach(({ unit, resolve }, index) => {
+      const refusal = refusals.get(index);
+      resolve(refusal);
+      if (refusal?.kind === "error") this.report("write a change", refusal.message);
+      if (refusal) return;
+      for (const operation of unit.operations) {
         if (operation.op === "signal") this.consumer.signal(operation.topic, operation.data);
       }
     });
-    this.answers.start();
   }
 
   private supply(supply: Supply): void {
