@@ -94,6 +94,24 @@ describeSidebar("the sidebar", BOTH_VERSIONS, (bus) => {
     );
   });
 
+  it("moves messages to the port that was chosen, though a deploy has added others since", async () => {
+    const kept = [f.broker(), ...f.sink("chosen"), ...f.sink("before")];
+    await reset([...kept, ...failingPort("in")]);
+    bus.red.send("in", ...payloads(1));
+    await counted("in", "suspended", 1);
+    await deploy(kept);
+    const sidebar = await bus.open();
+    const choice = sidebar.root.getByRole("combobox");
+    await choice.selectOption("chosen");
+    await bus.red.deploy(withOwnId([...kept, ...f.sink("added")]), "nodes");
+    await choice.getByRole("option", { name: "added" }).waitFor({ state: "attached" });
+    await sidebar.press("Move all");
+    await sidebar.shows(/^Moved 1 message/);
+    await bus.red.atRest();
+    const received = ["added", "before", "chosen"].map((port) => bus.red.probes[`${port}.out`]?.length ?? 0);
+    assert.deepEqual(received, [0, 0, 1]);
+  });
+
   it("asks for a port where a failed message has none to go back to", async () => {
     const kept = [f.broker(), f.deadLetter("dead"), ...f.sink("out")];
     await reset([...kept, ...failingPort("in")]);

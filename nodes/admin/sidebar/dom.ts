@@ -33,7 +33,22 @@ function update(old: Node, fresh: Node): void {
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   Object.assign(old, Object.fromEntries(EVENTS.map((name) => [name, fresh[name]])));
   if (old instanceof HTMLInputElement) old.checked = fresh.hasAttribute("checked");
+  if (old instanceof HTMLSelectElement) patchOptions(old, fresh);
+  else patch(old, [...fresh.childNodes]);
+}
+
+const drawnChoiceOf = (select: HTMLElement): string | undefined =>
+  select.querySelector<HTMLOptionElement>("[selected]")?.value;
+
+/** An option that is moved into a list can take the selection with it, so the user's choice is put back afterwards. */
+function patchOptions(old: HTMLSelectElement, fresh: HTMLElement): void {
+  const choice = drawnChoiceOf(fresh) === drawnChoiceOf(old) ? old.value : drawnChoiceOf(fresh);
   patch(old, [...fresh.childNodes]);
+  const index = Math.max(
+    0,
+    Array.from(old.options).findIndex(({ value }) => value === choice),
+  );
+  if (old.selectedIndex !== index) old.selectedIndex = index;
 }
 
 /** An element with a `data-key` keeps its identity when others come and go around it. */
