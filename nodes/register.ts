@@ -7,6 +7,7 @@ import type { RequestHandler } from "express";
 import { publishPortNames } from "./palette/broker/store-records.js";
 import { addDependent } from "./palette/broker/dependents.js";
 import type { SetUp } from "./palette/context.js";
+import type { Credentials } from "./settings/credentials.js";
 import { withVariables } from "./settings/variables.js";
 import type { Node, NodeConfig, NodeRed } from "./wires/node-red.js";
 import { TcpPeers } from "./wires/tcp-peers.js";
@@ -18,7 +19,6 @@ let tcpPeers: TcpPeers | undefined;
 
 /** What `RED.nodes.registerType` takes after the type's name. */
 type Definition = [constructor: (this: Node, config: NodeConfig) => void, options?: { credentials: Credentials }];
-type Credentials = Record<string, { type: string }>;
 
 /** Adds the admin API, and gives what defines the kind of node with a given name. */
 export function prepare(RED: NodeRed): (name: string) => Definition {
