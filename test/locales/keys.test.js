@@ -3,6 +3,7 @@ const { SOURCES, TRANSPORTS } = require("../../dist/adapters/table.js");
 const { ENGLISH } = require("../../dist/settings/problems.js");
 const receivePort = require("../../dist/settings/receive-port.js");
 const sendPort = require("../../dist/settings/send-port.js");
+const transform = require("../../dist/settings/transform.js");
 const { catalogueOf, filesIn, placeholdersIn } = require("./catalogues.js");
 
 const english = catalogueOf("en-US");
@@ -58,11 +59,12 @@ const isAskedFor = (key) =>
       .every((part) => names.has(part)),
   );
 
-/** The rows and folds that adapters and formats add to the ports' templates. */
+/** The rows and folds that adapters, formats and kinds of transform add to the nodes' templates. */
 const addedSections = captures(code, /\bsection: "(\w+)"/g);
 const addedRows = {
   "receive-port": Object.keys({ ...receivePort.receivePortSchema, ...receivePort.credentials }),
   "send-port": Object.keys({ ...sendPort.sendPortSchema, ...sendPort.credentials }),
+  transform: Object.keys({ ...transform.transformSchema, ...transform.credentials }),
 };
 addedRows.shared = Object.values(addedRows).flat();
 

@@ -1,23 +1,11 @@
-import { recordList, textList } from "../../editor/controls/lists.js";
-import { code, typedValue } from "../../editor/controls/typed.js";
 import { define } from "../../editor/define.js";
 import { add, facts, textOf } from "../../editor/dom.js";
-import type { EditorNode } from "../../editor/red.js";
-import { sampleBox, showError, type PreviewError } from "../../editor/sample.js";
 import { t } from "../../editor/i18n.js";
-import { readSettings } from "../../settings/fields.js";
-import {
-  parameterSchema,
-  transformKindOf,
-  transformRules,
-  transformSchema,
-  type TransformKind,
-} from "../../settings/transform.js";
-
-function languageOf(node: EditorNode): string {
-  const { settings } = readSettings({ kind: transformSchema.kind }, node);
-  return transformKindOf(settings).languageOf?.(textOf(node.source)) ?? "jsonata";
-}
+import { sampleBox, showError, type PreviewError } from "../../editor/sample.js";
+import type { Rows } from "../../editor/spec.js";
+import { variantRows } from "../../editor/variant-rows.js";
+import { KINDS } from "../../pipeline/transforms/table.js";
+import { credentials, transformRules, transformSchema } from "../../settings/transform.js";
 
 const preview = sampleBox<{ output?: unknown; type?: string; error?: PreviewError }>({
   path: "preview/transform",
@@ -28,9 +16,16 @@ const preview = sampleBox<{ output?: unknown; type?: string; error?: PreviewErro
   },
 });
 
-const kindUses = (setting: TransformKind["uses"][number]) => ({
-  kind: transformSchema.kind.options.filter((kind) => transformKindOf({ kind }).uses.includes(setting)),
-});
+const kindRows = variantRows(
+  "kind",
+  KINDS.map(({ name, schema, credentials }) => {
+    // A kind with nothing to set has no editor.ts.
+    if (Object.keys({ ...schema, ...credentials }).length === 0) return { name };
+    // The bundler includes every file that this pattern can match.
+    const { rows } = require(`../../pipeline/transforms/${name}/editor.ts`) as { rows: Rows<unknown> };
+    return { name, rows };
+  }),
+);
 
 RED.nodes.registerType(
   "esb-transform",
@@ -38,17 +33,9 @@ RED.nodes.registerType(
     name: "transform",
     schema: transformSchema,
     rules: transformRules,
+    credentials,
     canvas: { color: "#b5d6e2", outputs: () => [{ key: "result", label: t("transform.outputs.result") }] },
     label: ({ kind }) => t(`transform.kind.options.${kind}`),
-    rows: {
-      source: { when: { ...kindUses("source"), file: [""] }, control: code(languageOf) },
-      file: { when: kindUses("file") },
-      arrays: { when: kindUses("arrays"), control: textList },
-      parameters: {
-        when: kindUses("parameters"),
-        control: recordList(parameterSchema, { name: undefined, value: typedValue("type", parameterSchema.type) }),
-      },
-      sample: { control: preview },
-    },
+    rows: { ...kindRows, sample: { control: preview } },
   }),
 );

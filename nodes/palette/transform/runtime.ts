@@ -1,9 +1,10 @@
 import { faultOf, FaultError, messageOf } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import { openTransform, type Transform } from "../../pipeline/index.js";
+import { readCredentials } from "../../settings/credentials.js";
 import { readSettings } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
-import { transformRules, transformSchema } from "../../settings/transform.js";
+import { transformKindOf, transformRules, transformSchema } from "../../settings/transform.js";
 import type { SetUp } from "../context.js";
 import { transformHost } from "../expressions.js";
 
@@ -18,8 +19,10 @@ function setType(msg: Msg, type: string): void {
 }
 
 export const setUp: SetUp = ({ RED }, node, config) => {
-  const { settings, problems } = readSettings(transformSchema, config);
-  problems.push(...brokenRules(transformRules, settings));
+  const read = readSettings(transformSchema, config);
+  const secrets = readCredentials(transformKindOf(read.settings).credentials, node.credentials);
+  const settings = { ...secrets.credentials, ...read.settings };
+  const problems = [...read.problems, ...secrets.problems, ...brokenRules(transformRules, settings)];
   const label = `Transform "${settings.name || config.id}"`;
   const closing = new AbortController();
 

@@ -1,18 +1,18 @@
 import type { Msg } from "../../model/message.js";
-import { transformKindOf } from "../../settings/transform.js";
+import { transformKindOf, type TransformSettings } from "../../settings/transform.js";
 import { failure, faultOrRethrow } from "../faults.js";
 import { xmlTypeOf } from "../formats/xml/reader.js";
 import { looksLikeXml } from "../text.js";
-import type { OpenTransform } from "./transform.js";
+import type { Transform, TransformHost } from "./transform.js";
 
 const typeOf = async (msg: Msg): Promise<string | undefined> =>
   msg.esb?.type ?? (looksLikeXml(msg.payload) ? xmlTypeOf(msg) : undefined);
 
 /** Opens the node's kind of transform, and adds what holds for every kind: `forType`, and the reason of a failure. */
-export const openTransform: OpenTransform = async (settings, host) => {
+export async function openTransform(settings: TransformSettings, host: TransformHost): Promise<Transform> {
   const { forType } = settings;
   const { name, keepsReason } = transformKindOf(settings);
-  const { open } = require(`./${name}.js`) as { open: OpenTransform };
+  const { open } = require(`./${name}/transform.js`) as { open: typeof openTransform };
   const transform = await open(settings, host);
   return {
     async apply(msg) {
@@ -25,4 +25,4 @@ export const openTransform: OpenTransform = async (settings, host) => {
     },
     close: () => transform.close(),
   };
-};
+}

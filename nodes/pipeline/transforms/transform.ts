@@ -1,13 +1,14 @@
 // What each kind of transform gives its node, and what the kinds share.
 import path from "node:path";
 import type { Msg } from "../../model/message.js";
-import type { TransformSettings } from "../../settings/transform.js";
 import type { PipelineHost } from "../host.js";
 import { readSource, type SourceFile } from "../source-file.js";
+import type { Declared, SettingsFor, SourceSettings } from "./spec.js";
+import type { Parameter } from "./xslt/settings.js";
 
 export interface TransformHost extends Pick<PipelineHost, "userDir" | "jsonata"> {
   /** Gives the function that reads the parameter's value for a message. It throws if the parameter is wrong. */
-  parameter(parameter: TransformSettings["parameters"][number]): (msg: Msg) => Promise<unknown>;
+  parameter(parameter: Parameter): (msg: Msg) => Promise<unknown>;
 }
 
 export interface TransformResult {
@@ -22,11 +23,14 @@ export interface Transform {
   close(): void;
 }
 
-/** The type of `open`, which the file that is named after each kind exports. @throws SettingError */
-export type OpenTransform = (settings: TransformSettings, host: TransformHost) => Promise<Transform>;
+/** The type of `open`, which each kind's transform.ts exports. @throws SettingError */
+export type OpenTransform<Kind extends Declared> = (
+  settings: SettingsFor<Kind>,
+  host: TransformHost,
+) => Promise<Transform>;
 
 /** The node's map or schema, from its `file` or else from the `source` that was typed into its dialog. */
-export async function sourceOf({ source, file }: TransformSettings, userDir: string): Promise<SourceFile> {
+export async function sourceOf({ source, file }: SourceSettings, userDir: string): Promise<SourceFile> {
   if (file) return readSource("file", path.resolve(userDir, file));
   // The byte order mark says that these bytes are UTF-8, whatever encoding the text itself declares.
   return { setting: "source", path: path.resolve(userDir, "source"), bytes: Buffer.from(`\uFEFF${source}`) };

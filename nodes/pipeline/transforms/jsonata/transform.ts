@@ -1,9 +1,10 @@
-import { expressionFailure, failure, faultOrRethrow, withSettingError } from "../faults.js";
-import { xmlTypeOf } from "../formats/xml/reader.js";
-import { decode, looksLikeXml } from "../text.js";
-import { sourceOf, type OpenTransform } from "./transform.js";
+import { expressionFailure, failure, faultOrRethrow, withSettingError } from "../../faults.js";
+import { xmlTypeOf } from "../../formats/xml/reader.js";
+import { decode, looksLikeXml } from "../../text.js";
+import { sourceOf, type OpenTransform } from "../transform.js";
+import type { kind } from "./settings.js";
 
-export const open: OpenTransform = async (settings, host) => {
+export const open: OpenTransform<typeof kind> = async (settings, host) => {
   const { setting, bytes } = await sourceOf(settings, host.userDir);
   const evaluate = withSettingError(setting, "is not valid JSONata", () =>
     host.jsonata(decode(bytes, "utf-8", "Save it as UTF-8.")),

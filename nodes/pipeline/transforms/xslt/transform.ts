@@ -1,12 +1,13 @@
-import { checkRoomForJson } from "../../model/json-size.js";
-import { expressionFailure, withSettingError } from "../faults.js";
-import { loadLibxml } from "../formats/xml/parse.js";
-import { charsetOf, rawOf } from "../text.js";
-import { TaskRunner } from "../threads/runner.js";
-import { sourceOf, type OpenTransform, type TransformResult } from "./transform.js";
-import { compileStylesheet } from "./xslt/compile.js";
-import { loadStylesheet } from "./xslt/modules.js";
-import type { XsltInput } from "./xslt/task.js";
+import { checkRoomForJson } from "../../../model/json-size.js";
+import { expressionFailure, withSettingError } from "../../faults.js";
+import { loadLibxml } from "../../formats/xml/parse.js";
+import { charsetOf, rawOf } from "../../text.js";
+import { TaskRunner } from "../../threads/runner.js";
+import { sourceOf, type OpenTransform, type TransformResult } from "../transform.js";
+import { compileStylesheet } from "./compile.js";
+import { loadStylesheet } from "./modules.js";
+import type { XsltInput } from "./task.js";
+import type { kind } from "./settings.js";
 
 function parameterValue(value: unknown): string | number | boolean {
   if (typeof value === "number" || typeof value === "boolean") return value;
@@ -16,7 +17,7 @@ function parameterValue(value: unknown): string | number | boolean {
   return JSON.stringify(value);
 }
 
-export const open: OpenTransform = async (settings, host) => {
+export const open: OpenTransform<typeof kind> = async (settings, host) => {
   const source = await sourceOf(settings, host.userDir);
   const readers = settings.parameters.map((parameter, index) => ({
     name: parameter.name,
@@ -24,7 +25,7 @@ export const open: OpenTransform = async (settings, host) => {
   }));
   const spec = await compileStylesheet(loadStylesheet(await loadLibxml(), source), source.setting);
   // The task is never opened in this thread, since a map may run for long on a document of any size.
-  const runner = new TaskRunner<XsltInput, TransformResult>(require.resolve("./xslt/task.js"), spec, "transform");
+  const runner = new TaskRunner<XsltInput, TransformResult>(require.resolve("./task.js"), spec, "transform");
   return {
     async apply(msg) {
       const raw = rawOf(msg, "XML");

@@ -1,0 +1,3 @@
+import { defineKind } from "../spec.js";
+
+export const kind = defineKind({ name: "object-to-xml", input: "object" });

@@ -1,0 +1,1 @@
+export { sourceRows as rows } from "../../../editor/map-rows.js";

@@ -1,0 +1,5 @@
+import { textList } from "../../../editor/controls/lists.js";
+import type { RowsFor } from "../../../editor/map-rows.js";
+import type { kind } from "./settings.js";
+
+export const rows: RowsFor<typeof kind> = { arrays: { control: textList } };
