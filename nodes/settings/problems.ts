@@ -16,6 +16,7 @@ export const ENGLISH = {
   wholeFromTo: 'must be a whole number of at least __min__ and at most __max__, not "__value__"',
   notTime: "must be a time such as 22:30",
   notTimeZone: 'must be a time zone such as Europe/Berlin, not "__value__"',
+  notOutputEncoding: 'must be an encoding such as utf-8, utf-8-bom, utf-16le or windows-1252, not "__value__"',
   halfWindow: "needs both from and to",
   orderedBackup: "an ordered port cannot have one, since it would break the order",
   twoWaySplit: "a two-way port gives one reply, so it cannot split",
