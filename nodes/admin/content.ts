@@ -4,7 +4,7 @@ import type { Broker } from "../engine/broker/broker.js";
 import { ReceivePort } from "../engine/receive/receive-port.js";
 import type { Msg } from "../model/message.js";
 import { openJson } from "../pipeline/formats/json/reader.js";
-import { bufferOf, charsetOf, decode, looksLikeXml } from "../pipeline/text.js";
+import { bufferOf, charsetOf, decode, looksLikeXml, type Labels } from "../pipeline/text.js";
 import { xmlText } from "../pipeline/formats/xml/parse.js";
 import { chosenEncodingOf } from "../settings/pipeline.js";
 import type { StoredMessage } from "../store/driver.js";
@@ -28,14 +28,12 @@ export function portEncodingOf(broker: Broker, message: StoredMessage): string |
   return port instanceof ReceivePort ? chosenEncodingOf(port.settings) : undefined;
 }
 
-const encodingOf = (msg: Msg, portEncoding: string | undefined): string => portEncoding ?? charsetOf(msg) ?? "utf-8";
+const labelsOf = (msg: Msg, setting: string | undefined): Labels => ({ setting, charset: charsetOf(msg) });
 
 /** Reads bytes as the pipeline would. Gives nothing for those that are not text. */
 function readText(bytes: Uint8Array, msg: Msg, portEncoding: string | undefined): string | undefined {
   try {
-    const text = looksLikeXml(bytes)
-      ? xmlText(bytes, charsetOf(msg))
-      : decode(bytes, encodingOf(msg, portEncoding), "");
+    const text = looksLikeXml(bytes) ? xmlText(bytes, charsetOf(msg)) : decode(bytes, labelsOf(msg, portEncoding), "");
     return BINARY.test(text) ? undefined : text;
   } catch {
     return undefined;
@@ -87,7 +85,7 @@ async function valueOf(json: string | Buffer, original: unknown): Promise<unknow
 /** The edited text, for a payload that was bytes. XML becomes UTF-8 and says so, since that can hold whatever was typed. */
 export function bytesFromText(msg: Msg, portEncoding: string | undefined, text: string): Buffer {
   const original = bufferOf(msg.payload as Uint8Array);
-  if (!looksLikeXml(text)) return encodeLike(original, encodingOf(msg, portEncoding), text);
+  if (!looksLikeXml(text)) return encodeLike(original, labelsOf(msg, portEncoding), text);
   // The request that it came with may name another charset, which a byte order mark overrides.
   const mark = /^utf-?8$/i.test(charsetOf(msg) ?? "utf-8") ? "" : "\uFEFF";
   return Buffer.from(mark + xmlText(text));
@@ -107,5 +105,5 @@ export async function payloadFromText(msg: Msg, portEncoding: string | undefined
 export async function payloadFromFile({ payload }: Msg, file: Buffer): Promise<unknown> {
   const kind = kindOf(payload);
   if (kind !== "text") return kind === "bytes" ? file : valueOf(file, payload);
-  return looksLikeXml(file) ? xmlText(file) : decode(file, "utf-8", "Save it as UTF-8.");
+  return looksLikeXml(file) ? xmlText(file) : decode(file, {}, "Save it as UTF-8.");
 }

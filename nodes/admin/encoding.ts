@@ -1,19 +1,16 @@
 import { encode, encodingExists } from "iconv-lite";
-import { decodeWith } from "../model/text.js";
-import { decode, markedEncodingOf } from "../pipeline/text.js";
+import { decodeStrict } from "../model/text.js";
+import { encodingOf, markedEncodingOf, type Labels } from "../pipeline/text.js";
 import { HttpError } from "./route.js";
 
-/** Writes text as `original` is written: as its byte order mark says, or else in `encoding`. */
-export function encodeLike(original: Buffer, encoding: string, text: string): Buffer {
-  const marked = markedEncodingOf(original);
-  // Fails with the pipeline's own words if the encoding is not known.
-  decode(new Uint8Array(0), marked ?? encoding, "Send a whole file.");
-  const reader = new TextDecoder(marked ?? encoding, { ignoreBOM: true });
-  const name = reader.encoding;
+/** Writes text as `original` is written. */
+export function encodeLike(original: Buffer, labels: Labels, text: string): Buffer {
+  const name = encodingOf(original, labels);
+  if (!name) throw new HttpError(400, "This body names an encoding that is not known. Send a whole file.");
   // `encode` would silently write a question mark for a character that the encoding lacks.
   const fits = (character: string): boolean =>
-    encodingExists(name) && decodeWith(reader, encode(character, name)) === character;
+    encodingExists(name) && decodeStrict(encode(character, name), name) === character;
   const unfit = [...new Set(text)].find((character) => !fits(character));
-  if (unfit === undefined) return encode(text, name, { addBOM: marked !== undefined });
+  if (unfit === undefined) return encode(text, name, { addBOM: markedEncodingOf(original) !== undefined });
   throw new HttpError(400, `"${unfit}" cannot be saved in this body's encoding, ${name}. Send a whole file.`);
 }

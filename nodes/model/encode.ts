@@ -1,7 +1,6 @@
-import { TextDecoder } from "node:util";
 import { FaultError, type Reason } from "./failure.js";
 import { outputEncodingNamed } from "./output-encodings.js";
-import { decodeWith } from "./text.js";
+import { decodeLossy } from "./text.js";
 
 const BYTE_ORDER_MARK = "\uFEFF";
 
@@ -31,7 +30,7 @@ export function encode(text: string, encoding: string, options: EncodeOptions = 
   const keepsMark = hasMark && codec === "utf-8" && options.marked === undefined;
   const bytes = codec === "utf-8" ? Buffer.from(keepsMark ? text : whole) : iconv().encode(whole, codec);
   // iconv-lite silently writes a question mark for a character that the encoding lacks.
-  const readBack = isUnicode ? content.toWellFormed() : decodeWith(new TextDecoder(codec), bytes);
+  const readBack = isUnicode ? content.toWellFormed() : decodeLossy(bytes, codec);
   if (readBack === content) return bytes;
 
   const { line, column, character } = firstDifference(content, readBack);

@@ -1,9 +1,10 @@
-// The encodings in which text can be written. The editor checks settings with this file, so it imports nothing.
+// The encodings in which text can be written. The editor checks settings with this file, so it imports nothing of Node's.
+import { isDosCodePage, withCodePageNamed } from "./code-pages.js";
 
 export interface OutputEncoding {
   /** Its name in an XML declaration or a Content-Type. */
   charset: string;
-  /** Its name for iconv-lite and TextDecoder. */
+  /** Its name for iconv-lite. */
   codec: string;
   /** Text in this encoding starts with a byte order mark. */
   marked: boolean;
@@ -42,9 +43,9 @@ function readerOf(label: string): string | undefined {
 
 /** The encoding that a setting names, if it is one that can be both written and read. */
 export function outputEncodingNamed(name: string): OutputEncoding | undefined {
-  const label = name.trim().toLowerCase();
+  const label = withCodePageNamed(name);
   if (Object.hasOwn(UNICODE, label)) return UNICODE[label];
-  const reader = readerOf(label);
+  const reader = isDosCodePage(label) ? label : readerOf(label);
   if (reader === undefined || READ_ONLY.includes(reader)) return undefined;
   const charset = SUBSETS.find(([, labels]) => labels.test(label))?.[0] ?? reader;
   return UNICODE[reader] ?? { charset, codec: charset, marked: false };

@@ -1,5 +1,41 @@
-import type { TextDecoder } from "node:util";
+// Bytes as text, in an encoding that is given by its name or by the number of its code page.
+import { TextDecoder } from "node:util";
+import { isDosCodePage, withCodePageNamed } from "./code-pages.js";
 
-/** Some releases of Node take a short cut for windows-1252 that garbles the euro sign, except when streaming. */
-export const decodeWith = (decoder: TextDecoder, bytes: Uint8Array): string =>
-  decoder.decode(bytes, { stream: decoder.encoding === "windows-1252" });
+/** Node reads these. It lacks the DOS code pages and misreads a few others, so iconv-lite, which writes them, reads the rest. */
+const READ_BY_NODE = /^(utf-8|utf-16[lb]e|iso-2022-jp|x-mac-cyrillic)$/;
+
+const iconv = (): typeof import("iconv-lite") => require("iconv-lite");
+
+/**
+ * The one name of the encoding that `label` stands for, if it can be read. Names are those of the Encoding Standard, which
+ * takes ISO-8859-1 for windows-1252 as senders do. ASCII is kept apart from that, so that other bytes fail in it.
+ */
+export function encodingNamed(label: string): string | undefined {
+  const name = withCodePageNamed(label);
+  if (/^(us-)?ascii$/.test(name)) return "us-ascii";
+  if (name === "utf-8-bom") return "utf-8";
+  if (isDosCodePage(name)) return name;
+  try {
+    return new TextDecoder(name).encoding;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The text, with U+FFFD for each byte that does not fit. */
+export const decodeLossy = (bytes: Uint8Array, encoding: string): string =>
+  READ_BY_NODE.test(encoding) ? new TextDecoder(encoding).decode(bytes) : iconv().decode(bytes, encoding);
+
+/** The text, or nothing if a byte does not fit. `encoding` is what `encodingNamed` gave. */
+export function decodeStrict(bytes: Uint8Array, encoding: string): string | undefined {
+  if (!READ_BY_NODE.test(encoding)) {
+    const text = decodeLossy(bytes, encoding);
+    return text.includes("\uFFFD") ? undefined : text;
+  }
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,11 +1,10 @@
 // Turns a payload into text, and says what to change where an earlier node has parsed or damaged it.
-import { isAscii } from "node:buffer";
-import { TextDecoder, types } from "node:util";
-import { messageOf } from "../model/failure.js";
+import { isAscii, isUtf8 } from "node:buffer";
+import { types } from "node:util";
 import { heapIsFull, needsTooMuchMemory } from "../model/heap.js";
 import { isRecord, MIB, type Msg } from "../model/message.js";
+import { decodeLossy, decodeStrict, encodingNamed } from "../model/text.js";
 import { malformed } from "./faults.js";
-import { decodeWith } from "../model/text.js";
 
 /** A document that has not been parsed yet. */
 export type Raw = string | Uint8Array;
@@ -30,20 +29,46 @@ export function markedEncodingOf(bytes: Uint8Array): string | undefined {
   return Object.entries(BYTE_ORDER_MARKS).find(([mark]) => start.startsWith(mark))?.[1];
 }
 
-/** The Encoding Standard's "decode": a byte order mark overrides `encoding`. `advice` ends the failure's text. */
-export function decode(raw: Raw, encoding: string, advice: string): string {
+/** All that says which encoding a document is in: each a name or the number of a code page, or blank. They may disagree. */
+export interface Labels {
+  /** The port's `encoding`. */
+  setting?: string;
+  /** What the document says of itself, as in an XML declaration. */
+  declared?: string;
+  /** That of the Content-Type which it came with. */
+  charset?: string;
+  /** That of a flat-file schema. */
+  codePage?: string;
+}
+
+/**
+ * The encoding to read the bytes in, or nothing if the label that counts is not known. A byte order mark wins. Then comes
+ * UTF-8, if a label names it and the bytes fit, since other text hardly ever does. Then comes the first other label.
+ */
+export function encodingOf(bytes: Uint8Array, { setting, declared, charset, codePage }: Labels): string | undefined {
+  const marked = markedEncodingOf(bytes);
+  if (marked) return marked;
+  const named = [setting, declared, charset, codePage].flatMap((label) => (label ? [encodingNamed(label)] : []));
+  const others = named.filter((name) => name !== "utf-8");
+  if (others.length === 0) return "utf-8";
+  const [other] = others;
+  // Latin letters in UTF-16 would pass for UTF-8, with a NUL beside each.
+  const isUtf16 = other?.startsWith("utf-16") && bytes.includes(0);
+  return named.includes("utf-8") && !isUtf16 && isUtf8(bytes) ? "utf-8" : other;
+}
+
+/** The text, without its byte order mark. With no label it is UTF-8. `advice` ends the failure's text. */
+export function decode(raw: Raw, labels: Labels, advice: string): string {
   if (typeof raw === "string") return raw.startsWith("\uFEFF") ? raw.slice(1) : raw;
   if (raw.length > MIB && heapIsFull(raw.length * (isAscii(raw) ? 1 : 2))) {
     throw needsTooMuchMemory("malformed", "The document");
   }
-  let decoder: TextDecoder | undefined;
-  try {
-    decoder = new TextDecoder(markedEncodingOf(raw) ?? encoding, { fatal: true });
-    return decodeWith(decoder, raw);
-  } catch (error) {
-    const problem = decoder ? `is not ${decoder.encoding} text` : "names an encoding that is not known";
-    throw malformed(`The document ${problem}. ${advice}`, messageOf(error));
-  }
+  const encoding = encodingOf(raw, labels);
+  if (!encoding) throw malformed(`The document names an encoding that is not known. ${advice}`, JSON.stringify(labels));
+  const text = decodeStrict(raw, encoding);
+  if (text !== undefined) return text;
+  const [fitting = ""] = decodeLossy(raw, encoding).split("\uFFFD", 1);
+  throw malformed(`The document is not ${encoding} text, at line ${occurrences(fitting, "\n") + 1}. ${advice}`);
 }
 
 function header(msg: Msg, name: string): string | undefined {

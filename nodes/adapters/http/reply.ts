@@ -1,6 +1,6 @@
 import type { Dispatcher } from "undici";
 import type { Reply } from "../../model/message.js";
-import { decodeWith } from "../../model/text.js";
+import { decodeStrict, encodingNamed } from "../../model/text.js";
 import { withVerdict } from "./status.js";
 
 const DETAIL_BYTES = 1024;
@@ -38,10 +38,7 @@ export async function readReply(
 /** Bytes that are not the text that they claim to be stay bytes, so that nothing is garbled. */
 function payloadOf(bytes: Buffer, contentType = ""): string | Buffer {
   if (!TEXTUAL.test(contentType)) return bytes;
-  const charset = /;\s*charset="?([\w-]+)/i.exec(contentType)?.[1];
-  try {
-    return decodeWith(new TextDecoder(charset, { fatal: true }), bytes);
-  } catch {
-    return bytes;
-  }
+  const encoding = encodingNamed(/;\s*charset="?([\w-]+)/i.exec(contentType)?.[1] ?? "utf-8");
+  if (!encoding) return bytes;
+  return decodeStrict(bytes, encoding) ?? bytes;
 }

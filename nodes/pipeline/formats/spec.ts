@@ -22,6 +22,9 @@ export const promotionSchema = {
 
 export const namespaceSchema = { prefix: required(text()), uri: required(text()) };
 
+/** The `encoding` setting, for each format whose documents cannot say their own. See `Labels` in ../text.ts. */
+export const encodingSchema = { encoding: text() };
+
 /** The settings of the stages that follow parsing, which belong to no one format. */
 export const stageSchema = {
   split: text(),

@@ -1,6 +1,7 @@
 import type { Control } from "../../../editor/controls/control.js";
 import { suggesting } from "../../../editor/controls/inputs.js";
 import { textOf } from "../../../editor/dom.js";
+import { encodingRow } from "../../../editor/encoding-row.js";
 import type { RowsFor } from "../../../editor/format-rows.js";
 import type { format } from "./settings.js";
 
@@ -15,6 +16,6 @@ const delimiterInput: Control = (slot) => {
 
 export const rows: RowsFor<typeof format> = {
   delimiter: { section: "reading", control: delimiterInput },
-  encoding: { section: "reading", control: suggesting(() => ["utf-8", "utf-16le", "windows-1252", "iso-8859-15"]) },
+  ...encodingRow,
   skipLines: { section: "reading" },
 };

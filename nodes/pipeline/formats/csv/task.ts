@@ -4,13 +4,13 @@ import { COST, costOfNames, costOfObject, Footprint } from "../../../model/heap.
 import { malformed } from "../../faults.js";
 import { CHUNK_PARTS, CHUNK_SIZE, maxTotalPartSize } from "../../reader.js";
 import type { SchemaFiles } from "../../source-file.js";
-import { bufferOf, decode, occurrences, type Raw } from "../../text.js";
+import { bufferOf, decode, occurrences } from "../../text.js";
 import type { Task } from "../../threads/task.js";
 import { setOwn } from "../../set-own.js";
+import { ENCODING_ADVICE, type LabelledRaw } from "../encoding.js";
 
 export interface CsvSpec {
   delimiter: string;
-  encoding: string;
   skipLines: number;
   /** Schemas for the table as a whole, which is checked after its last row has been given. */
   tableSchemas?: SchemaFiles;
@@ -150,14 +150,14 @@ function rowOf(names: string[], { cells, line }: Line): Row {
   return { value: cells, line, problem: `${problem} Check its quotes, and the delimiter and skipLines settings.` };
 }
 
-export async function open(spec: CsvSpec): Promise<Task<Raw, Row[]>> {
+export async function open(spec: CsvSpec): Promise<Task<LabelledRaw, Row[]>> {
   const set = spec.tableSchemas && new (await import("../json/schema.js")).JsonSchemaSet(spec.tableSchemas, true);
   return {
-    async *run(raw) {
+    async *run({ raw, labels }) {
       if (typeof raw !== "string" && WORKBOOK.test(bufferOf(raw).toString("hex", 0, 4))) {
         throw malformed("The document is a workbook or a ZIP file, where CSV was expected. Save the sheet as CSV.");
       }
-      const text = decode(raw, spec.encoding, "Change the encoding setting; Excel often writes windows-1252.");
+      const text = decode(raw, labels, ENCODING_ADVICE);
       const nul = text.indexOf("\0");
       if (nul >= 0) {
         const line = countOf(LINE_END, text.slice(0, nul)) + 1;

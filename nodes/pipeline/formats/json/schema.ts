@@ -16,7 +16,7 @@ import { setOwn } from "../../set-own.js";
 import { PROPERTY_TYPES } from "../../property-types.js";
 
 function parseSchema(bytes: Uint8Array): Record<string, unknown> {
-  const schema: unknown = JSON.parse(decode(bytes, "utf-8", "Save it as UTF-8."));
+  const schema: unknown = JSON.parse(decode(bytes, {}, "Save it as UTF-8."));
   if (!isRecord(schema)) throw new Error("it must be an object");
   return schema;
 }

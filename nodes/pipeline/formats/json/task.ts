@@ -130,8 +130,8 @@ function parseJson(text: string): unknown {
 export async function open(schemas: SchemaFiles | undefined): Promise<Task<JsonInput, unknown>> {
   const set = schemas && new (await import("./schema.js")).JsonSchemaSet(schemas);
   return {
-    *run({ raw, charset = "utf-8", validate }) {
-      const value = parseJson(decode(raw, charset, "JSON is saved as UTF-8."));
+    *run({ raw, charset, validate }) {
+      const value = parseJson(decode(raw, { charset }, "JSON is saved as UTF-8."));
       if (validate) set?.check(value);
       yield value;
     },

@@ -77,7 +77,7 @@ function prepare(root: XmlElement, source: string): { xml: string; restore(text:
   const instructions = source.includes("<?", 1) ? root.find("descendant::processing-instruction()") : [];
   for (const node of instructions) node.remove();
   return {
-    xml: decode(serialiseToBytes(root), "utf-8", "").replace(SPACE_LIKE, placeholderFor),
+    xml: decode(serialiseToBytes(root), {}, "").replace(SPACE_LIKE, placeholderFor),
     restore: (text) =>
       originals.length > 0 ? text.replace(PLACEHOLDER, (_all, index) => originals[index] ?? "") : text,
   };

@@ -1,7 +1,7 @@
 import type * as Libxml from "libxml2-wasm" with { "resolution-mode": "import" };
 import { MACHINE_BYTES } from "../../../model/heap.js";
 import { failure, malformed, MAX_DEPTH, tooDeep } from "../../faults.js";
-import { bufferOf, decode, occurrences, type Raw } from "../../text.js";
+import { bufferOf, decode, occurrences, type Labels, type Raw } from "../../text.js";
 
 export type Libxml2 = typeof Libxml;
 export type XmlDocument = Libxml.XmlDocument;
@@ -16,19 +16,21 @@ const HUGE_FROM = 2_000_000;
 /** An XPath that is true of a document that is nested too deeply. */
 const IS_TOO_DEEP = `boolean(${"/*".repeat(MAX_DEPTH + 1)})`;
 
-/** The encoding that the bytes declare, by appendix F of the XML specification. */
-function encodingOf(bytes: Buffer, charset: string | undefined): string {
-  if (bytes[0] === 0) return "utf-16be";
-  if (bytes[1] === 0) return "utf-16le";
-  const declared = DECLARED_ENCODING.exec(bytes.toString("latin1", 0, 200))?.[2] ?? charset ?? "utf-8";
+/** The labels of XML bytes. What they declare is found by appendix F of the XML specification. */
+export function xmlLabels(bytes: Uint8Array, charset: string | undefined): Labels {
+  if (bytes[0] === 0) return { declared: "utf-16be" };
+  if (bytes[1] === 0) return { declared: "utf-16le" };
   // .NET declares UTF-16 in text that is then saved as UTF-8. Real UTF-16 could not have been read this far.
-  return /^(utf-?16|unicode)/i.test(declared) ? "utf-8" : declared;
+  const [declared, sent] = [DECLARED_ENCODING.exec(bufferOf(bytes).toString("latin1", 0, 200))?.[2], charset].map(
+    (label) => (label && /^(utf-?16|unicode)/i.test(label) ? "utf-8" : label),
+  );
+  return { declared, charset: sent };
 }
 
 /** The document as text with XML's own line ends, and a declaration that agrees with UTF-8. */
 export function xmlText(raw: Raw, charset?: string): string {
-  const encoding = typeof raw === "string" ? "utf-8" : encodingOf(bufferOf(raw), charset);
-  let text = decode(raw, encoding, "Its XML declaration must name the encoding that it is saved in.").trimStart();
+  const labels = typeof raw === "string" ? {} : xmlLabels(raw, charset);
+  let text = decode(raw, labels, "Its XML declaration must name the encoding that it is saved in.").trimStart();
   if (text.includes("\r")) text = text.replace(/\r\n?/g, "\n");
   const declared = DECLARED_ENCODING.exec(text.slice(0, 200))?.[2];
   return declared === undefined || /^utf-8$/i.test(declared) ? text : text.replace(DECLARED_ENCODING, "$1UTF-8");

@@ -113,7 +113,7 @@ class StylesheetLoader {
         if (href === "") lookups.push({ from: url, href, text: original });
         if (href === "" || (reader.endsWith("available") && !existsSync(new URL(href, url)))) continue;
         const { bytes } = this.read(href, url);
-        const content = reader.startsWith("doc") ? xmlText(bytes) : decode(bytes, "utf-8", `Save ${href} as UTF-8.`);
+        const content = reader.startsWith("doc") ? xmlText(bytes) : decode(bytes, {}, `Save ${href} as UTF-8.`);
         lookups.push({ from: url, href, text: content });
       }
     }

@@ -1,0 +1,22 @@
+// What the readers of the formats that have the `encoding` setting share.
+import type { Msg } from "../../model/message.js";
+import { encodingNamed } from "../../model/text.js";
+import { SettingError } from "../../settings/fields.js";
+import { charsetOf, rawOf, type Labels, type Raw } from "../text.js";
+
+/** A document as a task is given it, ready for `decode`. */
+export interface LabelledRaw {
+  raw: Raw;
+  labels: Labels;
+}
+
+/** Ends the failure for bytes that do not fit. */
+export const ENCODING_ADVICE = "Change the encoding setting; Windows and Excel often write windows-1252.";
+
+/** Checks the setting, and gives what takes a document from its message. `expected` names the format in a failure. */
+export function openLabelling({ encoding }: { encoding: string }, expected: string): (msg: Msg) => LabelledRaw {
+  if (encoding && !encodingNamed(encoding)) {
+    throw new SettingError("encoding", "must be a name such as utf-8 or windows-1252, or a code page such as 850");
+  }
+  return (msg) => ({ raw: rawOf(msg, expected), labels: { setting: encoding, charset: charsetOf(msg) } });
+}
