@@ -1,5 +1,5 @@
 import type { Fault } from "./failure.js";
-import type { Msg, Properties } from "./message.js";
+import type { Msg, Properties, PropertyValue } from "./message.js";
 
 /** One business document, as the flow will see it. */
 export interface Document {
@@ -9,11 +9,21 @@ export interface Document {
   properties: Properties;
 }
 
+/**
+ * What an envelope gave its documents, by the name of the property. Each document keeps this, since the envelope is gone
+ * when an operator resumes or edits it. `rank` counts the promotions of that name that come before the one that gave it.
+ */
+export type EnvelopeValues = Record<string, { value: PropertyValue; rank: number }>;
+
+export const envelopeProperties = (values: EnvelopeValues): Properties =>
+  Object.fromEntries(Object.entries(values).map(([name, { value }]) => [name, value]));
+
 /** A document cut from an interchange. One with a `fault` did not pass validation or promotion. */
 export interface Part extends Document {
   fault?: Fault;
   /** With a `fault`: where it stands in its interchange, such as "Document 3". */
   place?: string;
+  envelope?: EnvelopeValues;
 }
 
 /**
@@ -28,8 +38,8 @@ export interface Pipeline {
    * `recoverable`, a bad part is thrown, possibly after earlier chunks.
    */
   split(msg: Msg): AsyncIterable<Part[]>;
-  /** Validates and promotes a payload that `split` gave earlier. A fault names `place`. */
-  readPart(msg: Msg, place?: string): Promise<Document>;
+  /** Validates and promotes a payload that `split` gave earlier, with its `envelope`. A fault names its `place`. */
+  readPart(msg: Msg, origin?: Pick<Part, "place" | "envelope">): Promise<Document>;
   /** The fingerprint of the decryption key, if there is one. */
   readonly keyId?: string;
   close(): Promise<void>;

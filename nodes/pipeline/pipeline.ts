@@ -1,7 +1,7 @@
 // A receive port's stages in order: decrypt; then the format's reader parses, splits and validates; then promote.
 import { FaultError } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
-import type { Document, Part, Pipeline } from "../model/pipeline.js";
+import { envelopeProperties, type Document, type EnvelopeValues, type Part, type Pipeline } from "../model/pipeline.js";
 import { formatOf, type PipelineSettings } from "../settings/pipeline.js";
 import { faultOrRethrow, withPlace } from "./faults.js";
 import type { OpenReader, ParsedDocument } from "./reader.js";
@@ -37,23 +37,23 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
     return { ...msg, payload: bufferOf(await decrypter.one(raw, raw.length)) };
   }
 
-  async function promote(msg: Msg, parsed: ParsedDocument): Promise<Document> {
-    const properties = await promoter.from(msg, parsed);
+  async function promote(msg: Msg, parsed: ParsedDocument, envelope?: EnvelopeValues): Promise<Document> {
+    const properties = await promoter.from(msg, parsed, envelope);
     const { payload, type } = parsed;
     return type === undefined ? { payload, properties } : { payload, type, properties };
   }
 
-  async function promotePart(msg: Msg, parsed: ParsedDocument): Promise<Part> {
+  async function promotePart(msg: Msg, parsed: ParsedDocument, envelope?: EnvelopeValues): Promise<Part> {
     let { fault } = parsed;
     try {
-      if (!fault) return await promote(msg, parsed);
+      if (!fault) return await promote(msg, parsed, envelope);
     } catch (error) {
       fault = faultOrRethrow(error);
     }
     const { payload, type, place } = parsed;
     fault = withPlace(fault, place);
     if (!settings.recoverable) throw new FaultError(fault);
-    return { payload, type, properties: {}, fault, place };
+    return { payload, type, properties: envelopeProperties(envelope ?? {}), fault, place };
   }
 
   // A port with nothing to decrypt, parse or evaluate reads its messages without the cost of a promise.
@@ -64,18 +64,21 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
       ? async (msg) => promote(msg, await reader.whole(await decrypt(msg)))
       : (msg) => ({ payload: msg.payload, properties: promoter.fromMessage(msg) }),
     async *split(msg) {
+      let envelope: EnvelopeValues | undefined;
       for await (const chunk of reader.parts(await decrypt(msg))) {
         const parts: Part[] = [];
         for (const parsed of chunk) {
           while (sliceIsSpent()) await nextSlice();
-          parts.push(await promotePart(msg, parsed));
+          if (parsed.envelope) envelope = await promoter.fromEnvelope(msg, parsed.envelope);
+          const part = await promotePart(msg, parsed, envelope);
+          parts.push(envelope ? { ...part, envelope } : part);
         }
         yield parts;
       }
     },
-    async readPart(msg, place) {
+    async readPart(msg, { place, envelope = {} } = {}) {
       try {
-        return await promote(msg, await reader.part(msg));
+        return await promote(msg, await reader.part(msg), envelope);
       } catch (error) {
         throw new FaultError(withPlace(faultOrRethrow(error), place));
       }

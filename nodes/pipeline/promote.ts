@@ -1,5 +1,6 @@
 import { inspect } from "node:util";
-import type { Msg, Properties } from "../model/message.js";
+import type { Msg, Properties, PropertyValue } from "../model/message.js";
+import type { EnvelopeValues } from "../model/pipeline.js";
 import { SettingError } from "../settings/fields.js";
 import type { StageSettings } from "./formats/spec.js";
 import { expressionFailure, failure, withSettingError } from "./faults.js";
@@ -8,40 +9,51 @@ import type { PipelineHost } from "./host.js";
 import { Query } from "./jsonata/query.js";
 import { PROPERTY_TYPES } from "./property-types.js";
 
-type Promotion = StageSettings["promote"][number];
+type Promotion = StageSettings["promote"][number] & {
+  index: number;
+  /** How many promotions of the same name come before it. */
+  rank: number;
+  query?: Query;
+};
 
 /** The bus sets these itself, and routes trust them. */
 const RESERVED = /^(Party|ReceivePortName|ErrorReport\..*|__proto__)$/;
 
-/** Of several promotions of one name, the first that has a value wins. */
-function add(properties: Properties, { name, type }: Promotion, value: unknown, documentType?: string): void {
-  if (value === undefined || value === null || Object.hasOwn(properties, name)) return;
-  if (type !== "string" && typeof value === "string" && value.trim() === "") return;
+/** The value in the promotion's type, or nothing if there is none to promote. */
+function converted({ name, type }: Promotion, value: unknown, documentType?: string): PropertyValue | undefined {
+  if (value === undefined || value === null) return undefined;
+  if (type !== "string" && typeof value === "string" && value.trim() === "") return undefined;
   const { convert, wanted } = PROPERTY_TYPES[type];
-  const converted = convert(value);
-  if (converted === undefined) {
-    const detail = `The value is ${inspect(value, { depth: 1, maxArrayLength: 5, maxStringLength: 200 })}.`;
-    throw failure("invalid", `The promoted property ${name} must be ${wanted}.`, detail, documentType);
-  }
-  properties[name] = converted;
+  const result = convert(value);
+  if (result !== undefined) return result;
+  const detail = `The value is ${inspect(value, { depth: 1, maxArrayLength: 5, maxStringLength: 200 })}.`;
+  throw failure("invalid", `The promoted property ${name} must be ${wanted}.`, detail, documentType);
+}
+
+/** Of several promotions of one name, the first that has a value wins. */
+function add(properties: Properties, promotion: Promotion, value: unknown, documentType?: string): void {
+  if (Object.hasOwn(properties, promotion.name)) return;
+  const result = converted(promotion, value, documentType);
+  if (result !== undefined) properties[promotion.name] = result;
 }
 
 /** Takes the values that a port's `promote` list names out of a document, as properties that routes can filter on. */
 export class Promoter {
   private readonly promotions: Promotion[];
-  private readonly queries: (Query | undefined)[];
 
   constructor(
     { promote }: StageSettings,
     private readonly host: PipelineHost,
   ) {
-    this.promotions = promote;
-    this.queries = promote.map(({ name, kind, expression }, index) => {
+    this.promotions = promote.map((promotion, index) => {
+      const { name, kind, expression } = promotion;
       const setting = `promote[${index + 1}]`;
       if (RESERVED.test(name)) throw new SettingError(`${setting}.name`, `${name} is set by the bus itself`);
       if (kind === "msg")
         withSettingError(`${setting}.expression`, "is not a msg path", () => host.property({}, expression));
-      return kind === "jsonata" ? new Query(host, `${setting}.expression`, expression) : undefined;
+      const query = kind === "jsonata" ? new Query(host, `${setting}.expression`, expression) : undefined;
+      const rank = promote.slice(0, index).filter((earlier) => earlier.name === name).length;
+      return { ...promotion, index, rank, query };
     });
   }
 
@@ -52,19 +64,42 @@ export class Promoter {
     return properties;
   }
 
-  async from(msg: Msg, { payload, type, selected, object }: ParsedDocument): Promise<Properties> {
+  /** `envelope` is what `fromEnvelope` gave. A document that was not split from one is its own envelope. */
+  async from(msg: Msg, document: ParsedDocument, envelope?: EnvelopeValues): Promise<Properties> {
     const properties: Properties = {};
-    for (const [index, promotion] of this.promotions.entries()) {
-      let value = selected?.[index];
-      if (promotion.kind === "msg") value = this.host.property({ ...msg, payload }, promotion.expression);
-      if (promotion.kind === "jsonata") {
-        value = await this.queries[index]?.evaluate(msg, object ?? payload).catch((error) => {
-          const description = `The expression for the promoted property ${promotion.name} failed.`;
-          throw expressionFailure(error, "invalid", description, type);
-        });
+    for (const promotion of this.promotions) {
+      const { name, scope, rank, query } = promotion;
+      if (scope === "envelope" && envelope) {
+        const kept = Object.hasOwn(envelope, name) ? envelope[name] : undefined;
+        if (kept && kept.rank <= rank) add(properties, promotion, kept.value, document.type);
+        continue;
       }
-      add(properties, promotion, value, type);
+      const seen = scope === "envelope" ? (document.envelope ?? document) : document;
+      const value = this.valueOf(promotion, msg, seen);
+      add(properties, promotion, query ? await value : value, document.type);
     }
     return properties;
+  }
+
+  /** Gives nothing if no promotion reads the envelope. @throws FaultError, which is that of the whole interchange */
+  async fromEnvelope(msg: Msg, envelope: ParsedDocument): Promise<EnvelopeValues | undefined> {
+    const values: EnvelopeValues = {};
+    for (const promotion of this.promotions) {
+      const { name, scope, rank } = promotion;
+      if (scope !== "envelope" || Object.hasOwn(values, name)) continue;
+      const value = converted(promotion, await this.valueOf(promotion, msg, envelope), envelope.type);
+      if (value !== undefined) values[name] = { value, rank };
+    }
+    return this.promotions.some(({ scope }) => scope === "envelope") ? values : undefined;
+  }
+
+  /** It is a promise where the promotion has a `query`. */
+  private valueOf(promotion: Promotion, msg: Msg, { payload, type, selected, object }: ParsedDocument): unknown {
+    const { name, kind, expression, index, query } = promotion;
+    if (kind === "msg") return this.host.property({ ...msg, payload }, expression);
+    if (!query) return selected?.[index];
+    return query.evaluate(msg, object ?? payload).catch((error) => {
+      throw expressionFailure(error, "invalid", `The expression for the promoted property ${name} failed.`, type);
+    });
   }
 }

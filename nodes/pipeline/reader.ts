@@ -14,6 +14,11 @@ export interface ParsedDocument {
   /** Where a part stands in its interchange, such as "Document 3" or "Line 4". */
   place?: string;
   fault?: Fault;
+  /**
+   * What promotions with the scope `envelope` read, with `selected` and `object` as for a document. It holds for this
+   * part and all that follow, until one has another. So it is given with the first part, and is evaluated once.
+   */
+  envelope?: ParsedDocument;
 }
 
 /** The stages that depend on the format: parsing, splitting and validating. */

@@ -20,5 +20,12 @@ export const pipelineRules = mergeRules<PipelineSettings>(variantRules("format",
     ({ format, promote }) =>
       !formatOf({ format }).hasXPath &&
       inEntries(promote, ({ kind }) => kind === "xpath" && { key: "needsXml", values: { format }, at: ".kind" }),
+    ({ format, promote, split }) =>
+      !formatOf({ format }).hasEnvelope &&
+      split !== "" &&
+      inEntries(
+        promote,
+        ({ scope }) => scope === "envelope" && { key: "noEnvelope", values: { format }, at: ".scope" },
+      ),
   ],
 });

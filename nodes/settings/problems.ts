@@ -23,6 +23,7 @@ export const ENGLISH = {
   notRows: 'must be "rows" or empty for CSV, not "__value__"',
   needsFormat: "need the format xml, json or csv",
   needsXml: "xpath needs the format xml; for __format__, use jsonata or msg",
+  noEnvelope: "the rows of __format__ have no envelope; use the scope document",
   needsInput: "only a wire source has HTTP keys",
   needsParty: "is required when partySource is __partySource__",
   needsSource: "is required, unless a file is named",

@@ -1,3 +1,4 @@
+import type { EnvelopeValues } from "../../model/pipeline.js";
 import type { Restart } from "../message/restart.js";
 
 /** The fields of `Meta` that a receive port keeps. */
@@ -9,6 +10,8 @@ export interface ReceiveFields {
   stage?: "part" | "valid-part" | "past";
   /** For a split document that was bad: where it stood in its interchange. */
   place?: string;
+  /** For a split document: the values that were promoted from its envelope. */
+  envelope?: EnvelopeValues;
   /** The port could not tell which party sent it, so it fails when its turn comes. */
   unauthenticated?: boolean;
   /** The de-duplication key that it holds. It is empty if the message holds none, and is not to be checked again. */
@@ -18,7 +21,7 @@ export interface ReceiveFields {
 export function restartReceiveFields(before: ReceiveFields, { original, to, copy }: Restart): ReceiveFields {
   const fields: ReceiveFields = {};
   if (to) {
-    fields.stage = fields.place = undefined;
+    fields.stage = fields.place = fields.envelope = undefined;
     // Its key at the new port may be held by the message that it came of, or be that of the rest of its interchange.
     fields.dedupeKey = original.parent === undefined ? undefined : "";
   } else if (copy?.isEdited && before.stage === "valid-part") fields.stage = "part";

@@ -1,7 +1,7 @@
 import { FaultError, type Fault } from "../../model/failure.js";
 import type { PortKind } from "../../model/kinds.js";
 import type { Msg } from "../../model/message.js";
-import type { Document, Pipeline } from "../../model/pipeline.js";
+import { envelopeProperties, type Document, type Pipeline } from "../../model/pipeline.js";
 import { formatOf } from "../../settings/pipeline.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Demand } from "../../store/driver.js";
@@ -123,7 +123,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     if (this.isInterchange(job)) return this.splitUnlessDuplicate(job, msg, pipeline);
     if (meta.stage !== undefined && meta.stage !== "part") return this.sortAndRun(job, msg);
 
-    if (meta.promoted) job.change({ promoted: undefined });
+    if (meta.promoted) job.change({ promoted: meta.envelope && envelopeProperties(meta.envelope) });
     const reading = this.read(job, msg);
     if (reading instanceof Promise) return reading.then((document) => this.takeDocument(job, msg, document));
     return this.takeDocument(job, msg, reading);
@@ -144,7 +144,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
 
   private read({ meta }: Job, msg: Msg): Document | Promise<Document> {
     const pipeline = this.pipeline as Pipeline;
-    return meta.stage === "part" ? pipeline.readPart(msg, meta.place) : pipeline.read(msg);
+    return meta.stage === "part" ? pipeline.readPart(msg, meta) : pipeline.read(msg);
   }
 
   private async splitUnlessDuplicate(job: Job, msg: Msg, pipeline: Pipeline): Promise<void> {

@@ -45,6 +45,7 @@ function stagedPart(port: SplittingPort, job: Job, shared: Msg, part: Part): Ins
     dedupeKey: job.meta.dedupeKey === undefined ? undefined : "",
   };
   if (part.place !== undefined) meta.place = part.place;
+  if (part.envelope) meta.envelope = part.envelope;
   const msg = { ...shared, payload: part.payload };
   const lane = port.laneOf({ ...msg, esb: { properties: propertiesOf(meta), party: meta.party, type: meta.type } });
   const body = encodeBody(msg, Infinity);

@@ -19,6 +19,7 @@ const promotions = recordList(
     name: undefined,
     expression: typedValue("kind", promotionSchema.kind, { xpath: { value: "xpath", label: "XPath" } }),
     type: undefined,
+    scope: undefined,
   },
   {
     newEntry: (dialog) => ({
@@ -26,6 +27,7 @@ const promotions = recordList(
       kind: hasXPath(dialog.settings().format) ? "xpath" : "jsonata",
       expression: "",
       type: "string",
+      scope: "document",
     }),
   },
 );
@@ -52,6 +54,7 @@ RED.nodes.registerType(
       ...formatRows,
       receipt: { when: { source: (source) => variantNamed(SOURCES, source).outputs.includes("receipt") } },
       recoverable: { when: { split: Boolean } },
+      allowEmpty: { when: { split: Boolean } },
       schemas: { when: { format: (format) => formatOf({ format }).hasSchemas }, control: textList },
       promote: { control: promotions },
       namespaces: {

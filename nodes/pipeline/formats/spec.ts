@@ -18,6 +18,7 @@ export const promotionSchema = {
   kind: choice("xpath", "jsonata", "msg"),
   expression: msgPath(required(text()), ({ kind }) => kind === "msg"),
   type: choice("string", "number", "boolean", "date"),
+  scope: choice("document", "envelope"),
 };
 
 export const namespaceSchema = { prefix: required(text()), uri: required(text()) };
@@ -29,6 +30,7 @@ export const encodingSchema = { encoding: text() };
 export const stageSchema = {
   split: text(),
   recoverable: flag(),
+  allowEmpty: flag(),
   schemas: list(required(expanded(text()))),
   promote: list(record(promotionSchema)),
   namespaces: list(record(namespaceSchema)),
@@ -57,11 +59,13 @@ interface Traits {
   hasSchemas: boolean;
   /** Its documents are XML, so a promotion may be an XPath, and the dialog offers `namespaces`. */
   hasXPath: boolean;
+  /** Something stands around the documents of a split, which a promotion with the scope `envelope` can read. */
+  hasEnvelope: boolean;
 }
 
 export function defineFormat<Name extends string, S extends Schema = {}>(
   declaration: Declaration<Name, S> & Partial<Traits>,
 ): Required<Declaration<Name, S>> & Traits {
-  const traits: Traits = { parses: true, parsedGrowth: 8, hasSchemas: true, hasXPath: false };
+  const traits: Traits = { parses: true, parsedGrowth: 8, hasSchemas: true, hasXPath: false, hasEnvelope: false };
   return Object.assign({ schema: {}, rules: {} }, traits, declaration);
 }

@@ -4,15 +4,19 @@ import type { PipelineHost } from "../host.js";
 import { Query } from "../jsonata/query.js";
 import { CHUNK_PARTS, type ParsedDocument } from "../reader.js";
 import { nextSlice, sliceIsSpent } from "../time-slice.js";
+import type { StageSettings } from "./spec.js";
 
 /** Splits an interchange that is a plain value, such as parsed JSON, by the JSONata in the `split` setting. */
 export class ValueSplitter {
   /** Without a query, the whole interchange is the only document. */
-  constructor(private readonly query?: Query) {}
+  constructor(
+    private readonly query?: Query,
+    private readonly allowEmpty = false,
+  ) {}
 
   /** @throws SettingError */
-  static open(host: Pick<PipelineHost, "jsonata">, split: string): ValueSplitter {
-    return new ValueSplitter(split ? new Query(host, "split", split) : undefined);
+  static open(host: Pick<PipelineHost, "jsonata">, { split, allowEmpty }: StageSettings): ValueSplitter {
+    return new ValueSplitter(split ? new Query(host, "split", split) : undefined, allowEmpty);
   }
 
   /** `validate` throws the fault of a bad document, which is then given with that document. */
@@ -25,12 +29,13 @@ export class ValueSplitter {
     for (let start = 0; start < documents.length; start += CHUNK_PARTS) {
       while (sliceIsSpent()) await nextSlice();
       yield documents.slice(start, start + CHUNK_PARTS).map((payload, index) => {
-        const place = `Document ${start + index + 1}`;
+        const part: ParsedDocument = { payload, place: `Document ${start + index + 1}` };
+        if (start + index === 0) part.envelope = { payload: interchange };
         try {
           validate?.(payload);
-          return { payload, place };
+          return part;
         } catch (error) {
-          return { payload, place, fault: faultOrRethrow(error) };
+          return { ...part, fault: faultOrRethrow(error) };
         }
       });
     }
@@ -43,7 +48,7 @@ export class ValueSplitter {
     });
     if (Array.isArray(selected)) return selected;
     if (selected !== undefined && selected !== null) return [selected];
-    if (this.query.startsAtEmptyList(msg, interchange)) return [];
+    if (this.allowEmpty || this.query.startsAtEmptyList(msg, interchange)) return [];
     throw malformed("The split setting selects nothing in this document: check its path.");
   }
 }

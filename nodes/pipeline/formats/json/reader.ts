@@ -51,4 +51,4 @@ export async function openJson(schemas?: SchemaFiles, splitter = new ValueSplitt
 }
 
 export const openReader: OpenReader<SettingsFor<typeof format>> = async (settings, host) =>
-  openJson(await readSchemaFiles(settings, host.userDir, JSON_SCHEMA), ValueSplitter.open(host, settings.split));
+  openJson(await readSchemaFiles(settings, host.userDir, JSON_SCHEMA), ValueSplitter.open(host, settings));

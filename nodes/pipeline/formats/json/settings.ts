@@ -1,3 +1,3 @@
 import { defineFormat } from "../spec.js";
 
-export const format = defineFormat({ name: "json" });
+export const format = defineFormat({ name: "json", hasEnvelope: true });

@@ -7,7 +7,7 @@ import type { format } from "./settings.js";
 
 const unchanged = async ({ payload }: Msg): Promise<ParsedDocument> => ({ payload });
 
-export const openReader: OpenReader<SettingsFor<typeof format>> = async ({ split }, host) => {
-  const splitter = ValueSplitter.open(host, split);
+export const openReader: OpenReader<SettingsFor<typeof format>> = async (settings, host) => {
+  const splitter = ValueSplitter.open(host, settings);
   return { whole: unchanged, part: unchanged, parts: (msg) => splitter.parts(msg, msg.payload), close() {} };
 };

@@ -5,5 +5,6 @@ export const format = defineFormat({
   parses: false,
   parsedGrowth: 0,
   hasSchemas: false,
+  hasEnvelope: true,
   rules: { schemas: [({ schemas }) => schemas.length > 0 && { key: "needsFormat" }] },
 });

@@ -1,3 +1,3 @@
 import { defineFormat } from "../spec.js";
 
-export const format = defineFormat({ name: "xml", hasXPath: true });
+export const format = defineFormat({ name: "xml", hasXPath: true, hasEnvelope: true });
