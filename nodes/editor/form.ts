@@ -45,6 +45,15 @@ export class Form<S extends Schema> implements Dialog {
     return Object.fromEntries(own.map((row) => [row.setting, this.read(row)]));
   }
 
+  credentials(): Raw {
+    const { spec } = this;
+    const settings = this.settings();
+    const own = this.rows.filter(
+      ({ setting }) => spec.credentials?.[setting] && applies(spec, setting, settings) !== "no",
+    );
+    return Object.fromEntries(own.map((row) => [row.setting, this.read(row)]));
+  }
+
   widget(setting: string): Widget | undefined {
     return this.rows.find((row) => row.setting === setting)?.widget;
   }

@@ -19,6 +19,8 @@ export interface PreviewError {
 interface Preview<Answer> {
   /** The call of the admin API that tries the sample. */
   path: string;
+  /** The call needs the node's credentials too. */
+  usesCredentials?: boolean;
   show(into: JQuery, answer: Answer): void;
   /** Is called once for each new sample, and may fill in settings from it. */
   learn?(answer: Answer, dialog: Dialog): void;
@@ -78,7 +80,7 @@ export const sampleBox =
 
     async function ask(question: typeof asked, bytes: Blob) {
       try {
-        const body = { settings: question.settings, sample: await base64Of(bytes) };
+        const body = { node: dialog.node.id, settings: question.settings, sample: await base64Of(bytes) };
         const answer = await request<Answer>("POST", preview.path, body);
         if (question !== asked) return;
         preview.show(result.empty(), answer);
@@ -99,7 +101,7 @@ export const sampleBox =
     return {
       read: () => undefined,
       refresh() {
-        const settings = dialog.settings();
+        const settings = { ...dialog.settings(), ...(preview.usesCredentials && dialog.credentials()) };
         if (sample === asked.sample && same(settings, asked.settings)) return;
         // Another format can find namespaces that the last one could not.
         if (settings.format !== asked.settings?.format) learnt = undefined;

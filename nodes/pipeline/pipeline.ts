@@ -16,7 +16,9 @@ import { TaskRunner } from "./threads/runner.js";
 /** @throws SettingError */
 export async function openPipeline(settings: PipelineSettings, host: PipelineHost): Promise<Pipeline> {
   const promoter = new Promoter(settings, host);
-  const key = host.decryptionKey?.trim() ? await unlock(host.decryptionKey, host.passphrase) : undefined;
+  const key = host.decryptionKey?.trim()
+    ? await unlock("decryptionKey", host.decryptionKey, host.passphrase)
+    : undefined;
   const decryptSpec = key && ({ unlockedKey: key.write(), maxBytes: host.maxBytes } satisfies DecryptSpec);
   // Decrypting is always done in a worker thread, since a small message may unpack to a large one.
   const decrypter =

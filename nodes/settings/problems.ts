@@ -27,6 +27,8 @@ export const ENGLISH = {
   needsInput: "only a wire source has HTTP keys",
   needsParty: "is required when partySource is __partySource__",
   needsSource: "is required, unless a file is named",
+  needsKey: "is required, unless there is a signingKey",
+  privateKey: "holds a private key, which would be saved and exported with the flow; use the public key",
   needsSecret: "is required to listen for other brokers, so the endpoint stays closed",
   needsService: "is required with a broker instance",
   notAddress: 'must be LOCAL, TRANSPORT or tcp://host:port/, not "__value__"',

@@ -83,6 +83,7 @@ export interface NodeRed {
       options?: { credentials: Record<string, { type: string }> },
     ): void;
     getNode(id: string): Node | null | undefined;
+    getCredentials(id: string): Record<string, unknown> | undefined;
     eachNode(visit: (config: NodeConfig) => void): void;
   };
   util: {

@@ -1,6 +1,8 @@
 // The calls that try the settings of an open edit dialog on a sample document.
 import type { RequestHandler } from "express";
 import { isRecord } from "../../model/message.js";
+import { STORED } from "../../settings/credentials.js";
+import { credentials } from "../../settings/transform.js";
 import { isEnvReference, withVariables } from "../../settings/variables.js";
 import type { NodeRed } from "../../wires/node-red.js";
 import { previewPipeline } from "./pipeline.js";
@@ -18,23 +20,36 @@ function asDeployed(RED: NodeRed, raw: object): object {
   return withVariables(JSON.parse(JSON.stringify(raw), replaceWhole) as object, variables);
 }
 
+/** A dialog is never sent its transform's stored credentials, so it names them by Node-RED's stand-in. */
+function withStoredCredentials(RED: NodeRed, raw: Record<string, unknown>, node: unknown): object {
+  const wanted = Object.keys(credentials).filter((name) => raw[name] === STORED);
+  if (wanted.length === 0) return raw;
+  let stored: Record<string, unknown> | undefined;
+  RED.nodes.eachNode(({ id, type }) => {
+    if (id === node && type === "esb-transform") stored = RED.nodes.getCredentials(id);
+  });
+  // One that is not found stays a stand-in, and is refused, so that a preview never shows unsigned what would be signed.
+  return { ...raw, ...Object.fromEntries(wanted.map((name) => [name, stored?.[name] ?? STORED])) };
+}
+
 type Preview = (RED: NodeRed, settings: object, sample: Buffer, signal: AbortSignal) => Promise<object>;
 
 export function previewRoutes(RED: NodeRed): { path: string; handler: RequestHandler }[] {
   const handlerOf = (preview: Preview): RequestHandler => {
     const answer = async (body: unknown): Promise<object> => {
-      const { settings, sample } = isRecord(body) ? body : {};
+      const { node, settings, sample } = isRecord(body) ? body : {};
       const bytes = Buffer.from(typeof sample === "string" ? sample : "", "base64");
       const finished = new AbortController();
       const timer = setTimeout(() => finished.abort(new Error("The preview took too long.")), TIME_LIMIT_MS);
       try {
-        return await preview(RED, isRecord(settings) ? asDeployed(RED, settings) : {}, bytes, finished.signal);
+        const raw = withStoredCredentials(RED, isRecord(settings) ? settings : {}, node);
+        return await preview(RED, asDeployed(RED, raw), bytes, finished.signal);
       } finally {
         clearTimeout(timer);
         finished.abort();
       }
     };
-    // Settings name files and hold expressions, so trying them is for those who could deploy them.
+    // Settings name files, hold expressions and sign with stored keys, so trying them is for those who could deploy them.
     const guard = RED.auth.needsPermission("flows.write");
     return (request, response, next) =>
       guard(request, response, (error?: unknown) => {

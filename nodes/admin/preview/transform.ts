@@ -4,7 +4,8 @@ import { openTransform } from "../../pipeline/index.js";
 import { openJson } from "../../pipeline/formats/json/reader.js";
 import { openXml } from "../../pipeline/formats/xml/reader.js";
 import { looksLikeXml } from "../../pipeline/text.js";
-import { transformKindOf, transformRules, transformSchema } from "../../settings/transform.js";
+import { fieldsOf } from "../../settings/credentials.js";
+import { credentials, transformKindOf, transformRules, transformSchema } from "../../settings/transform.js";
 import type { NodeRed } from "../../wires/node-red.js";
 import { problemOf, settingsOf, textOf, undeployedNode } from "./shared.js";
 
@@ -26,7 +27,7 @@ async function messageFrom(sample: Buffer, mustBeJson: boolean): Promise<Msg> {
 
 export async function previewTransform(RED: NodeRed, raw: object, sample: Buffer, signal: AbortSignal) {
   try {
-    const settings = settingsOf(transformSchema, transformRules, raw);
+    const settings = settingsOf({ ...transformSchema, ...fieldsOf(credentials) }, transformRules, raw);
     const transform = await openTransform(settings, transformHost(RED, undeployedNode, signal));
     if (signal.aborted) transform.close();
     signal.addEventListener("abort", () => transform.close());

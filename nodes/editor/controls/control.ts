@@ -7,6 +7,8 @@ export interface Dialog {
   readonly node: EditorNode;
   /** The settings as they are now, without credentials. Not available while controls are being built. */
   settings(): Raw;
+  /** The credentials that apply, as they are now. One that is stored is there as Node-RED's stand-in. */
+  credentials(): Raw;
   widget(setting: string): Widget | undefined;
 }
 

@@ -1,14 +1,13 @@
 // Credentials that do not fit a password box. Each edits the hidden input that Node-RED fills and saves.
 import { isRecord } from "../../model/message.js";
+import { STORED } from "../../settings/credentials.js";
 import { text } from "../../settings/fields.js";
 import { add, button, textOf } from "../dom.js";
-import { optionalText, t } from "../i18n.js";
+import { t } from "../i18n.js";
 import { mount, type Control } from "./control.js";
 import { textBox } from "./inputs.js";
 import { recordList } from "./lists.js";
-
-/** Node-RED's stand-in for a password that the runtime holds and never sends back. */
-const STORED = "__PWRD__";
+import { textArea } from "./text-area.js";
 
 /** A stored secret goes only by the Remove button, or when something is entered in its place. */
 const replaceable =
@@ -47,11 +46,7 @@ const replaceable =
     };
   };
 
-export const multilineSecret = replaceable(({ parent, id, value, i18nKey }) => {
-  const placeholder = optionalText(`${i18nKey}.placeholder`);
-  const area = add(parent, "textarea").attr({ id, placeholder, rows: 4, spellcheck: "false" }).val(textOf(value));
-  return { read: () => area.val() };
-});
+export const multilineSecret = replaceable(textArea);
 
 const maskedInput: Control = (slot) => {
   const input = textBox(slot).attr({ type: "password", autocomplete: "new-password" });

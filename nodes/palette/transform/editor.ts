@@ -9,6 +9,7 @@ import { credentials, transformRules, transformSchema } from "../../settings/tra
 
 const preview = sampleBox<{ output?: unknown; type?: string; error?: PreviewError }>({
   path: "preview/transform",
+  usesCredentials: true,
   show(into, { output, type, error }) {
     if (error) return showError(into, error);
     if (type) facts(into, [[t("editor.sample.type"), type]]);

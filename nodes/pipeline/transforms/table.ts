@@ -8,4 +8,5 @@ export const KINDS = [
   require("./xml-to-object/settings.js") as typeof import("./xml-to-object/settings.js"),
   require("./object-to-xml/settings.js") as typeof import("./object-to-xml/settings.js"),
   require("./validate/settings.js") as typeof import("./validate/settings.js"),
+  require("./openpgp/settings.js") as typeof import("./openpgp/settings.js"),
 ].map(({ kind }) => kind);
