@@ -1,6 +1,6 @@
 import { encode, encodingExists } from "iconv-lite";
 import { decodeStrict } from "../model/text.js";
-import { encodingOf, markedEncodingOf, type Labels } from "../pipeline/text.js";
+import { encodingOf, markedEncodingOf, type Labels } from "../model/labels.js";
 import { HttpError } from "./route.js";
 
 /** Writes text as `original` is written. */

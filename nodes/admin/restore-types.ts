@@ -13,6 +13,12 @@ function restoreEntries(originals: Map<unknown, unknown>, edited: object): [stri
   return Object.entries(edited).map(([key, member]) => [key, restoreTypes(originals.get(key), member)]);
 }
 
+/** Undoes `bytesInJson`. */
+function bytesFromJson(edited: unknown): unknown {
+  if (typeof edited === "string") return Buffer.from(edited);
+  return isRecord(edited) && typeof edited.base64 === "string" ? Buffer.from(edited.base64, "base64") : edited;
+}
+
 /** JSON has no Date, Buffer, BigInt, Map or Set. Where `original` had one, the value in its place becomes one again. */
 export function restoreTypes(original: unknown, edited: unknown): unknown {
   const isWhole = Number.isInteger(edited) || (typeof edited === "string" && /^-?\d+$/.test(edited));
@@ -31,7 +37,7 @@ export function restoreTypes(original: unknown, edited: unknown): unknown {
   }
   if (original === undefined || original === edited) return edited;
   if (isDeepStrictEqual(asJson(original), edited)) return original;
-  if (Buffer.isBuffer(original) && isRecord(edited) && Array.isArray(edited.data)) return Buffer.from(edited.data);
+  if (types.isUint8Array(original)) return bytesFromJson(edited);
   const isTime = typeof edited === "string" && /^\d{4}-\d\d-\d\d/.test(edited) && !Number.isNaN(Date.parse(edited));
   return types.isDate(original) && isTime ? new Date(edited) : edited;
 }

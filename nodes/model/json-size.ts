@@ -4,7 +4,7 @@ import { Footprint } from "./heap.js";
 
 /** The text is built in parts, and then once more as a whole. */
 const PER_CHARACTER = 2;
-/** Bytes become a list of numbers first, and then up to four characters each. */
+/** JSON.stringify makes a list of numbers of a Buffer, before that is replaced by text. */
 const PER_BYTE = 12;
 /** Each of these is written as six characters. */
 // oxlint-disable-next-line no-control-regex

@@ -56,3 +56,9 @@ export const MIB = 1024 * 1024;
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
+
+/** A header of the HTTP request that brought the message. `name` is in lower case. */
+export function requestHeader({ req }: Msg, name: string): string | undefined {
+  const value = isRecord(req) && isRecord(req.headers) ? req.headers[name] : undefined;
+  return typeof value === "string" ? value : undefined;
+}

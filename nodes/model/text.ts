@@ -39,3 +39,9 @@ export function decodeStrict(bytes: Uint8Array, encoding: string): string | unde
     return undefined;
   }
 }
+
+// oxlint-disable-next-line no-control-regex -- EDI and HL7 use the other control characters as separators.
+const BINARY = /[\0-\x08\x0E-\x19]/;
+
+/** Whether what has been decoded is no text after all. The Ctrl-Z that ends a DOS file and a printer's Escape are text. */
+export const looksBinary = (decoded: string): boolean => BINARY.test(decoded);

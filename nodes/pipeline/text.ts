@@ -1,10 +1,13 @@
 // Turns a payload into text, and says what to change where an earlier node has parsed or damaged it.
-import { isAscii, isUtf8 } from "node:buffer";
+import { isAscii } from "node:buffer";
 import { types } from "node:util";
 import { heapIsFull, needsTooMuchMemory } from "../model/heap.js";
-import { isRecord, MIB, type Msg } from "../model/message.js";
-import { decodeLossy, decodeStrict, encodingNamed } from "../model/text.js";
+import { encodingOf, type Labels } from "../model/labels.js";
+import { isRecord, MIB, requestHeader, type Msg } from "../model/message.js";
+import { decodeLossy, decodeStrict } from "../model/text.js";
 import { malformed } from "./faults.js";
+
+export { charsetOf, type Labels } from "../model/labels.js";
 
 /** A document that has not been parsed yet. */
 export type Raw = string | Uint8Array;
@@ -21,42 +24,6 @@ export function occurrences(text: string | Buffer, part: string): number {
   return count;
 }
 
-const BYTE_ORDER_MARKS = { efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" };
-
-/** The encoding that a byte order mark names. */
-export function markedEncodingOf(bytes: Uint8Array): string | undefined {
-  const start = bufferOf(bytes).toString("hex", 0, 3);
-  return Object.entries(BYTE_ORDER_MARKS).find(([mark]) => start.startsWith(mark))?.[1];
-}
-
-/** All that says which encoding a document is in: each a name or the number of a code page, or blank. They may disagree. */
-export interface Labels {
-  /** The port's `encoding`. */
-  setting?: string;
-  /** What the document says of itself, as in an XML declaration. */
-  declared?: string;
-  /** That of the Content-Type which it came with. */
-  charset?: string;
-  /** That of a flat-file schema. */
-  codePage?: string;
-}
-
-/**
- * The encoding to read the bytes in, or nothing if the label that counts is not known. A byte order mark wins. Then comes
- * UTF-8, if a label names it and the bytes fit, since other text hardly ever does. Then comes the first other label.
- */
-export function encodingOf(bytes: Uint8Array, { setting, declared, charset, codePage }: Labels): string | undefined {
-  const marked = markedEncodingOf(bytes);
-  if (marked) return marked;
-  const named = [setting, declared, charset, codePage].flatMap((label) => (label ? [encodingNamed(label)] : []));
-  const others = named.filter((name) => name !== "utf-8");
-  if (others.length === 0) return "utf-8";
-  const [other] = others;
-  // Latin letters in UTF-16 would pass for UTF-8, with a NUL beside each.
-  const isUtf16 = other?.startsWith("utf-16") && bytes.includes(0);
-  return named.includes("utf-8") && !isUtf16 && isUtf8(bytes) ? "utf-8" : other;
-}
-
 /** The text, without its byte order mark. With no label it is UTF-8. `advice` ends the failure's text. */
 export function decode(raw: Raw, labels: Labels, advice: string): string {
   if (typeof raw === "string") return raw.startsWith("\uFEFF") ? raw.slice(1) : raw;
@@ -71,24 +38,16 @@ export function decode(raw: Raw, labels: Labels, advice: string): string {
   throw malformed(`The document is not ${encoding} text, at line ${occurrences(fitting, "\n") + 1}. ${advice}`);
 }
 
-function header(msg: Msg, name: string): string | undefined {
-  const value = isRecord(msg.req) && isRecord(msg.req.headers) ? msg.req.headers[name] : undefined;
-  return typeof value === "string" ? value : undefined;
-}
-
 /** The media type alone. Failures quote it, and the rest of the header could be any text of the sender's. */
 export const contentTypeOf = (msg: Msg): string | undefined =>
-  /^[\w.+-]{1,40}\/[\w.+-]{1,80}/.exec(header(msg, "content-type") ?? "")?.[0].toLowerCase();
-
-export const charsetOf = (msg: Msg): string | undefined =>
-  /;\s*charset="?([\w.:-]+)/i.exec(header(msg, "content-type") ?? "")?.[1];
+  /^[\w.+-]{1,40}\/[\w.+-]{1,80}/.exec(requestHeader(msg, "content-type") ?? "")?.[0].toLowerCase();
 
 const KEEP_BYTES = `Turn on "Do not parse request body" in the http in node, on a URL without parameters.`;
 
 /** The failure for a payload that should be text or bytes and is not. `expected` names the format. */
 export function notText(msg: Msg, expected: string): Error {
   const { payload } = msg;
-  if (payload === undefined || payload === null || header(msg, "content-length") === "0") {
+  if (payload === undefined || payload === null || requestHeader(msg, "content-length") === "0") {
     return malformed(`The payload is empty, where ${expected} was expected.`);
   }
   const found = typeof payload === "object" ? "an object" : `a ${typeof payload}`;
@@ -105,7 +64,7 @@ function isDamaged(msg: Msg, text: string): boolean {
   // A document with a type has been through this check, and is no longer the request's body.
   if (!isRecord(msg.req) || msg.esb?.type !== undefined || !text.includes("\uFFFD")) return false;
   // A sender's own U+FFFD leaves the length as it was, less a byte order mark.
-  const lost = Number(header(msg, "content-length")) - Buffer.byteLength(text);
+  const lost = Number(requestHeader(msg, "content-length")) - Buffer.byteLength(text);
   if (lost === 0 || lost === 3) return false;
   // After a port, the flow may have made the text. Damage adds at most two bytes for each U+FFFD.
   const isOtherText = lost > 3 || lost < -2 * occurrences(text, "\uFFFD");

@@ -7,6 +7,7 @@ import { propertiesOf } from "../message/meta.js";
 import type { Job } from "../port/job.js";
 import type { Port } from "../port/port.js";
 import { Run } from "../run/run.js";
+import { batchMemberOf } from "./batch-member.js";
 import type { AttemptResult, Jobs } from "./sender.js";
 
 /** A batch is known by its members, so a receiver can tell a repeat of it from another batch. */
@@ -33,7 +34,7 @@ export function outgoing(port: Port, jobs: Jobs, batches: boolean): Msg {
   const [first, ...rest] = jobs;
   const msg = first.attachEsb(first.body(), port.name);
   if (batches && msg.esb) {
-    msg.payload = [msg.payload, ...rest.map((job) => job.body().payload)];
+    msg.payload = [batchMemberOf(msg), ...rest.map((job) => batchMemberOf(job.body()))];
     msg.esb.id = idOf(jobs);
     delete msg.esb.type;
   }

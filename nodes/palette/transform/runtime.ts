@@ -1,6 +1,7 @@
 import { faultOf, FaultError, messageOf } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import { openTransform, type Transform } from "../../pipeline/index.js";
+import type { TransformResult } from "../../pipeline/transforms/transform.js";
 import { readCredentials } from "../../settings/credentials.js";
 import { readSettings } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
@@ -16,6 +17,13 @@ function setType(msg: Msg, type: string): void {
   if (esb.properties && esb.properties.MessageType === esb.type)
     esb.properties = { ...esb.properties, MessageType: type };
   msg.esb = { ...esb, type };
+}
+
+/** `msg.charset` describes the bytes in the payload, so it comes and goes with them. */
+function setPayload(msg: Msg, { payload, charset }: TransformResult): void {
+  if (charset !== undefined) msg.charset = charset;
+  else if (Buffer.isBuffer(msg.payload)) delete msg.charset;
+  msg.payload = payload;
 }
 
 export const setUp: SetUp = ({ RED }, node, config) => {
@@ -56,7 +64,7 @@ export const setUp: SetUp = ({ RED }, node, config) => {
           const { description, ...rest } = closing.signal.aborted ? stopped : fault;
           return done(new FaultError({ ...rest, description: `${label}: ${description}` }));
         }
-        if (result.value) msg.payload = result.value.payload;
+        if (result.value) setPayload(msg, result.value);
         if (result.value?.type !== undefined) setType(msg, result.value.type);
         send(msg);
         done();

@@ -15,6 +15,8 @@ export interface TransformResult {
   payload: unknown;
   /** The `namespace#root` of a payload that is XML. */
   type?: string;
+  /** The encoding of a payload that is text written as bytes. It becomes `msg.charset`. */
+  charset?: string;
 }
 
 export interface Transform {

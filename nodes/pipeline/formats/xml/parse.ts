@@ -1,7 +1,8 @@
 import type * as Libxml from "libxml2-wasm" with { "resolution-mode": "import" };
 import { MACHINE_BYTES } from "../../../model/heap.js";
+import { DECLARED_ENCODING, declaredEncodingOf } from "../../../model/labels.js";
 import { failure, malformed, MAX_DEPTH, tooDeep } from "../../faults.js";
-import { bufferOf, decode, occurrences, type Labels, type Raw } from "../../text.js";
+import { decode, occurrences, type Labels, type Raw } from "../../text.js";
 
 export type Libxml2 = typeof Libxml;
 export type XmlDocument = Libxml.XmlDocument;
@@ -10,7 +11,6 @@ export type XmlNode = Libxml.XmlNode;
 
 export const loadLibxml = (): Promise<Libxml2> => import("libxml2-wasm");
 
-const DECLARED_ENCODING = /^(\s*<\?xml\s[^>]*?encoding\s*=\s*["'])([^"'>]*)/;
 /** Without XML_PARSE_HUGE a text node may hold 10 MB; with it, libxml2 allows deeper nesting than we do. */
 const HUGE_FROM = 2_000_000;
 /** An XPath that is true of a document that is nested too deeply. */
@@ -21,8 +21,8 @@ export function xmlLabels(bytes: Uint8Array, charset: string | undefined): Label
   if (bytes[0] === 0) return { declared: "utf-16be" };
   if (bytes[1] === 0) return { declared: "utf-16le" };
   // .NET declares UTF-16 in text that is then saved as UTF-8. Real UTF-16 could not have been read this far.
-  const [declared, sent] = [DECLARED_ENCODING.exec(bufferOf(bytes).toString("latin1", 0, 200))?.[2], charset].map(
-    (label) => (label && /^(utf-?16|unicode)/i.test(label) ? "utf-8" : label),
+  const [declared, sent] = [declaredEncodingOf(bytes), charset].map((label) =>
+    label && /^(utf-?16|unicode)/i.test(label) ? "utf-8" : label,
   );
   return { declared, charset: sent };
 }

@@ -1,0 +1,52 @@
+// What says which encoding a document is in, and which of those labels counts.
+import { isUtf8 } from "node:buffer";
+import { requestHeader, type Msg } from "./message.js";
+import { encodingNamed } from "./text.js";
+
+export const charsetIn = (contentType = ""): string | undefined => /;\s*charset="?([\w.:-]+)/i.exec(contentType)?.[1];
+
+/** The charset of a payload's bytes. A transform that writes bytes sets `msg.charset`, which outdates the request's. */
+export const charsetOf = (msg: Msg): string | undefined =>
+  typeof msg.charset === "string" ? msg.charset : charsetIn(requestHeader(msg, "content-type"));
+
+/** Matches an XML declaration up to its encoding, and then that encoding. */
+export const DECLARED_ENCODING = /^(\s*<\?xml\s[^>]*?encoding\s*=\s*["'])([^"'>]*)/;
+
+export const declaredEncodingOf = (bytes: Uint8Array): string | undefined =>
+  DECLARED_ENCODING.exec(Buffer.from(bytes.subarray(0, 200)).toString("latin1"))?.[2];
+
+const BYTE_ORDER_MARKS = { efbbbf: "utf-8", fffe: "utf-16le", feff: "utf-16be" };
+
+/** The encoding that a byte order mark names. */
+export function markedEncodingOf(bytes: Uint8Array): string | undefined {
+  const start = Buffer.from(bytes.subarray(0, 3)).toString("hex");
+  return Object.entries(BYTE_ORDER_MARKS).find(([mark]) => start.startsWith(mark))?.[1];
+}
+
+/** All that says which encoding a document is in: each a name or the number of a code page, or blank. They may disagree. */
+export interface Labels {
+  /** The port's `encoding`. */
+  setting?: string;
+  /** What the document says of itself, as in an XML declaration. */
+  declared?: string;
+  /** That of the Content-Type which it came with. */
+  charset?: string;
+  /** That of a flat-file schema. */
+  codePage?: string;
+}
+
+/**
+ * The encoding to read the bytes in, or nothing if the label that counts is not known. A byte order mark wins. Then comes
+ * UTF-8, if a label names it and the bytes fit, since other text hardly ever does. Then comes the first other label.
+ */
+export function encodingOf(bytes: Uint8Array, { setting, declared, charset, codePage }: Labels): string | undefined {
+  const marked = markedEncodingOf(bytes);
+  if (marked) return marked;
+  const named = [setting, declared, charset, codePage].flatMap((label) => (label ? [encodingNamed(label)] : []));
+  const others = named.filter((name) => name !== "utf-8");
+  if (others.length === 0) return "utf-8";
+  const [other] = others;
+  // Latin letters in UTF-16 would pass for UTF-8, with a NUL beside each.
+  const isUtf16 = other?.startsWith("utf-16") && bytes.includes(0);
+  return named.includes("utf-8") && !isUtf16 && isUtf8(bytes) ? "utf-8" : other;
+}
