@@ -73,6 +73,10 @@ export interface Source {
 export interface InputHost extends Pick<SourceHost, "sendReceipt"> {
   /** Gives nothing for a message that must be ignored, because its run has ended. */
   originOf(msg: Msg): Origin | undefined;
+  /** The broker's `maxMessageSize`, in bytes. */
+  maxBytes: number;
+  /** The port is two-way, so a sender waits for one destination's reply. */
+  replies: boolean;
   /** An error stands in for it if wrong settings have left the node without a port. */
   reception: Pick<Reception, "store" | "stage"> | Error;
 }

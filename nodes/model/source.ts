@@ -12,6 +12,8 @@ export interface Arrival {
    * the source lets it expire. It should start with a word of the source's own, such as `file`.
    */
   key?: { key: string; milliseconds?: number };
+  /** Which of several messages of one request it is, from 0. They share a `dedupeKey` that is the request's. */
+  ordinal?: number;
   /** The sender can wait for a `routed` or `reply` receipt. Any other is answered once the message is stored. */
   canWait?: boolean;
   /** Why a person must look at the message first. It is then stored as suspended, with this description. */
@@ -38,7 +40,7 @@ export interface Refused {
    * Only `unexpected` may pass, as when memory could not be had for the message. A source that cannot tell its sender of
    * the error should then keep the message and try again.
    */
-  why: "unauthenticated" | "too-large" | "unstorable" | "unexpected";
+  why: "unauthenticated" | "too-large" | "unstorable" | "unreadable" | "unsupported" | "unexpected";
   error: unknown;
 }
 
@@ -65,5 +67,11 @@ export type CallerOutcome =
       failure: Pick<Failure, "reason" | "description" | "detail">;
     };
 
+/** What became of each file of an upload that held several. */
+export interface Several {
+  kind: "several";
+  files: { name?: string; outcome: StoreOutcome | CallerOutcome }[];
+}
+
 /** All that a receipt can tell a sender. */
-export type SenderOutcome = StoreOutcome | CallerOutcome;
+export type SenderOutcome = StoreOutcome | CallerOutcome | Several;

@@ -2,6 +2,7 @@
 import { isAscii } from "node:buffer";
 import { types } from "node:util";
 import { heapIsFull, needsTooMuchMemory } from "../model/heap.js";
+import { bytesLostIn, isDamagedBody, KEEP_BYTES } from "../model/http-in.js";
 import { encodingOf, type Labels } from "../model/labels.js";
 import { isRecord, MIB, requestHeader, type Msg } from "../model/message.js";
 import { decodeLossy, decodeStrict } from "../model/text.js";
@@ -42,8 +43,6 @@ export function decode(raw: Raw, labels: Labels, advice: string): string {
 export const contentTypeOf = (msg: Msg): string | undefined =>
   /^[\w.+-]{1,40}\/[\w.+-]{1,80}/.exec(requestHeader(msg, "content-type") ?? "")?.[0].toLowerCase();
 
-const KEEP_BYTES = `Turn on "Do not parse request body" in the http in node, on a URL without parameters.`;
-
 /** The failure for a payload that should be text or bytes and is not. `expected` names the format. */
 export function notText(msg: Msg, expected: string): Error {
   const { payload } = msg;
@@ -58,14 +57,12 @@ export function notText(msg: Msg, expected: string): Error {
   return malformed(`The payload is ${found}, where ${expected} was expected. ${advice}`);
 }
 
-/** `http in` reads most bodies as UTF-8 whatever they are, leaving U+FFFD for each byte that did not fit. */
+/** Whether an earlier node has read other bytes as UTF-8. */
 function isDamaged(msg: Msg, text: string): boolean {
   if (text.startsWith("\uFFFD") || text[1] === "\0" || text[0] === "\0") return true;
   // A document with a type has been through this check, and is no longer the request's body.
-  if (!isRecord(msg.req) || msg.esb?.type !== undefined || !text.includes("\uFFFD")) return false;
-  // A sender's own U+FFFD leaves the length as it was, less a byte order mark.
-  const lost = Number(requestHeader(msg, "content-length")) - Buffer.byteLength(text);
-  if (lost === 0 || lost === 3) return false;
+  if (!isRecord(msg.req) || msg.esb?.type !== undefined || !isDamagedBody(msg, text)) return false;
+  const lost = bytesLostIn(msg, text);
   // After a port, the flow may have made the text. Damage adds at most two bytes for each U+FFFD.
   const isOtherText = lost > 3 || lost < -2 * occurrences(text, "\uFFFD");
   return !(msg.esb && isOtherText);

@@ -1,6 +1,6 @@
 // A receipt is an HTTP response, so that it can be wired straight to an `http response` node.
-import { messageOf } from "../../model/failure.js";
-import type { SenderOutcome } from "../../model/source.js";
+import { messageOf, type Reason } from "../../model/failure.js";
+import type { Refused, SenderOutcome, Several } from "../../model/source.js";
 
 export interface Receipt {
   statusCode: number;
@@ -8,8 +8,28 @@ export interface Receipt {
   contentType?: string;
 }
 
-const STATUS_OF_REFUSAL = { unauthenticated: 401, "too-large": 413, unstorable: 422, unexpected: 422 };
+const STATUS_OF_REFUSAL = {
+  unauthenticated: 401,
+  "too-large": 413,
+  unsupported: 415,
+  unreadable: 422,
+  unstorable: 422,
+  unexpected: 422,
+};
+const REASON_OF_REFUSAL: Partial<Record<Refused["why"], Reason>> = {
+  unauthenticated: "unauthorized",
+  unsupported: "malformed",
+  unreadable: "malformed",
+};
 const STATUS_OF_FAILURE = { unprocessable: 422, undelivered: 502, timeout: 504 };
+
+/** The worst of the files' receipts, so that a sender who reads only the status learns of any that was not taken. */
+function receiptOfFiles({ files }: Several): Receipt {
+  const receipts = files.map(({ name, outcome }) => ({ name, ...receiptOf(outcome) }));
+  const worst = receipts.reduce((a, b) => (b.statusCode > a.statusCode ? b : a));
+  const each = receipts.map(({ name, payload }) => Object.assign({ name }, payload));
+  return { statusCode: worst.statusCode, payload: Object.assign({}, worst.payload, { files: each }) };
+}
 
 export function receiptOf(outcome: SenderOutcome): Receipt {
   switch (outcome.kind) {
@@ -26,10 +46,12 @@ export function receiptOf(outcome: SenderOutcome): Receipt {
       return { statusCode: STATUS_OF_FAILURE[outcome.why], payload };
     }
     case "refused": {
-      const reason = outcome.why === "unauthenticated" ? { reason: "unauthorized" } : {};
-      const payload = { status: "refused", ...reason, description: messageOf(outcome.error) };
+      const reason = REASON_OF_REFUSAL[outcome.why];
+      const payload = { status: "refused", ...(reason && { reason }), description: messageOf(outcome.error) };
       return { statusCode: STATUS_OF_REFUSAL[outcome.why], payload };
     }
+    case "several":
+      return receiptOfFiles(outcome);
     case "unavailable": {
       // What is wrong with the store, and where it is, are for the log and not for the sender.
       const description = "The message cannot be stored at the moment. Send it again later.";

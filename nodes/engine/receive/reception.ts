@@ -59,7 +59,7 @@ export class Reception {
       const message = this.prepare(msg, origin, arrival.properties);
       const holds: KeyHold[] = key ? [key] : [];
       if (suspendBecause) return this.storeSuspended(message, holds, suspendBecause);
-      this.addDedupeKey(holds, message, msg);
+      this.addDedupeKey(holds, message, arrival);
       const { receipt } = this.port.settings;
       if (receipt === "stored" || !arrival.canWait) return this.write(message, holds);
       // The caller's deadline is a time by the store's clock, which a store that has just been opened has yet to read.
@@ -114,11 +114,14 @@ export class Reception {
   }
 
   /** A `dedupeKey` that the message shows on arrival is checked as it is stored. Any other waits for the pipeline. */
-  private addDedupeKey(holds: KeyHold[], { meta }: NewMessage, msg: Msg): void {
+  private addDedupeKey(holds: KeyHold[], { meta }: NewMessage, { msg, ordinal }: Arrival): void {
     const { settings, host } = this.port;
     if (settings.dedupeKey === "" || meta.unauthenticated || this.port.isMadeByPipeline(settings.dedupeKey)) return;
     meta.dedupeKey = dedupeKeyOf(host.property(msg, settings.dedupeKey), meta.party);
-    if (meta.dedupeKey !== undefined) holds.push({ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 });
+    if (meta.dedupeKey === undefined) return;
+    // The files of one upload have all but their payloads in common, and are no duplicates of each other for that.
+    if (ordinal && !/^payload\b/.test(settings.dedupeKey)) meta.dedupeKey = `${ordinal} ${meta.dedupeKey}`;
+    holds.push({ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 });
   }
 
   /** Stores the message of a sender who waits for more than its storing. The outcome's `later` brings that news. */

@@ -40,6 +40,8 @@ export const setUp: SetUp = (context, node, config) => {
   });
   const input: InputHost = {
     originOf: (msg) => arriveAtEnd(context, node, msg),
+    maxBytes: port instanceof Error ? 0 : port.broker.maxBytes,
+    replies: settings.receipt === "reply",
     reception: port instanceof Error ? port : port.reception,
     sendReceipt: receiptSender(context, portNode),
   };

@@ -1,5 +1,6 @@
 import { loadTransport } from "../../adapters/runtime.js";
 import { TRANSPORTS } from "../../adapters/table.js";
+import { takeUnpacked } from "../../adapters/wire/source.js";
 import type { Origin } from "../../engine/run/staging.js";
 import { ResultPort } from "../../engine/send/result.js";
 import { SendPort } from "../../engine/send/send-port.js";
@@ -39,7 +40,7 @@ export const setUp: SetUp = (context, node, config) => {
     const origin = arriveAtEnd(context, node, msg, refuses);
     if (!origin) return done();
     if (port instanceof Error) return done(port);
-    const storing = port.take(msg, origin);
+    const storing = takeUnpacked(port, msg, origin);
     if (storing) storing.then(() => done(), done);
     else done();
   });

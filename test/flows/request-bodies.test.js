@@ -1,0 +1,193 @@
+const assert = require("node:assert/strict");
+const zlib = require("node:zlib");
+const f = require("../support/flows.js");
+const { describeFlows, payloads } = require("../support/suite.js");
+
+const ORDER = "<order><name>Zoë</name></order>";
+const latin = (text) => Buffer.from(text, "latin1");
+const RAW = { skipBodyParsing: true };
+const FORM = { "content-type": "multipart/form-data; boundary=b" };
+const sentAs = (coding, type = "application/xml") => ({ "content-type": type, "content-encoding": coding });
+
+/** Each part is its Content-Disposition's parameters with any further headers, and its content. */
+function form(...parts) {
+  const pieces = parts.flatMap(([head, content]) => [
+    `--b\r\nContent-Disposition: form-data; ${head}\r\n\r\n`,
+    content,
+    "\r\n",
+  ]);
+  return Buffer.concat([...pieces, "--b--\r\n"].map((piece) => Buffer.from(piece)));
+}
+const file = (name, content, type = "text/plain") => [
+  `name="doc"; filename="${name}"\r\nContent-Type: ${type}`,
+  content,
+];
+
+describeFlows(
+  "a request from http in",
+  (red) => {
+    /** Each port is its settings and those of its `http in`. All deliver to the probe "out.out". */
+    const deploy = (ports, broker, more = []) =>
+      red.reset([
+        f.broker(broker),
+        ...Object.entries(ports).flatMap(([id, [settings, http]]) => f.httpPort(id, settings, "out", http)),
+        ...f.sink("out", { ordered: true }),
+        ...more,
+      ]);
+    const delivered = (count) => red.seenAtRest("out.out", count);
+
+    async function accepted(url, body, headers) {
+      const answer = await red.post(url, body, headers);
+      assert.equal(answer.status, 202, JSON.stringify(answer.body));
+      return answer.body;
+    }
+
+    async function refused(url, body, headers, status, words) {
+      const answer = await red.post(url, body, headers);
+      assert.deepEqual([answer.status, answer.body.status], [status, "refused"], String(words));
+      assert.match(answer.body.description, words);
+    }
+
+    const routed = { receipt: "routed" };
+
+    it("gives the document in a compressed body, with a format and with none", async () => {
+      await deploy({ xml: [{ ...routed, format: "xml" }, RAW], none: [routed, RAW] });
+      const bodies = [
+        ["gzip", zlib.gzipSync(ORDER)],
+        ["deflate", zlib.deflateSync(ORDER)],
+        ["deflate", zlib.deflateRawSync(ORDER)],
+        ["br", zlib.brotliCompressSync(ORDER)],
+        ["GZIP, br", zlib.brotliCompressSync(zlib.gzipSync(ORDER))],
+        ["UTF-8", Buffer.from(ORDER)],
+      ];
+      for (const [coding, body] of bodies)
+        for (const url of ["/xml", "/none"]) await accepted(url, body, sentAs(coding));
+      const seen = await delivered(2 * bodies.length);
+      assert.deepEqual(
+        payloads(seen),
+        bodies.flatMap(() => [ORDER, Buffer.from(ORDER)]),
+      );
+      assert.equal(seen[1].req.headers["content-encoding"], undefined);
+      assert.equal(seen[1].req.headers["content-length"], String(Buffer.byteLength(ORDER)));
+    });
+
+    it("undoes the compression once, whoever does it and however many ports follow", async () => {
+      const archive = zlib.gzipSync(ORDER);
+      await deploy({ parsed: [routed] }, {}, [
+        ...f.httpPort("first", routed, "second", RAW),
+        f.receivePort("second", {}, "out"),
+        f.node("http in", "own.in", { url: "/own", method: "post", ...RAW }, "replace"),
+        f.func("replace", "msg.payload = Buffer.from('own'); return msg;", "own"),
+        ...f.httpPort("own", routed, "out").slice(1),
+      ]);
+      await accepted("/parsed", zlib.gzipSync('{"id":1}'), sentAs("gzip", "application/json"));
+      await accepted("/parsed", zlib.gzipSync("%PDF"), sentAs("gzip", "application/octet-stream"));
+      await accepted("/parsed", archive, { "content-type": "application/octet-stream" });
+      await accepted("/own", archive, sentAs("gzip"));
+      await accepted("/first", zlib.gzipSync(archive), sentAs("gzip", "application/gzip"));
+      const seen = await delivered(5);
+      assert.deepEqual(payloads(seen), [{ id: 1 }, Buffer.from("%PDF"), archive, Buffer.from("own"), archive]);
+      assert.equal(seen[0].req.headers["content-encoding"], undefined);
+    });
+
+    it("refuses what it cannot read whole, and stores nothing", async () => {
+      const two = form(file("a", "1"), file("b", "2"));
+      const ports = {
+        raw: [{}, RAW],
+        parsed: [{}],
+        upload: [{}, { upload: true }],
+        reply: [{ receipt: "reply" }, RAW],
+      };
+      await deploy(ports, { maxMessageSize: 1 });
+      const packed = zlib.gzipSync(ORDER);
+      const large = Buffer.alloc(2 ** 20 + 1);
+      await refused("/raw", zlib.gzipSync(large), sentAs("gzip"), 413, /decompressed.*maxMessageSize/);
+      await refused("/raw", packed.subarray(0, -9), sentAs("gzip"), 422, /cut off/);
+      await refused("/raw", packed, sentAs("compress"), 415, /gzip, deflate or br/);
+      await refused("/raw", packed, sentAs("gzip,gzip,gzip"), 415, /not supported/);
+      await refused("/parsed", packed, sentAs("gzip"), 422, /Do not parse request body/);
+      await refused("/parsed", latin(ORDER), { "content-type": "text/xml" }, 422, /Do not parse request body/);
+      const curl = { "content-type": "application/x-www-form-urlencoded" };
+      await refused("/parsed", Buffer.from('{"id":1}'), curl, 422, /Content-Type that fits/);
+      await refused("/raw", two.subarray(0, -9), FORM, 422, /cut off/);
+      await refused("/raw", two, { "content-type": "multipart/form-data" }, 422, /boundary/);
+      await refused("/raw", form(file("a", "1"), ['name="a" "', "2"]), FORM, 422, /Content-Disposition/);
+      await refused("/raw", form(['name="a"', latin("Zoë")]), FORM, 422, /Part 1 .* filename/);
+      await refused("/raw", form(...Array.from({ length: 1001 }, () => file("a", "1"))), FORM, 413, /1000 parts/);
+      await refused("/upload", form(file("a", "1"), file("b", large)), FORM, 413, /maxMessageSize/);
+      await refused("/upload", form(['name="a"\r\nContent-Type: application/octet-stream', "1"]), FORM, 422, /no file/);
+      await refused("/reply", two, FORM, 422, /one file/);
+      await red.messagesAtRest({}, 0);
+    });
+
+    it("gives an uploaded file with its name, type and fields, whatever http in is set to", async () => {
+      const settings = { a: {}, b: RAW, c: { upload: true }, d: { upload: true, ...RAW } };
+      await deploy(Object.fromEntries(Object.entries(settings).map(([id, http]) => [id, [routed, http]])));
+      const bytes = latin("\xFF\0--b\r\n");
+      const noFile = file("", "", "application/octet-stream");
+      const body = form(
+        ['name="to"', "Zoë"],
+        file("../Müller.pdf", bytes, "application/pdf"),
+        ['name="to"', "Al"],
+        noFile,
+      );
+      for (const id of Object.keys(settings)) await accepted(`/${id}`, body, FORM);
+      await accepted("/b", zlib.gzipSync(body), { ...FORM, "content-encoding": "gzip" });
+      for (const { payload, fields, req, esb } of await delivered(5)) {
+        assert.deepEqual([payload, fields, req.files], [bytes, { to: ["Zoë", "Al"] }, undefined]);
+        assert.equal(req.headers["content-type"], "application/pdf");
+        assert.deepEqual([esb.properties.SourceFileName, esb.properties.FormField], ["Müller.pdf", "doc"]);
+      }
+    });
+
+    it("reads each part in its own charset, and a form with no file as its fields", async () => {
+      await deploy({ csv: [{ ...routed, format: "csv" }], none: [routed, RAW] });
+      const type = "text/csv; charset=windows-1252";
+      const field = [`name="sign"\r\nContent-Type: ${type}`, latin("\x80")];
+      await accepted("/csv", form(file("a.csv", latin("n\r\nZoë\r\n"), type), field), FORM);
+      await accepted("/none", form(field, ['name="b"\r\nContent-Transfer-Encoding: base64', "QUJD"]), FORM);
+      const seen = await delivered(2);
+      assert.deepEqual([seen[0].fields, ...payloads(seen)], [{ sign: "€" }, [{ n: "Zoë" }], { sign: "€", b: "ABC" }]);
+    });
+
+    it("makes a message of each file, and answers for each", async () => {
+      const port = { ...routed, format: "json", dedupeKey: "req.headers.idempotency-key" };
+      await deploy({ in: [port, { upload: true }] });
+      const body = form(file("a.json", "1"), file("b.json", "2"));
+      const statuses = ({ files }) => files.map(({ name, status }) => `${name} ${status}`);
+      const headers = { ...FORM, "idempotency-key": "k" };
+      assert.deepEqual(statuses(await accepted("/in", body, headers)), ["a.json routed", "b.json routed"]);
+      assert.deepEqual(statuses(await accepted("/in", body, headers)), ["a.json duplicate", "b.json duplicate"]);
+      const mixed = await red.post("/in", form(file("c.json", "3"), file("d.json", "{")), FORM);
+      assert.deepEqual([mixed.status, ...statuses(mixed.body)], [422, "c.json routed", "d.json failed"]);
+      assert.deepEqual(payloads(await delivered(3)).toSorted(), [1, 2, 3]);
+    });
+
+    it("is read where http in expects an upload and leaves any other body unread", async () => {
+      await deploy({ in: [routed, { upload: true }] }, { maxMessageSize: 1 }, [
+        f.node("http in", "late.in", { url: "/late", method: "post", upload: true }, "answer"),
+        f.func("answer", "msg.req.on('end', () => node.send(msg)); msg.res._res.end();", "late"),
+        f.receivePort("late", {}, "out", "receipt"),
+        f.probe("receipt"),
+      ]);
+      await accepted("/in", latin(ORDER), { "content-type": "text/xml" });
+      await accepted("/in", zlib.gzipSync(ORDER), sentAs("gzip"));
+      await accepted("/in", Buffer.from("{}"), { "content-type": "application/json" });
+      await refused("/in", Buffer.alloc(2 ** 21), { "content-type": "text/xml" }, 413, /maxMessageSize/);
+      await red.post("/late", Buffer.from(ORDER), { "content-type": "text/xml" });
+      assert.match((await red.seen("receipt"))[0].payload.description, /dropped this body/);
+      assert.deepEqual(payloads(await delivered(3)), [latin(ORDER), Buffer.from(ORDER), {}]);
+    });
+
+    it("is unpacked for each port that it is wired to, a send port included", async () => {
+      const httpIn = f.node("http in", "http", { url: "/in", method: "post", upload: true }, ["in", "out"]);
+      await deploy({}, {}, [httpIn, ...f.httpPort("in", routed, "out").slice(1)]);
+      await accepted("/in", form(['name="a[b]"', "1"], file("a.xml", ORDER)), FORM);
+      await accepted("/in", zlib.gzipSync(ORDER), sentAs("gzip"));
+      const seen = await delivered(4);
+      assert.deepEqual(payloads(seen), Array(4).fill(Buffer.from(ORDER)));
+      assert.equal(seen.filter(({ esb }) => esb.properties.SourceFileName === "a.xml").length, 2);
+    });
+  },
+  ["SQLite", "Node-RED 5"],
+);
