@@ -1,6 +1,6 @@
 import { FaultError, type Reason } from "./failure.js";
 import { outputEncodingNamed } from "./output-encodings.js";
-import { decodeLossy } from "./text.js";
+import { decodeLossy, encodingNamed } from "./text.js";
 
 const BYTE_ORDER_MARK = "\uFEFF";
 
@@ -18,19 +18,17 @@ export interface EncodeOptions {
  * @throws FaultError, final, for a character that the encoding lacks
  */
 export function encode(text: string, encoding: string, options: EncodeOptions = {}): Buffer {
+  const { firstLine = 1, reason = "transform" } = options;
   const named = outputEncodingNamed(encoding);
-  const { marked = named?.marked, firstLine = 1, reason = "transform" } = options;
   if (!named) throw new FaultError({ reason, description: `Text cannot be written as ${encoding}.`, final: true });
   const { codec } = named;
   const isUnicode = codec.startsWith("utf-");
-  // A mark that the text brings is no character of it. It stays only where plain UTF-8 can hold it.
-  const hasMark = text.startsWith(BYTE_ORDER_MARK);
-  const content = hasMark ? text.slice(1) : text;
-  const whole = isUnicode && (marked ?? false) ? BYTE_ORDER_MARK + content : content;
-  const keepsMark = hasMark && codec === "utf-8" && options.marked === undefined;
-  const bytes = codec === "utf-8" ? Buffer.from(keepsMark ? text : whole) : iconv().encode(whole, codec);
-  // iconv-lite silently writes a question mark for a character that the encoding lacks.
-  const readBack = isUnicode ? content.toWellFormed() : decodeLossy(bytes, codec);
+  // A mark that the text brings is no character of it. It stays a mark wherever the encoding has one.
+  const bringsMark = text.startsWith(BYTE_ORDER_MARK);
+  const content = bringsMark ? text.slice(1) : text;
+  const whole = isUnicode && (options.marked ?? (named.marked || bringsMark)) ? BYTE_ORDER_MARK + content : content;
+  const bytes = codec === "utf-8" ? Buffer.from(whole) : iconv().encode(whole, codec);
+  const readBack = isUnicode ? content.toWellFormed() : readBackFrom(bytes, codec);
   if (readBack === content) return bytes;
 
   const { line, column, character } = firstDifference(content, readBack);
@@ -41,6 +39,15 @@ export function encode(text: string, encoding: string, options: EncodeOptions = 
   const code = character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
   throw new FaultError({ reason, description, detail: `"${character.toWellFormed()}" (U+${code})`, final: true });
 }
+
+export const byteOrderMarkOf = (codec: string): Buffer => encode("", codec, { marked: true });
+
+/**
+ * What a receive port would read. iconv-lite silently writes a question mark for a character that the encoding lacks,
+ * and for U+FFFD a byte that has no meaning.
+ */
+const readBackFrom = (bytes: Buffer, codec: string): string =>
+  decodeLossy(bytes, encodingNamed(codec) ?? codec).replaceAll("\uFFFD", "?");
 
 const iconv = () => require("iconv-lite") as typeof import("iconv-lite");
 

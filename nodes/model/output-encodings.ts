@@ -43,6 +43,7 @@ function readerOf(label: string): string | undefined {
 
 /** The encoding that a setting names, if it is one that can be both written and read. */
 export function outputEncodingNamed(name: string): OutputEncoding | undefined {
+  if (Object.hasOwn(UNICODE, name)) return UNICODE[name];
   const label = withCodePageNamed(name);
   if (Object.hasOwn(UNICODE, label)) return UNICODE[label];
   const reader = isDosCodePage(label) ? label : readerOf(label);
@@ -50,3 +51,6 @@ export function outputEncodingNamed(name: string): OutputEncoding | undefined {
   const charset = SUBSETS.find(([, labels]) => labels.test(label))?.[0] ?? reader;
   return UNICODE[reader] ?? { charset, codec: charset, marked: false };
 }
+
+/** Whether it names UTF-8 with no mark, which is how Node-RED's own nodes write text. */
+export const isPlainUtf8 = (name: string): boolean => outputEncodingNamed(name) === UNICODE["utf-8"];

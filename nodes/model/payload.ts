@@ -3,7 +3,9 @@ import { randomUUID } from "node:crypto";
 import { types } from "node:util";
 import { FaultError, messageOf } from "./failure.js";
 import { checkRoomForJson } from "./json-size.js";
+import { outputEncodingNamed } from "./output-encodings.js";
 import { looksBinary } from "./text.js";
+import type { Delivery } from "./transport.js";
 
 /** A payload as it leaves: text and bytes as they are, anything else as JSON. */
 export function bytesOf(payload: unknown): Buffer {
@@ -11,9 +13,14 @@ export function bytesOf(payload: unknown): Buffer {
   if (types.isUint8Array(payload)) return Buffer.from(payload.buffer, payload.byteOffset, payload.byteLength);
   if (types.isAnyArrayBuffer(payload)) return Buffer.from(payload);
   if (payload === undefined) return Buffer.alloc(0);
+  return Buffer.from(jsonOf(payload));
+}
+
+/** @throws FaultError, final */
+export function jsonOf(payload: unknown): string {
   try {
     checkRoomForJson(payload, "transport", "The payload");
-    return Buffer.from(toJson(payload));
+    return toJson(payload);
   } catch (error) {
     if (error instanceof FaultError) throw error;
     const description = "The payload cannot be written as JSON.";
@@ -21,13 +28,22 @@ export function bytesOf(payload: unknown): Buffer {
   }
 }
 
-/** The Content-Type of a payload. One that `hasType` must still look like XML, since a transform may have changed it. */
-export function mediaTypeOf(payload: unknown, hasType: boolean): string {
+/**
+ * The Content-Type of a payload, whose text is written in `charset`. One with a `type` must still look like XML, since a
+ * transform may have changed it.
+ */
+export function mediaTypeOf(
+  { payload, type, csv }: Pick<Delivery, "payload" | "type" | "csv">,
+  charset = "utf-8",
+): string {
   const isText = typeof payload === "string";
-  if (!isText && !types.isUint8Array(payload) && !types.isAnyArrayBuffer(payload)) return "application/json";
+  if (csv) return `text/csv; charset=${isText ? charset : outputEncodingNamed(csv.encoding)?.charset}`;
+  if (!isText && !types.isUint8Array(payload) && !types.isAnyArrayBuffer(payload)) {
+    return charset === "utf-8" ? "application/json" : `application/json; charset=${charset}`;
+  }
   const start = isText ? payload.slice(0, 256) : bytesOf(payload).toString("utf8", 0, 256);
-  const isXml = start.trimStart().startsWith(hasType ? "<" : "<?xml");
-  if (isText) return `${isXml ? "application/xml" : "text/plain"}; charset=utf-8`;
+  const isXml = start.trimStart().startsWith(type ? "<" : "<?xml");
+  if (isText) return `${isXml ? "application/xml" : "text/plain"}; charset=${charset}`;
   return isXml ? "application/xml" : "application/octet-stream";
 }
 

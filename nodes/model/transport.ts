@@ -1,12 +1,15 @@
+import type { Csv } from "./csv-payload.js";
 import type { Fault } from "./failure.js";
 import type { Properties, Reply } from "./message.js";
 
-/** What a send port asks a transport to deliver. A batch has an array payload. */
+/** What a send port asks a transport to deliver. A batch has an array payload, unless it is of CSV tables and so one table. */
 export interface Delivery {
   /** The same on every attempt. */
   id: string;
   payload: unknown;
   type?: string;
+  /** The payload is a table that `object-to-csv` has written. */
+  csv?: Csv;
   properties: Properties;
   party?: string;
   /** When the port stored it, in epoch milliseconds: the same on every attempt. */

@@ -17,6 +17,8 @@ export const ENGLISH = {
   notTime: "must be a time such as 22:30",
   notTimeZone: 'must be a time zone such as Europe/Berlin, not "__value__"',
   notOutputEncoding: 'must be an encoding such as utf-8, utf-8-bom, utf-16le or windows-1252, not "__value__"',
+  notDelimiter: "cannot hold a quote or a line break",
+  columnTwice: "names a column twice",
   halfWindow: "needs both from and to",
   orderedBackup: "an ordered port cannot have one, since it would break the order",
   twoWaySplit: "a two-way port gives one reply, so it cannot split",

@@ -2,6 +2,7 @@ import { TRANSPORTS } from "../adapters/table.js";
 import { checked, flag, list, number, optional, record, required, text, type Settings } from "./fields.js";
 import { decryptionCredentials, portSchema } from "./port.js";
 import { mergeRules } from "./rules.js";
+import { timeZone } from "./time-zone.js";
 import { variantCredentials, variantNamed, variantRules, variantSchema } from "./variants.js";
 
 const timeOfDay = checked(
@@ -9,16 +10,7 @@ const timeOfDay = checked(
   (time) => time !== "" && !/^([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?$/.test(time) && { key: "notTime" },
 );
 
-const timeZone = checked(text(), (zone) => {
-  try {
-    new Intl.DateTimeFormat("en", { timeZone: zone || undefined }).format();
-    return undefined;
-  } catch {
-    return { key: "notTimeZone", values: { value: zone } };
-  }
-});
-
-export const windowSchema = { from: timeOfDay, to: timeOfDay, timeZone };
+export const windowSchema = { from: timeOfDay, to: timeOfDay, timeZone: timeZone() };
 export type ServiceWindow = Settings<typeof windowSchema>;
 
 const serviceWindow = checked(optional(record(windowSchema)), (window) => {

@@ -17,7 +17,14 @@ describe("the file transport", () => {
   });
   afterEach(() => mock.restoreAll());
 
-  const settingsWith = (settings) => ({ folder: "a/out", fileName: "%MessageID%", copyMode: "create", ...settings });
+  const settingsWith = (settings) => ({
+    folder: "a/out",
+    fileName: "%MessageID%",
+    copyMode: "create",
+    encoding: "utf-8",
+    timeZone: "UTC",
+    ...settings,
+  });
   const open = async (settings) => withPost(await openFileTransport(settingsWith(settings), { userDir }));
   const files = () =>
     Object.fromEntries(fs.readdirSync(out).map((name) => [name, fs.readFileSync(path.join(out, name), "utf8")]));

@@ -28,7 +28,7 @@ describe("the HTTP transport", () => {
 
   async function open(url, settings, host) {
     const transport = await openHttpTransport(
-      { url, method: "POST", headers: [], concurrency: 8, ...settings },
+      { url, method: "POST", headers: [], encoding: "utf-8", concurrency: 8, ...settings },
       { maxReplyBytes: 4096, ...host },
     );
     opened.push(transport);

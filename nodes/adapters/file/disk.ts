@@ -55,6 +55,12 @@ export async function openInFolder(file: string, flags: string): Promise<fs.File
   }
 }
 
+/** Up to `length` bytes of a file. */
+export async function readAt(handle: fs.FileHandle, position: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await handle.read(Buffer.alloc(length), 0, length, position);
+  return buffer.subarray(0, bytesRead);
+}
+
 /** Deletes a file and ignores any error. It is only for files that a later clean-up would remove. */
 export const discard = (file: string | Buffer): Promise<void> => fs.unlink(file).catch(() => undefined);
 

@@ -1,5 +1,6 @@
 import type { RowsFor } from "../../editor/adapter-rows.js";
-import { duration } from "../../editor/controls/inputs.js";
+import { duration, suggesting } from "../../editor/controls/inputs.js";
+import { outputEncodingRow } from "../../editor/output-encoding-row.js";
 import type { source, transport } from "./settings.js";
 
 export const sourceRows: RowsFor<typeof source> = {
@@ -11,5 +12,10 @@ export const sourceRows: RowsFor<typeof source> = {
 export const transportRows: RowsFor<typeof transport> = {
   folder: {},
   fileName: {},
+  timeZone: {
+    when: { fileName: (fileName) => /%(date|time|datetime)%|\$\{/i.test(fileName) },
+    control: suggesting(() => Intl.supportedValuesOf("timeZone")),
+  },
   copyMode: { section: "file" },
+  encoding: { ...outputEncodingRow, section: "text" },
 };

@@ -1,6 +1,8 @@
 // The `folder` source takes files out of a folder, and the `file` transport writes them into one.
 import { choice, expanded, number, text } from "../../settings/fields.js";
+import { outputEncoding } from "../../settings/output-encoding.js";
 import { requiredIf, type Rules } from "../../settings/rules.js";
+import { timeZone } from "../../settings/time-zone.js";
 import { defineSource, defineTransport } from "../spec.js";
 
 const folder = expanded(text());
@@ -14,6 +16,12 @@ export const source = defineSource({
 
 export const transport = defineTransport({
   name: "file",
-  schema: { folder, fileName: expanded(text("%MessageID%")), copyMode: choice("create", "overwrite", "append") },
+  schema: {
+    folder,
+    fileName: expanded(text("%MessageID%")),
+    copyMode: choice("create", "overwrite", "append"),
+    encoding: outputEncoding,
+    timeZone: timeZone("UTC"),
+  },
   rules,
 });

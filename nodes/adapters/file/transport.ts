@@ -7,13 +7,14 @@ import { attempt } from "../attempt.js";
 import type { TransportRuntime } from "../runtime.js";
 import type { OwnSettings } from "../spec.js";
 import type { transport } from "./settings.js";
-import { bytesOf } from "../../model/payload.js";
-import { appendLine } from "./writing/append.js";
+import { bodyOf, type Body } from "../../model/outgoing-body.js";
+import { append } from "./writing/append.js";
 import { removeAbandoned, syncFolder } from "./disk.js";
 import { WriteJournal } from "./writing/journal.js";
 import { whileMounted } from "./writing/mounts.js";
 import { fileNamer } from "./writing/name.js";
 import { hasContent, placeNew, statIfThere, viaTemporary } from "./writing/place.js";
+import { wallClockIn } from "./writing/wall-clock.js";
 import { serialized } from "./queues.js";
 
 const DAY_MS = 86_400_000;
@@ -30,6 +31,7 @@ export async function openFileTransport(
     throw new SettingError("folder", "cannot have {{name}}: a message never chooses the folder");
   const folder = path.resolve(host.userDir, settings.folder);
   const nameOf = fileNamer(settings.fileName);
+  const wallClock = wallClockIn(settings.timeZone);
   const namedById = /%MessageID%/i.test(settings.fileName);
   const journal = new WriteJournal(host.userDir);
 
@@ -65,8 +67,9 @@ export async function openFileTransport(
     });
   }
 
-  async function write(delivery: Delivery, file: string, bytes: Buffer, signal: AbortSignal): Promise<void> {
-    if (settings.copyMode === "append") return appendLine(file, { bytes, signal });
+  async function write(delivery: Delivery, file: string, body: Body, signal: AbortSignal): Promise<void> {
+    if (settings.copyMode === "append") return append(file, body, host.userDir, signal);
+    const { bytes } = body;
     void removeAbandoned(folder);
     await serialized(file.toLowerCase(), () =>
       settings.copyMode === "create" ? create(delivery, file, bytes, signal) : overwrite(file, bytes, signal),
@@ -75,9 +78,9 @@ export async function openFileTransport(
   }
 
   async function deliver(delivery: Delivery, signal: AbortSignal): Promise<DeliveryOutcome> {
-    const file = path.join(folder, nameOf(delivery));
-    const bytes = bytesOf(delivery.payload);
-    await whileMounted(folder, host.userDir, () => write(delivery, file, bytes, signal));
+    const file = path.join(folder, nameOf({ ...delivery, createdAt: wallClock(delivery.createdAt) }));
+    const body = bodyOf(delivery, settings.encoding);
+    await whileMounted(folder, host.userDir, () => write(delivery, file, body, signal));
     return {};
   }
 
@@ -88,7 +91,7 @@ export async function openFileTransport(
     location: path.join(folder, settings.fileName),
     // A batch has one id and one time, so of the macros for those only the date keeps messages apart.
     addressOf: (delivery) =>
-      nameOf({ ...delivery, id: "id", createdAt: delivery.createdAt - (delivery.createdAt % DAY_MS) }),
+      nameOf({ ...delivery, id: "id", createdAt: Math.floor(wallClock(delivery.createdAt) / DAY_MS) * DAY_MS }),
     send: (delivery, signal) => attempt(signal, `Cannot write to ${folder}`, () => deliver(delivery, signal), timedOut),
     close: () => Promise.resolve(),
   };

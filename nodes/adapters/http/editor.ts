@@ -1,6 +1,7 @@
 import type { RowsFor } from "../../editor/adapter-rows.js";
 import { picker } from "../../editor/controls/inputs.js";
 import { recordList } from "../../editor/controls/lists.js";
+import { outputEncodingRow } from "../../editor/output-encoding-row.js";
 import { asOptions } from "../../editor/port-rows.js";
 import { headerSchema, type transport } from "./settings.js";
 
@@ -12,4 +13,5 @@ export const transportRows: RowsFor<typeof transport> = {
   password: { section: "credentials" },
   token: { section: "credentials" },
   tls: { section: "credentials", config: "tls-config" },
+  encoding: { ...outputEncodingRow, section: "text" },
 };

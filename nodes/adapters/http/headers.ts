@@ -1,5 +1,8 @@
 import type { Delivery } from "../../model/transport.js";
 import { SettingError } from "../../settings/fields.js";
+import { charsetIn } from "../../model/labels.js";
+import type { Body } from "../../model/outgoing-body.js";
+import { outputEncodingNamed } from "../../model/output-encodings.js";
 import { mediaTypeOf } from "../../model/payload.js";
 import { fixedText, percentEncode, PLACEHOLDER, propertyText } from "../template.js";
 import type { Header } from "./settings.js";
@@ -46,23 +49,33 @@ function parseTemplates(headers: Header[]): Map<string, string> {
   return templates;
 }
 
+/** A port's own Content-Type says what the body is, but only the port's encoding says how it is written. */
+function withCharset(contentType: string, charset: string): string {
+  const given = charsetIn(contentType);
+  if (given === undefined) return charset === "utf-8" ? contentType : `${contentType}; charset=${charset}`;
+  if (outputEncodingNamed(given)?.charset === charset) return contentType;
+  return contentType.replace(/(;\s*charset="?)[\w.:-]+/i, `$1${charset}`);
+}
+
 /** Gives each request's headers, by lower-case name. The port's own headers win. @throws SettingError */
 export function headerWriter(
   configured: Header[],
   credentials: Login,
-): (delivery: Delivery, body: Buffer | undefined) => Headers {
+): (delivery: Delivery, body: Body | undefined) => Headers {
   const templates = parseTemplates(configured);
   const login = authorization(credentials);
   return (delivery, body) => {
     const headers: Headers = { "idempotency-key": delivery.id, "user-agent": "node-red-esb" };
-    if (body && delivery.payload !== undefined)
-      headers["content-type"] = mediaTypeOf(delivery.payload, Boolean(delivery.type));
+    const charset = body?.encoding?.charset;
+    if (body && delivery.payload !== undefined) headers["content-type"] = mediaTypeOf(delivery, charset);
     if (login) headers.authorization = login;
     for (const [name, template] of templates) {
       headers[name] = template.replace(PLACEHOLDER, (_all, property: string) =>
         propertyText(delivery.properties, property, `header ${name}`).replace(/[^ -~]+/g, percentEncode),
       );
     }
+    const ownType = templates.has("content-type") && headers["content-type"];
+    if (ownType && charset) headers["content-type"] = withCharset(ownType, charset);
     return headers;
   };
 }

@@ -1,4 +1,5 @@
 import { expanded, list, record, required, text, verbatim, type Settings } from "../../settings/fields.js";
+import { outputEncoding } from "../../settings/output-encoding.js";
 import { ownProblems } from "../../settings/problems.js";
 import { requiredIf } from "../../settings/rules.js";
 import { hasVariable } from "../../settings/variables.js";
@@ -15,7 +16,13 @@ export const problems = ownProblems({
 
 export const transport = defineTransport({
   name: "http",
-  schema: { url: expanded(text()), method: text("POST"), headers: list(record(headerSchema)), tls: text() },
+  schema: {
+    url: expanded(text()),
+    method: text("POST"),
+    headers: list(record(headerSchema)),
+    tls: text(),
+    encoding: outputEncoding,
+  },
   credentials: {
     user: { type: "text" },
     password: { type: "password" },

@@ -4,7 +4,7 @@ import { codeOf, messageOf } from "../../model/failure.js";
 import type { Delivery, DeliveryOutcome, Transport } from "../../model/transport.js";
 import { SettingError } from "../../settings/fields.js";
 import { attempt } from "../attempt.js";
-import { bytesOf } from "../../model/payload.js";
+import { bodyOf } from "../../model/outgoing-body.js";
 import { parseAddress } from "./address.js";
 import { headerWriter, HTTP_TOKEN, withoutCredentials, type Login } from "./headers.js";
 import { headerOf, readReply } from "./reply.js";
@@ -26,7 +26,7 @@ const MAX_REDIRECTS = 5;
  * @throws SettingError
  */
 export async function openHttpTransport(
-  settings: Pick<AdapterSettings<typeof transport>, "url" | "method" | "headers" | "concurrency">,
+  settings: Pick<AdapterSettings<typeof transport>, "url" | "method" | "headers" | "encoding" | "concurrency">,
   host: HttpHost,
 ): Promise<Transport> {
   const address = parseAddress(settings.url);
@@ -44,13 +44,13 @@ export async function openHttpTransport(
   const foreignAgent = await openAgent(settings.concurrency, host.tls?.ca ? { ca: host.tls.ca } : undefined);
 
   async function request(delivery: Delivery, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
-    const body = onlyReads ? undefined : bytesOf(delivery.payload);
+    const body = onlyReads ? undefined : bodyOf(delivery, settings.encoding);
     let { origin } = address;
     let path = address.pathFor(delivery.properties);
     let headers = headersFor(delivery, body);
     let agent = ownAgent;
     for (let redirects = 0; ; redirects++) {
-      const response = await agent.request({ origin, path, method, headers, body, signal });
+      const response = await agent.request({ origin, path, method, headers, body: body?.bytes, signal });
       const next = redirectOf(response, origin + path, onlyReads);
       if (!next) return response;
       await response.body.dump();

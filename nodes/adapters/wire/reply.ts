@@ -1,5 +1,6 @@
 // Reads a destination's reply off a message on the wires. Nodes put it there as `http request` does: in `statusCode`,
 // `headers` and `payload`.
+import { csvOf } from "../../model/csv-payload.js";
 import { LONGEST_DETAIL, type Fault } from "../../model/failure.js";
 import { isRecord, type Msg, type Reply } from "../../model/message.js";
 import { mediaTypeOf } from "../../model/payload.js";
@@ -45,6 +46,7 @@ export function replyOf(msg: Msg): Reply {
   // A payload that has been turned into an object goes out as JSON, whatever it came in as.
   if (typeof payload !== "string" && !Buffer.isBuffer(payload)) return reply;
   const given = headerOf(msg, "content-type");
+  const content = { payload, type: msg.esb?.type, csv: csvOf(payload, msg.esb?.context) };
   // With no type, `http response` would send text as a page.
-  return { ...reply, contentType: typeof given === "string" ? given : mediaTypeOf(payload, Boolean(msg.esb?.type)) };
+  return { ...reply, contentType: typeof given === "string" ? given : mediaTypeOf(content) };
 }

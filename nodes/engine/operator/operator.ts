@@ -1,7 +1,8 @@
 // What an operator can do to stored messages. Each action is guarded by the state in which the message was read.
+import { contextAfterEdit } from "../../model/csv-payload.js";
 import { QUEUE_KINDS, type PortKind } from "../../model/kinds.js";
 import type { Msg } from "../../model/message.js";
-import { encode } from "../../store/codec.js";
+import { decode, encode } from "../../store/codec.js";
 import type { Query, StoredMessage } from "../../store/driver.js";
 import { conflictIn, type HistoryEntry, type Operation, type State, type Update } from "../../store/operations.js";
 import type { Catalogue, Queue } from "../broker/catalogue.js";
@@ -197,6 +198,8 @@ export async function resubmit(
   const moves = to !== undefined && to.id !== original.queue;
   const before = metaOf(original);
   const meta = restarted(before, { original, to: moves ? to : undefined, copy: { isEdited: edited !== undefined } });
+  const former = edited && meta.context?.Csv ? await broker.store.read.body(original.id) : undefined;
+  if (former) meta.context = contextAfterEdit(meta.context, decode<Msg>(former).payload, edited?.payload);
 
   const id = newId();
   const lane = moves ? undefined : original.lane;

@@ -1,6 +1,10 @@
 // How a send port's messages go out: through a transport or on its wires, alone or as a batch.
+import { csvNoteOf, csvOf, joinTables } from "../../model/csv-payload.js";
 import type { Msg } from "../../model/message.js";
+import { bodyOf } from "../../model/outgoing-body.js";
+import { isPlainUtf8 } from "../../model/output-encodings.js";
 import type { Delivery, Transport } from "../../model/transport.js";
+import { deliversOnWires, type SendPortSettings } from "../../settings/send-port.js";
 import { awaitsReply, timeFor } from "../message/caller.js";
 import { derivedId, keyOf } from "../message/ids.js";
 import { propertiesOf } from "../message/meta.js";
@@ -9,6 +13,8 @@ import type { Port } from "../port/port.js";
 import { Run } from "../run/run.js";
 import { batchMemberOf } from "./batch-member.js";
 import type { AttemptResult, Jobs } from "./sender.js";
+
+type SendingPort = Port<SendPortSettings>;
 
 /** A batch is known by its members, so a receiver can tell a repeat of it from another batch. */
 export const idOf = (jobs: Jobs): string => (jobs.length === 1 ? jobs[0].id : derivedId(...jobs.map(({ id }) => id)));
@@ -30,15 +36,37 @@ export async function recordBatch({ broker }: Port, jobs: Jobs): Promise<void> {
 }
 
 /** What goes out: the message, or for a port that batches the first one with an array of all the payloads. */
-export function outgoing(port: Port, jobs: Jobs, batches: boolean): Msg {
+export function outgoing(port: SendingPort, jobs: Jobs, transport: Transport | undefined): Msg {
   const [first, ...rest] = jobs;
   const msg = first.attachEsb(first.body(), port.name);
-  if (batches && msg.esb) {
-    msg.payload = [batchMemberOf(msg), ...rest.map((job) => batchMemberOf(job.body()))];
+  if (port.settings.batchSize > 1 && msg.esb) {
+    const members = [msg, ...rest.map((job) => job.body())];
+    const csv = writesBytes(port, transport) && csvOf(msg.payload, msg.esb.context);
+    msg.payload = csv
+      ? joinTables(
+          members.map(({ payload }) => payload),
+          csv,
+        )
+      : members.map(batchMemberOf);
     msg.esb.id = idOf(jobs);
     delete msg.esb.type;
   }
+  if (!transport && writesBytes(port, transport)) encodeForWires(msg, port.settings.encoding);
   return msg;
+}
+
+/** Nodes on the wires write text as UTF-8 themselves, so they are given bytes only for another encoding. */
+const writesBytes = ({ settings }: SendingPort, transport: Transport | undefined): boolean =>
+  transport !== undefined || (deliversOnWires(settings) && !isPlainUtf8(settings.encoding));
+
+function encodeForWires(msg: Msg, name: string): void {
+  const { bytes, encoding } = bodyOf({ payload: msg.payload }, name);
+  if (!encoding) return;
+  const csv = csvOf(msg.payload, msg.esb?.context);
+  if (csv && msg.esb?.context)
+    msg.esb.context.Csv = csvNoteOf(bytes, { ...csv, encoding: name, header: csv.header !== "" });
+  msg.payload = bytes;
+  msg.charset = encoding.charset;
 }
 
 function deliveryOf({ broker }: Port, jobs: Jobs, msg: Msg): Delivery {
@@ -47,6 +75,7 @@ function deliveryOf({ broker }: Port, jobs: Jobs, msg: Msg): Delivery {
     id: idOf(jobs),
     payload: msg.payload,
     type: msg.esb?.type,
+    csv: csvOf(msg.payload, meta.context),
     properties: propertiesOf(meta),
     party: meta.party,
     createdAt: broker.store.clock.dateOf(message.createdAt),
@@ -61,13 +90,26 @@ function addressOf(port: Port, transport: Transport | undefined, job: Job): unkn
   return addressPaths.map((path) => port.host.property(msg, path));
 }
 
-/** A batch goes where its first message says, so only those of one address and one party have the same key. */
-export function batchKeyOf(port: Port, transport: Transport | undefined, job: Job): string {
+/**
+ * Tables are joined into one, so they go only with tables that are written alike.
+ * @throws FaultError if the message does not fit the port's encoding
+ */
+function formOf({ settings: { encoding } }: SendingPort, job: Job): unknown {
+  if (isPlainUtf8(encoding) && job.meta.context?.Csv === undefined) return undefined;
+  const msg = job.body();
+  const csv = csvOf(msg.payload, job.meta.context);
+  bodyOf({ payload: csv ? msg.payload : [batchMemberOf(msg)], csv }, encoding);
+  return csv && [typeof msg.payload, csv.encoding, csv.delimiter, csv.header];
+}
+
+/** A batch goes where its first message says, so only those of one address, party and form have the same key. */
+export function batchKeyOf(port: SendingPort, transport: Transport | undefined, job: Job): string {
   if (awaitsReply(job)) return job.id;
   try {
-    return keyOf([job.meta.party, addressOf(port, transport, job)]);
+    const form = writesBytes(port, transport) ? formOf(port, job) : undefined;
+    return keyOf([job.meta.party, addressOf(port, transport, job), form]);
   } catch {
-    // It has no address, and fails for that in a batch of its own.
+    // It has no address or cannot be written, and fails for that in a batch of its own.
     return job.id;
   }
 }

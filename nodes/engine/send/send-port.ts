@@ -249,7 +249,7 @@ export class SendPort extends Sender<SendPortSettings> {
   }
 
   protected tryOnce(jobs: Jobs): Promise<AttemptResult | undefined> {
-    const msg = outgoing(this, jobs, this.settings.batchSize > 1);
+    const msg = outgoing(this, jobs, this.transport);
     return this.transport
       ? tryTransport(this, this.transport, jobs, msg)
       : tryWire(this, jobs, msg, (late) => this.deliveredLate(jobs, late));

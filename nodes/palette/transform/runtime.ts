@@ -66,6 +66,7 @@ export const setUp: SetUp = ({ RED }, node, config) => {
         }
         if (result.value) setPayload(msg, result.value);
         if (result.value?.type !== undefined) setType(msg, result.value.type);
+        if (result.value?.context) msg.esb = { ...msg.esb, context: { ...msg.esb?.context, ...result.value.context } };
         send(msg);
         done();
       })

@@ -7,6 +7,7 @@ export const KINDS = [
   require("./xslt/settings.js") as typeof import("./xslt/settings.js"),
   require("./xml-to-object/settings.js") as typeof import("./xml-to-object/settings.js"),
   require("./object-to-xml/settings.js") as typeof import("./object-to-xml/settings.js"),
+  require("./object-to-csv/settings.js") as typeof import("./object-to-csv/settings.js"),
   require("./validate/settings.js") as typeof import("./validate/settings.js"),
   require("./openpgp/settings.js") as typeof import("./openpgp/settings.js"),
 ].map(({ kind }) => kind);

@@ -17,6 +17,8 @@ export interface TransformResult {
   type?: string;
   /** The encoding of a payload that is text written as bytes. It becomes `msg.charset`. */
   charset?: string;
+  /** What is added to `msg.esb.context`. */
+  context?: Record<string, unknown>;
 }
 
 export interface Transform {

@@ -1,39 +1,62 @@
 import fs from "node:fs/promises";
 import path from "node:path";
+import { FaultError } from "../../../model/failure.js";
+import type { Body } from "../../../model/outgoing-body.js";
 import { openInFolder, syncFolder } from "../disk.js";
 import { coalesced } from "../queues.js";
+import { Addition } from "./addition.js";
+import { AppendNote } from "./torn.js";
 
-const LINE_BREAK = Buffer.from("\n");
-
-async function endsInLineBreak(handle: fs.FileHandle, size: number): Promise<boolean> {
-  const { buffer } = await handle.read(Buffer.alloc(1), 0, 1, size - 1);
-  return buffer.equals(LINE_BREAK);
+interface Appending {
+  body: Body;
+  userDir: string;
+  signal: AbortSignal;
+  /** Why this message was left out. The others that share its write go on without it. */
+  refusal?: FaultError;
 }
 
-/** Appends a message and a line break, durably. All ports of this process take turns at one file. */
-export const appendLine = coalesced<{ bytes: Buffer; signal: AbortSignal }>(async (file, messages) => {
+async function writeWhole(handle: fs.FileHandle, file: string, size: number, bytes: Buffer): Promise<void> {
+  let written = 0;
+  try {
+    while (written < bytes.length) written += (await handle.write(bytes, written)).bytesWritten;
+    await handle.datasync();
+  } catch (error) {
+    // Cut back only if nobody else has appended. Windows cannot do it through a handle that appends.
+    if ((await handle.stat()).size === size + written) await fs.truncate(file, size);
+    throw error;
+  }
+}
+
+const appendTogether = coalesced<Appending>(async (file, messages) => {
+  const note = new AppendNote(messages[0]?.userDir ?? "", file);
   const handle = await openInFolder(file, "a+");
   try {
-    const { size } = await handle.stat();
-    // What a crash or another program left unfinished must not run into the next message.
-    const parts: Buffer[] = size === 0 || (await endsInLineBreak(handle, size)) ? [] : [LINE_BREAK];
-    for (const { bytes, signal } of messages) {
-      if (signal.aborted) continue;
-      parts.push(bytes);
-      if (bytes.at(-1) !== LINE_BREAK[0]) parts.push(LINE_BREAK);
+    await note.takeBack(handle);
+    const before = await handle.stat();
+    const addition = new Addition(handle, before.size);
+    for (const message of messages) {
+      if (message.signal.aborted) continue;
+      await addition.add(message.body).catch((error: unknown) => {
+        if (!(error instanceof FaultError)) throw error;
+        message.refusal = error;
+      });
     }
-    const lines = Buffer.concat(parts);
-    let written = 0;
-    try {
-      while (written < lines.length) written += (await handle.write(lines, written)).bytesWritten;
-      await handle.datasync();
-    } catch (error) {
-      // Cut back only if nobody else has appended. Windows cannot do it through a handle that appends.
-      if ((await handle.stat()).size === size + written) await fs.truncate(file, size);
-      throw error;
+    const { bytes } = addition;
+    await note.begin(before, bytes);
+    await writeWhole(handle, file, before.size, bytes);
+    await note.end();
+    if (before.nlink > 0 && (await handle.stat()).nlink === 0) {
+      throw new FaultError({ reason: "transport", description: "The file was deleted while it was appended to." });
     }
   } finally {
     await handle.close();
   }
   await syncFolder(path.dirname(file));
 });
+
+/** Appends a message as whole lines, durably. All ports of this process take turns at one file. */
+export async function append(file: string, body: Body, userDir: string, signal: AbortSignal): Promise<void> {
+  const message: Appending = { body, userDir, signal };
+  await appendTogether(file, message);
+  if (message.refusal) throw message.refusal;
+}

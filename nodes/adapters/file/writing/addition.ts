@@ -1,0 +1,105 @@
+// Works out the bytes by which messages extend a file. A byte order mark and a CSV header belong only at its start.
+import type fs from "node:fs/promises";
+import { partsOfTable, type Csv } from "../../../model/csv-payload.js";
+import { byteOrderMarkOf, encode } from "../../../model/encode.js";
+import { FaultError } from "../../../model/failure.js";
+import { markedEncodingOf } from "../../../model/labels.js";
+import type { Body } from "../../../model/outgoing-body.js";
+import { decodeLossy } from "../../../model/text.js";
+import { readAt } from "../disk.js";
+import { endsInQuotes, hasHeader } from "./csv-file.js";
+
+/** The most bytes that a byte order mark or a line end takes. */
+const MARK_BYTES = 4;
+
+const endsWith = (bytes: Buffer, end: Buffer): boolean => bytes.subarray(-end.length).equals(end);
+
+const refusal = (problem: string, advice: string, detail?: string): FaultError =>
+  new FaultError({
+    reason: "transport",
+    description: `The file to append to ${problem}. ${advice}, or move the file away, and then resume the message.`,
+    detail,
+    final: true,
+  });
+
+/** What is to be appended to one file, which is gathered a message at a time. */
+export class Addition {
+  private readonly parts: Buffer[] = [];
+  /** The size of the file with those parts. */
+  private size: number;
+  /** The first bytes of the file as it is on disk. */
+  private start: Buffer = Buffer.alloc(0);
+
+  constructor(
+    private readonly handle: fs.FileHandle,
+    private readonly sizeOnDisk: number,
+  ) {
+    this.size = sizeOnDisk;
+  }
+
+  get bytes(): Buffer {
+    return Buffer.concat(this.parts);
+  }
+
+  /** Adds nothing if it throws. @throws FaultError if the message does not go with what the file has */
+  async add({ bytes, encoding, csv }: Body): Promise<void> {
+    const fileCodec = markedEncodingOf(await this.head(MARK_BYTES));
+    const ownCodec = markedEncodingOf(bytes) ?? encoding?.codec;
+    const codec = ownCodec ?? fileCodec ?? "utf-8";
+    const spelled = (text: string): Buffer => encode(text, codec, { marked: false });
+    const { mark, header, rows } = partsOfTable(bytes, codec, csv?.header ?? "");
+    const lineEnd = spelled(csv ? "\r\n" : "\n");
+    const ended = (lines: Buffer): Buffer[] => (endsWith(lines, spelled("\n")) ? [lines] : [lines, lineEnd]);
+    const content = csv && rows.length === 0 ? [] : ended(rows);
+
+    // A file that is empty, or has no more than a part of what would open it, is new.
+    const opening = Buffer.concat([mark, ...(header.length > 0 ? ended(header) : [])]);
+    if (this.size <= opening.length && (await this.head(this.size)).equals(opening.subarray(0, this.size))) {
+      return this.push(opening.subarray(this.size), ...content);
+    }
+    if (fileCodec ? fileCodec !== codec : codec.startsWith("utf-16")) {
+      throw refusal(`is not in this message's encoding, ${codec}`, "Change the encoding setting");
+    }
+    if (fileCodec && this.size === byteOrderMarkOf(fileCodec).length) {
+      return this.push(opening.subarray(mark.length), ...content);
+    }
+    if (csv?.header) await this.checkHeader(csv, codec, header.length);
+    if (content.length === 0) return;
+    if (this.size === this.sizeOnDisk) this.push(...(await this.lastLineEnd(codec, csv)));
+    this.push(...content);
+  }
+
+  private push(...parts: Buffer[]): void {
+    for (const part of parts) this.size += part.length;
+    this.parts.push(...parts);
+  }
+
+  /** The first bytes that the file will have. */
+  private async head(length: number): Promise<Buffer> {
+    const onDisk = Math.min(length, this.sizeOnDisk);
+    if (this.start.length < onDisk) this.start = await readAt(this.handle, 0, onDisk);
+    if (onDisk === length) return this.start.subarray(0, length);
+    return Buffer.concat([this.start, ...this.parts], Math.min(length, this.size));
+  }
+
+  private async checkHeader(csv: Csv, codec: string, length: number): Promise<void> {
+    // This leaves room for the same header with every name in quotes.
+    const start = decodeLossy(await this.head(3 * length + 256), codec);
+    if (hasHeader(start, csv)) return;
+    const detail = `The file starts with: ${/.*/.exec(start)?.[0]}\nThe message's header is: ${csv.header.trimEnd()}`;
+    const advice = "Give the transform the file's columns, in the file's order, and its delimiter";
+    throw refusal("has another header than this message", advice, detail);
+  }
+
+  /** What a crash or another program has left unfinished must not run into the next message. */
+  private async lastLineEnd(codec: string, csv: Csv | undefined): Promise<Buffer[]> {
+    const spelled = (text: string): Buffer => encode(text, codec, { marked: false });
+    const { handle, sizeOnDisk } = this;
+    const padding = Buffer.alloc(sizeOnDisk % spelled("\n").length);
+    const end = await readAt(handle, Math.max(0, sizeOnDisk - MARK_BYTES), MARK_BYTES);
+    if (padding.length === 0 && endsWith(end, spelled("\n"))) return [];
+    if (!csv) return [padding, spelled("\n")];
+    if (await endsInQuotes(handle, codec, csv.delimiter)) return [padding, spelled('"\r\n')];
+    return [padding, spelled(padding.length === 0 && endsWith(end, spelled("\r")) ? "\n" : "\r\n")];
+  }
+}

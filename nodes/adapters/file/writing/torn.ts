@@ -1,0 +1,46 @@
+// A crash can leave part of an append in its file: half an amount, or an open quote that swallows the rows after it.
+// So each append is noted while it is under way, and the next one takes back what was left of it. Its messages were never
+// reported as delivered, and come again. A lost note only leaves the part where it is, so notes are not synced and
+// their errors are passed over.
+import type { Stats } from "node:fs";
+import fs from "node:fs/promises";
+import path from "node:path";
+import { digestOf, discard, localState, readAt } from "../disk.js";
+
+export class AppendNote {
+  private readonly note: string;
+
+  constructor(
+    userDir: string,
+    private readonly file: string,
+  ) {
+    this.note = localState(userDir, "appending", digestOf(file));
+  }
+
+  /** Call this before `bytes` are appended to the file that `before` describes. */
+  async begin(before: Stats, bytes: Buffer): Promise<void> {
+    const write = () => fs.writeFile(this.note, [`${before.ino} ${before.size}\n`, bytes], { mode: 0o600 });
+    await write()
+      .catch(() => fs.mkdir(path.dirname(this.note), { recursive: true }).then(write))
+      .catch(() => undefined);
+  }
+
+  end(): Promise<void> {
+    return discard(this.note);
+  }
+
+  /** Cuts the file back if it ends in an unfinished part of the noted append, and so in nothing of another writer's. */
+  async takeBack(handle: fs.FileHandle): Promise<void> {
+    const note = await fs.readFile(this.note).catch(() => undefined);
+    if (!note) return;
+    const start = note.indexOf("\n") + 1;
+    const [ino, before = Number.NaN] = note.toString("latin1", 0, start).split(" ").map(Number);
+    const now = await handle.stat();
+    const length = now.size - before;
+    const isShort = now.ino === ino && length > 0 && length < note.length - start;
+    if (isShort && (await readAt(handle, before, length)).equals(note.subarray(start, start + length))) {
+      await fs.truncate(this.file, before);
+    }
+    await this.end();
+  }
+}

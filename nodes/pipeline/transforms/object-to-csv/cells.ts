@@ -1,0 +1,41 @@
+// A value as the text of one cell.
+import { types } from "node:util";
+import { bytesOf } from "../../../model/payload.js";
+
+/** Gives `value` in place of a date, a database's decimal or any other object that has a form of its own in JSON. */
+function simplified(value: unknown): unknown {
+  if (typeof value !== "object" || value === null || types.isUint8Array(value)) return value;
+  // An invalid date would give null.
+  if (types.isDate(value) && Number.isNaN(value.getTime())) return Number.NaN;
+  return "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value;
+}
+
+/** Programs that import CSV seldom read an exponent. */
+function decimalOf(value: number): string {
+  const text = String(value);
+  const [, sign, first, rest = "", exponent] = (text.includes("e") && /^(-?)(\d)\.?(\d*)e(.+)$/.exec(text)) || [];
+  if (exponent === undefined) return text;
+  const power = Number(exponent);
+  return power < 0 ? `${sign}0.${"0".repeat(-power - 1)}${first}${rest}` : `${sign}${first}${rest.padEnd(power, "0")}`;
+}
+
+/** Gives nothing for what has no true form as text, such as NaN. */
+export function cellOf(given: unknown): string | undefined {
+  const value = simplified(given);
+  if (typeof value === "string") return value;
+  if (value === null || value === undefined) return "";
+  if (typeof value === "number") return Number.isFinite(value) ? decimalOf(value) : undefined;
+  if (typeof value === "boolean" || typeof value === "bigint") return String(value);
+  if (typeof value !== "object") return undefined;
+  if (Array.isArray(value) && value.length === 0) return "";
+  return bytesOf(value).toString(types.isUint8Array(value) || types.isAnyArrayBuffer(value) ? "base64" : "utf8");
+}
+
+/** Spreadsheets pass over leading space, and some take the full-width forms of these signs too. */
+const FORMULA = /^[\t\r]|^\s*[=+\-@＝＋－＠]/;
+/** A dash, or a negative number with any country's separators. Neither has an operator or a name to evaluate. */
+const NEGATIVE = /^ *-([.,]?\d[\d.,'’ \u00A0\u202F]*([eE][+-]?\d+)?%?)?$/;
+
+/** An apostrophe makes a spreadsheet show what follows as text. */
+export const withoutFormula = (cell: string): string =>
+  FORMULA.test(cell) && !NEGATIVE.test(cell) ? `'${cell}` : cell;
