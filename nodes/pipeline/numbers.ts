@@ -11,6 +11,13 @@ function decimalOf(value: number): [digits: bigint, power: number] {
   return [BigInt(whole + fraction), Number(exponent) - fraction.length];
 }
 
+/** The number as JavaScript writes it, but never with an exponent. */
+export function withoutExponent(value: number): string {
+  if (!/e[+-]/.test(String(value))) return String(value);
+  const [digits, power] = decimalOf(Math.abs(value));
+  return `${value < 0 ? "-" : ""}${power > 0 ? digits + "0".repeat(power) : `0.${String(digits).padStart(-power, "0")}`}`;
+}
+
 /** It compares the numbers as they are written in decimal, since in binary 19.99 is no multiple of 0.01. */
 export function isMultiple(value: number, step: number): boolean {
   if (!Number.isFinite(value)) return false;

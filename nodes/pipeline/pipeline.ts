@@ -66,12 +66,13 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
       ? async (msg) => promote(msg, await reader.whole(await decrypt(msg)))
       : (msg) => ({ payload: msg.payload, properties: promoter.fromMessage(msg) }),
     async *split(msg) {
+      const fromEnvelope = promoter.forEnvelopesOf(msg);
       let envelope: EnvelopeValues | undefined;
       for await (const chunk of reader.parts(await decrypt(msg))) {
         const parts: Part[] = [];
         for (const parsed of chunk) {
           while (sliceIsSpent()) await nextSlice();
-          if (parsed.envelope) envelope = await promoter.fromEnvelope(msg, parsed.envelope);
+          if (parsed.envelope) envelope = await fromEnvelope(parsed.envelope);
           const part = await promotePart(msg, parsed, envelope);
           parts.push(envelope ? { ...part, envelope } : part);
         }

@@ -64,7 +64,7 @@ export class Promoter {
     return properties;
   }
 
-  /** `envelope` is what `fromEnvelope` gave. A document that was not split from one is its own envelope. */
+  /** `envelope` is what its envelope gave. A document that was not split from one is its own envelope. */
   async from(msg: Msg, document: ParsedDocument, envelope?: EnvelopeValues): Promise<Properties> {
     const properties: Properties = {};
     for (const promotion of this.promotions) {
@@ -81,16 +81,26 @@ export class Promoter {
     return properties;
   }
 
-  /** Gives nothing if no promotion reads the envelope. @throws FaultError, which is that of the whole interchange */
-  async fromEnvelope(msg: Msg, envelope: ParsedDocument): Promise<EnvelopeValues | undefined> {
-    const values: EnvelopeValues = {};
-    for (const promotion of this.promotions) {
-      const { name, scope, rank } = promotion;
-      if (scope !== "envelope" || Object.hasOwn(values, name)) continue;
-      const value = converted(promotion, await this.valueOf(promotion, msg, envelope), envelope.type);
-      if (value !== undefined) values[name] = { value, rank };
-    }
-    return this.promotions.some(({ scope }) => scope === "envelope") ? values : undefined;
+  /**
+   * Gives the function that promotes from the envelopes of one interchange. That gives nothing if no promotion reads
+   * them, and a fault that it throws is that of the whole interchange.
+   */
+  forEnvelopesOf(msg: Msg): (envelope: ParsedDocument) => Promise<EnvelopeValues | undefined> {
+    const promotions = this.promotions.filter(({ scope }) => scope === "envelope");
+    const known = new Map<Promotion, unknown>();
+    return async (envelope) => {
+      if (promotions.length === 0) return undefined;
+      const isNew = known.size === 0 || (envelope.object ?? envelope.payload) !== undefined;
+      const values: EnvelopeValues = {};
+      for (const promotion of promotions) {
+        const { name, kind, rank } = promotion;
+        if (isNew || kind === "xpath") known.set(promotion, await this.valueOf(promotion, msg, envelope));
+        if (Object.hasOwn(values, name)) continue;
+        const value = converted(promotion, known.get(promotion), envelope.type);
+        if (value !== undefined) values[name] = { value, rank };
+      }
+      return values;
+    };
   }
 
   /** It is a promise where the promotion has a `query`. */

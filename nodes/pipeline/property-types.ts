@@ -1,6 +1,6 @@
 import { types } from "node:util";
 import type { PropertyValue } from "../model/message.js";
-import { isNumber, isSafeNumber } from "./numbers.js";
+import { isNumber, isSafeNumber, withoutExponent } from "./numbers.js";
 
 const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))? ?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
 /** A smaller number is not taken for a date, since it could as well be seconds, or a day written as 20240131. */
@@ -38,7 +38,8 @@ function toNumber(value: unknown): number | undefined {
 function toText(value: unknown): string | undefined {
   if (typeof value === "string") return value;
   if (types.isDate(value)) return toDate(value)?.toISOString();
-  return typeof value === "object" || typeof value === "function" || Number.isNaN(value) ? undefined : String(value);
+  if (typeof value === "number") return Number.isNaN(value) ? undefined : withoutExponent(value);
+  return typeof value === "object" || typeof value === "function" ? undefined : String(value);
 }
 
 const toBoolean = (value: unknown): boolean | undefined => BOOLEANS.get(toText(value)?.trim().toLowerCase() ?? "");

@@ -17,6 +17,7 @@ export interface ParsedDocument {
   /**
    * What promotions with the scope `envelope` read, with `selected` and `object` as for a document. It holds for this
    * part and all that follow, until one has another. So it is given with the first part, and is evaluated once.
+   * One with neither `payload` nor `object` only brings new `selected` values for the envelope before it.
    */
   envelope?: ParsedDocument;
 }

@@ -2,7 +2,7 @@
 import { COST, Footprint } from "../../../model/heap.js";
 import { setOwn } from "../../set-own.js";
 import { readEvents, type XmlListener } from "./events.js";
-import type { XmlElement } from "./parse.js";
+import { XSI, type XmlElement } from "./parse.js";
 
 type Members = Record<string, unknown>;
 
@@ -14,7 +14,24 @@ interface OpenElement {
   members?: Members;
   text: string;
   hasChildren: boolean;
+  /** The prefixes that stand for the namespace of `xsi:nil` here. */
+  xsiPrefixes: readonly string[];
+  isNil: boolean;
 }
+
+type Attribute = [name: string, value: string];
+
+function xsiPrefixesAfter(inherited: readonly string[], attributes: Attribute[]): readonly string[] {
+  let prefixes = inherited;
+  for (const [name, uri] of attributes) {
+    if (!name.startsWith("xmlns:")) continue;
+    const prefix = localName(name);
+    prefixes = uri === XSI ? [...prefixes, prefix] : prefixes.filter((other) => other !== prefix);
+  }
+  return prefixes;
+}
+
+const BOOLEAN = /^\s*(?:(true|1)|false|0)\s*$/;
 
 class ObjectBuilder implements XmlListener {
   private readonly document: Members = {};
@@ -23,13 +40,19 @@ class ObjectBuilder implements XmlListener {
 
   constructor(private readonly arrays: ReadonlySet<string>) {}
 
-  startElement(depth: number, name: string, attributes: [name: string, value: string][]): void {
+  startElement(depth: number, name: string, attributes: Attribute[]): void {
     this.endBelow(depth - 1);
-    const element: OpenElement = { name: localName(name), text: "", hasChildren: false };
+    const xsiPrefixes = xsiPrefixesAfter(this.open.at(-1)?.xsiPrefixes ?? [], attributes);
+    const element: OpenElement = { name: localName(name), text: "", hasChildren: false, xsiPrefixes, isNil: false };
     // Of attributes that share a local name, the one with no prefix comes first and keeps the short key.
     const sorted = attributes.sort(([a], [b]) => Number(a.includes(":")) - Number(b.includes(":")));
     for (const [full, value] of sorted) {
       if (full === "xmlns" || full.startsWith("xmlns:")) continue;
+      const nil = full.endsWith(":nil") && xsiPrefixes.includes(full.slice(0, -":nil".length)) && BOOLEAN.exec(value);
+      if (nil) {
+        element.isNil = nil[1] !== undefined;
+        continue;
+      }
       const members = (element.members ??= {});
       const short = `@${localName(full)}`;
       this.count(value);
@@ -54,12 +77,14 @@ class ObjectBuilder implements XmlListener {
     while (this.open.length > depth) this.end(this.open.pop() as OpenElement);
   }
 
-  private end({ name, members, text, hasChildren }: OpenElement): void {
+  private end({ name, members, text, hasChildren, isNil }: OpenElement): void {
     const significant = hasChildren ? text.trim() : text;
     this.count(significant);
     if (members) this.footprint.add(COST.object);
-    if (members && significant) members["#text"] = text;
-    const value = members ?? text;
+    // An element that is marked as nil and has content all the same keeps that content.
+    const content = isNil && !hasChildren && text.trim() === "" ? null : text;
+    if (members && (significant || content === null)) members["#text"] = content;
+    const value = members ?? content;
     const parent = this.open.at(-1);
     if (!parent) return setOwn(this.document, name, value);
     parent.hasChildren = true;
@@ -77,8 +102,9 @@ class ObjectBuilder implements XmlListener {
 
 /**
  * The document as an object of strings: `@name` for an attribute, `#text` for text beside attributes or children.
- * Prefixes are left out, so that a sender's choice of them makes no difference. The elements that `arrays` names are
- * lists even where there is one of them. `root` and `source` are as for `readEvents`, which changes the tree.
+ * The text of an element with `xsi:nil` is null. Prefixes are left out, so that a sender's choice of them makes no
+ * difference. The elements that `arrays` names are lists even where there is one of them.
+ * `root` and `source` are as for `readEvents`, which changes the tree.
  */
 export function objectOf(root: XmlElement, source: string, arrays: ReadonlySet<string>): Members {
   const builder = new ObjectBuilder(arrays);

@@ -9,6 +9,8 @@ export type XmlDocument = Libxml.XmlDocument;
 export type XmlElement = Libxml.XmlElement;
 export type XmlNode = Libxml.XmlNode;
 
+export const XSI = "http://www.w3.org/2001/XMLSchema-instance";
+
 export const loadLibxml = (): Promise<Libxml2> => import("libxml2-wasm");
 
 /** Without XML_PARSE_HUGE a text node may hold 10 MB; with it, libxml2 allows deeper nesting than we do. */
@@ -38,7 +40,7 @@ export function xmlText(raw: Raw, charset?: string): string {
 
 /** libxml2's messages quote the document, which a description must not, so each is put into words of our own. */
 const CAUSES: [RegExp, string][] = [
-  [/amplification|entity (reference )?loop|entity nesting/i, "its entities expand too far"],
+  [/amplification|entity (reference )?loop|entity nesting/i, "its entities or default attributes expand too far"],
   [/Premature end|Couldn't find end|not finished|not terminated/i, "it is cut off, or a tag is not closed"],
   [/tag mismatch/i, "an end tag does not match its start tag"],
   [/Start tag expected|Document is empty/i, "it does not start with an element"],
@@ -85,10 +87,13 @@ function checkRoomForTree(text: string): void {
 export function parseXml(lib: Libxml2, text: string, url?: string): XmlDocument {
   if (text === "") throw malformed("The payload is empty, where XML was expected.");
   checkRoomForTree(text);
-  const { XML_PARSE_NOENT, XML_PARSE_NO_XXE, XML_PARSE_NONET, XML_PARSE_BIG_LINES } = lib.ParseOption;
+  const { XML_PARSE_NOENT, XML_PARSE_DTDATTR, XML_PARSE_NO_XXE, XML_PARSE_NONET, XML_PARSE_BIG_LINES } =
+    lib.ParseOption;
   const forHuge = lib.ParseOption.XML_PARSE_HUGE | lib.ParseOption.XML_PARSE_COMPACT;
   const huge = text.length > HUGE_FROM;
-  const option = XML_PARSE_NOENT | XML_PARSE_NO_XXE | XML_PARSE_NONET | XML_PARSE_BIG_LINES | (huge ? forHuge : 0);
+  // DTDATTR applies the DOCTYPE's default attributes. It would load an external DTD too, which NO_XXE prevents.
+  const forDoctype = XML_PARSE_NOENT | XML_PARSE_DTDATTR | XML_PARSE_NO_XXE | XML_PARSE_NONET;
+  const option = forDoctype | XML_PARSE_BIG_LINES | (huge ? forHuge : 0);
   const document = parseBytes(lib, Buffer.from(text), option, url);
   // An entity that an unread DTD might declare is only a warning to libxml2, which drops it.
   const dropped = document.warnings.filter(({ message }) => /^Entity '.*' not defined/.test(message));
@@ -112,12 +117,15 @@ export function serialiseToBytes(node: XmlElement | XmlDocument): Buffer {
 
 export const serialise = (node: XmlElement | XmlDocument): string => serialiseToBytes(node).toString();
 
+const ENTITY_OR_DEFAULT = /<!ENTITY|<!ATTLIST\s[^<>"']*["']/;
+
 /**
- * The text to pass on. A document that declares entities is given with them expanded and without its DOCTYPE, so that
- * no later reader has to trust it. One that declares an external entity is refused, as its text would be missing.
+ * The text to pass on. A document that declares entities or default attributes is given with them written out and
+ * without its DOCTYPE, so that no later reader has to trust or to apply it. One that declares an external entity is
+ * refused, as its text would be missing.
  */
 export function selfContained(document: XmlDocument, text: string): string {
-  if (!document.dtd || !text.includes("<!ENTITY")) return text;
+  if (!document.dtd || !ENTITY_OR_DEFAULT.test(text)) return text;
   if (/<!ENTITY\s+(%\s+)?\S+\s+(SYSTEM|PUBLIC)\s/.test(serialise(document))) {
     const description = "The XML declares an external entity, and those are never loaded.";
     throw failure("malformed", description, undefined, typeOf(document.root));

@@ -4,9 +4,9 @@ import type { OpenReader, ParsedDocument, Reader } from "../../reader.js";
 import { readSchemaFiles, type SchemaLanguage } from "../../source-file.js";
 import { charsetOf, looksLikeXml, rawOf } from "../../text.js";
 import { TaskRunner } from "../../threads/runner.js";
-import type { SettingsFor } from "../spec.js";
+import type { SettingsFor, StageSettings } from "../spec.js";
 import type { format } from "./settings.js";
-import type { XmlInput, XmlSpec } from "./task.js";
+import type { XmlInput, XmlSpec, XmlView } from "./task.js";
 
 const XSD: SchemaLanguage = { name: "an XSD", fits: looksLikeXml };
 
@@ -31,25 +31,34 @@ export async function openXml(spec: XmlSpec): Promise<Reader> {
   };
 }
 
-export const openReader: OpenReader<SettingsFor<typeof format>> = async (settings, { userDir }) => {
-  const { split, promote, namespaces } = settings;
-  const schemas = await readSchemaFiles(settings, userDir, XSD);
+/** What a port's settings ask of its XML, but for the schemas. @throws SettingError */
+export function xmlSpecOf({ split, allowEmpty, promote, namespaces }: StageSettings): XmlSpec {
   for (const [index, { prefix, uri }] of namespaces.entries()) {
     if (namespaces.slice(0, index).some((earlier) => earlier.prefix === prefix && earlier.uri !== uri)) {
       throw new SettingError(`namespaces[${index + 1}].prefix`, `${prefix} already stands for another namespace`);
     }
   }
-  return openXml({
-    schemas,
-    split,
-    namespaces: Object.fromEntries(namespaces.map(({ prefix, uri }) => [prefix, uri])),
-    select: promote.map(({ kind, expression }, index) =>
-      kind === "xpath" ? { setting: `promote[${index + 1}].expression`, source: expression } : undefined,
+  const viewFor = (scopes: string[]): XmlView => ({
+    select: promote.map(({ kind, expression, type, scope }, index) =>
+      kind === "xpath" && scopes.includes(scope)
+        ? { setting: `promote[${index + 1}].expression`, source: expression, asText: type === "string" }
+        : undefined,
     ),
-    // JSONata reads the document as an object.
-    arrays: promote.some(({ kind }) => kind === "jsonata") ? [] : undefined,
+    // JSONata reads XML as an object.
+    arrays: promote.some(({ kind, scope }) => kind === "jsonata" && scopes.includes(scope)) ? [] : undefined,
   });
-};
+  return {
+    split,
+    allowEmpty,
+    namespaces: Object.fromEntries(namespaces.map(({ prefix, uri }) => [prefix, uri])),
+    // A document that is not split from an envelope is its own.
+    ...viewFor(split ? ["document"] : ["document", "envelope"]),
+    envelope: viewFor(["envelope"]),
+  };
+}
+
+export const openReader: OpenReader<SettingsFor<typeof format>> = async (settings, { userDir }) =>
+  openXml({ schemas: await readSchemaFiles(settings, userDir, XSD), ...xmlSpecOf(settings) });
 
 let plainXml: Promise<Reader> | undefined;
 

@@ -1,4 +1,3 @@
-import { COST, Footprint } from "../../../model/heap.js";
 import { SettingError } from "../../../settings/fields.js";
 import { failure } from "../../faults.js";
 import { serialise, typeOf, type Libxml2, type XmlDocument, type XmlElement } from "./parse.js";
@@ -32,9 +31,33 @@ function standalone(element: XmlElement): string {
   return text.slice(0, nameEnds) + inherited + text.slice(nameEnds);
 }
 
+const refusal = (envelope: XmlDocument, problem: string): Error =>
+  failure("malformed", `The split setting ${problem}.`, undefined, typeOf(envelope.root));
+
+export interface XmlPart {
+  element: XmlElement;
+  text: string;
+  place: string;
+}
+
+/** Each part repeats the declarations that it inherits, so `maxCharacters` limits their characters together. */
+export function* partsOf(elements: XmlElement[], maxCharacters: number): Generator<XmlPart> {
+  let characters = 0;
+  for (const [index, element] of elements.entries()) {
+    const line = element.line & LAST_KNOWN_LINE;
+    const place = `Document ${index + 1}${line < LAST_KNOWN_LINE ? ` (from line ${line})` : ""}`;
+    const text = standalone(element);
+    characters += text.length;
+    if (characters > maxCharacters) {
+      const limit = Math.floor(maxCharacters / 2 ** 30);
+      throw refusal(element.doc, `gives more than ${limit} GiB of documents from this interchange`);
+    }
+    yield { element, text, place };
+  }
+}
+
 export class XmlSplitter {
   private readonly documents: XPath;
-  private readonly count: XPath;
   private readonly containers: XPath;
 
   constructor(
@@ -44,45 +67,28 @@ export class XmlSplitter {
   ) {
     this.documents = new XPath(lib, { setting: "split", source }, namespaces);
     if (!this.documents.selectsNodes) throw new SettingError("split", "must select elements, not compute a value");
-    this.count = new XPath(lib, { setting: "split", source: `count(${source})` }, namespaces);
     this.containers = new XPath(lib, { setting: "split", source: containerOf(source) }, namespaces);
   }
 
-  /** Each part repeats the declarations that it inherits, so `maxCharacters` limits their characters together. */
-  *split(envelope: XmlDocument, maxCharacters: number): Generator<{ text: string; type: string; place: string }> {
-    const refuse = (problem: string): Error =>
-      failure("malformed", `The split setting ${problem}.`, undefined, typeOf(envelope.root));
-    // The library makes an object for every selected node at once, so they are counted first.
-    new Footprint("malformed", "The list of the XML's documents").add(
-      Number(this.count.evaluate(envelope)) * COST.object,
-    );
-    const nodes = this.documents.evaluate(envelope) as unknown[];
+  /** The elements that are the envelope's documents. @throws FaultError if the path seems to be wrong */
+  select(envelope: XmlDocument): XmlElement[] {
+    const nodes = this.documents.nodesIn(envelope);
     if (nodes.length === 0 && !this.isEmpty(envelope)) {
-      throw refuse("selects nothing in this document: check its path and namespaces");
+      throw refusal(envelope, "selects nothing in this document: check its path and namespaces");
     }
-    let characters = 0;
-    for (const [index, node] of nodes.entries()) {
-      if (!(node instanceof this.lib.XmlElement)) throw refuse("selects something other than elements");
-      const line = node.line & LAST_KNOWN_LINE;
-      const place = `Document ${index + 1}${line < LAST_KNOWN_LINE ? ` (from line ${line})` : ""}`;
-      const text = standalone(node);
-      characters += text.length;
-      if (characters > maxCharacters)
-        throw refuse(`gives more than ${Math.floor(maxCharacters / 2 ** 30)} GiB of documents from this interchange`);
-      yield { text, type: typeOf(node), place };
-    }
+    if (nodes.every((node) => node instanceof this.lib.XmlElement)) return nodes;
+    throw refusal(envelope, "selects something other than elements");
   }
 
   /** An envelope with nothing where its documents belong is an empty batch, and not a sign of a wrong path. */
   private isEmpty(envelope: XmlDocument): boolean {
-    const containers = this.containers.evaluate(envelope);
-    if (!Array.isArray(containers) || containers.length === 0) return false;
+    const containers = this.containers.nodesIn(envelope);
+    if (containers.length === 0) return false;
     return containers.every((container) => !container.eval("boolean(* | text()[normalize-space()])"));
   }
 
   close(): void {
     this.documents.close();
-    this.count.close();
     this.containers.close();
   }
 }

@@ -1,23 +1,38 @@
-import { FaultError } from "../../../model/failure.js";
-import { faultOrRethrow } from "../../faults.js";
+import { failure, faultOrRethrow } from "../../faults.js";
 import type { SchemaFiles } from "../../source-file.js";
 import { CHUNK_PARTS, CHUNK_SIZE, maxTotalPartSize, type ParsedDocument } from "../../reader.js";
 import { sliceIsSpent, nextSlice } from "../../time-slice.js";
 import type { Raw } from "../../text.js";
 import type { Task } from "../../threads/task.js";
-import { loadLibxml, parseXml, selfContained, typeOf, xmlText, type XmlDocument } from "./parse.js";
-import { XmlSplitter } from "./split.js";
+import { EnvelopePaths } from "./envelope.js";
+import {
+  loadLibxml,
+  parseXml,
+  selfContained,
+  typeOf,
+  withXml,
+  xmlText,
+  type XmlDocument,
+  type XmlElement,
+} from "./parse.js";
+import { partsOf, XmlSplitter } from "./split.js";
 import { XPath, type Expression, type Namespaces } from "./xpath.js";
 import { XsdSet } from "./xsd.js";
 
-export interface XmlSpec {
-  schemas?: SchemaFiles;
-  split?: string;
+/** What is wanted from a document, or from an envelope. */
+export interface XmlView {
   /** The XPath of each promotion that has one, by its index in the `promote` list. */
   select?: (Expression | undefined)[];
-  namespaces?: Namespaces;
-  /** If this is set, each document is also given as an object, in which these elements are always lists. */
+  /** If this is set, the XML is also given as an object, in which these elements are always lists. */
   arrays?: string[];
+}
+
+export interface XmlSpec extends XmlView {
+  schemas?: SchemaFiles;
+  split?: string;
+  allowEmpty?: boolean;
+  envelope?: XmlView;
+  namespaces?: Namespaces;
   /** Leaves the payload out of the result, which saves copying it from a worker thread for a caller that has no use for it. */
   withoutText?: boolean;
 }
@@ -26,6 +41,8 @@ export interface XmlInput {
   raw: Raw;
   charset?: string;
   split?: boolean;
+  /** The XML stands apart from the documents, as a flat file's header does, and is read only for their promotions. */
+  as?: "envelope";
 }
 
 export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument[]>> {
@@ -33,11 +50,12 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
   const { namespaces = {}, select = [] } = spec;
   const arrays = spec.arrays && new Set(spec.arrays);
   // fast-xml-parser is loaded only where an object is wanted.
-  const objects = arrays && (await import("./object.js"));
+  const objects = (arrays ?? spec.envelope?.arrays) && (await import("./object.js"));
   const paths = select.map((expression) => expression && new XPath(lib, expression, namespaces));
+  const envelopePaths = new EnvelopePaths(lib, spec.envelope?.select ?? [], namespaces);
   const splitter = spec.split ? new XmlSplitter(lib, spec.split, namespaces) : undefined;
   const schemas = new XsdSet(lib);
-  const close = (): void => [...paths, splitter, schemas].forEach((part) => part?.close());
+  const close = (): void => [...paths, envelopePaths, splitter, schemas].forEach((part) => part?.close());
   try {
     for (const source of spec.schemas?.sources ?? []) {
       while (sliceIsSpent()) await nextSlice();
@@ -73,11 +91,30 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
     }
   }
 
-  function* chunks(parts: ReturnType<XmlSplitter["split"]>): Generator<ParsedDocument[]> {
+  /** The envelope is parsed again, since making an object changes the tree. */
+  function objectOfEnvelope(text: string): unknown {
+    if (!spec.envelope?.arrays) return undefined;
+    return withXml(lib, text, ({ root }) => objects?.objectOf(root, text, new Set(spec.envelope?.arrays)));
+  }
+
+  function readEnvelope(envelope: XmlDocument, text: string): ParsedDocument {
+    const { root } = envelope;
+    const selected = envelopePaths.search(envelope, [root])(root);
+    return { payload: undefined, type: typeOf(root), selected, object: objectOfEnvelope(text) };
+  }
+
+  function* chunks(envelope: XmlDocument, source: string, elements: XmlElement[]): Generator<ParsedDocument[]> {
+    if (elements.length === 0) return;
+    const selectedFor = envelopePaths.search(envelope, elements);
+    let object = objectOfEnvelope(source);
     let chunk: ParsedDocument[] = [];
     let size = 0;
-    for (const { text, type, place } of parts) {
-      chunk.push({ ...readPart(text, type), place });
+    for (const { element, text, place } of partsOf(elements, maxTotalPartSize(source.length))) {
+      const part: ParsedDocument = { ...readPart(text, typeOf(element)), place };
+      const selected = selectedFor(element);
+      if (selected) part.envelope = { payload: undefined, type: typeOf(envelope.root), selected, object };
+      object = undefined;
+      chunk.push(part);
       size += text.length;
       if (chunk.length < CHUNK_PARTS && size < CHUNK_SIZE) continue;
       yield chunk;
@@ -87,17 +124,17 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
     if (chunk.length > 0) yield chunk;
   }
 
-  function* run({ raw, charset, split }: XmlInput): Generator<ParsedDocument[]> {
+  function* run({ raw, charset, split, as }: XmlInput): Generator<ParsedDocument[]> {
     const text = xmlText(raw, charset);
     const document = parseXml(lib, text);
     try {
       const payload = selfContained(document, text);
-      if (split && splitter) yield* chunks(splitter.split(document, maxTotalPartSize(text.length)));
+      if (as === "envelope") yield [readEnvelope(document, payload)];
+      else if (split && splitter) yield* chunks(document, payload, splitter.select(document));
       else yield [readDocument(document, payload)];
     } catch (error) {
       if (!(error instanceof lib.XmlError)) throw error;
-      const description = "An XPath of this port cannot be applied to the document.";
-      throw new FaultError({ reason: "invalid", description, detail: error.message, type: typeOf(document.root) });
+      throw failure("invalid", "libxml2 cannot work on the document.", error.message, typeOf(document.root));
     } finally {
       document.dispose();
     }

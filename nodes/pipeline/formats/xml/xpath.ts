@@ -1,21 +1,22 @@
 import type { XmlXPath } from "libxml2-wasm" with { "resolution-mode": "import" };
+import { COST, Footprint } from "../../../model/heap.js";
 import { SettingError } from "../../../settings/fields.js";
-import { withSettingError } from "../../faults.js";
-import { withXml, type Libxml2, type XmlDocument, type XmlNode } from "./parse.js";
+import { failure, withSettingError } from "../../faults.js";
+import { typeOf, withXml, XSI, type Libxml2, type XmlDocument, type XmlNode } from "./parse.js";
+import { TOO_LONG, withExactNumbers } from "./xpath-numbers.js";
+import { FUNCTIONS, parseXPath } from "./xpath-syntax.js";
 
 export type Namespaces = Record<string, string>;
 
 export interface Expression {
   setting: string;
   source: string;
+  /** A number that it gives is wanted as text. */
+  asText?: boolean;
 }
 
-/** XPath 1.0's functions, and the node tests and operators that can also stand before a bracket. */
-const CALLABLE = new Set(
-  `last position count id local-name namespace-uri name string concat starts-with contains substring-before
-  substring-after substring string-length normalize-space translate boolean not true false lang number sum floor
-  ceiling round node text comment processing-instruction and or div mod`.split(/\s+/),
-);
+/** The node tests and operators that can stand before a bracket, as a function does. */
+const BEFORE_BRACKET = /^(node|text|comment|processing-instruction|and|or|div|mod)$/;
 
 /** Finds an unknown prefix or function at deploy. libxml2 notices one only when a document leads it to that step. */
 function checkNames({ setting, source }: Expression, namespaces: Namespaces): void {
@@ -24,9 +25,25 @@ function checkNames({ setting, source }: Expression, namespaces: Namespaces): vo
     if (next === ":" && name !== "xml" && !Object.hasOwn(namespaces, name)) {
       throw new SettingError(setting, `the prefix "${name}" is not in the namespaces list`);
     }
-    if (next?.endsWith("(") && !CALLABLE.has(name)) throw new SettingError(setting, `XPath 1.0 has no ${name}()`);
+    if (next?.endsWith("(") && !FUNCTIONS.has(name) && !BEFORE_BRACKET.test(name))
+      throw new SettingError(setting, `XPath 1.0 has no ${name}()`);
   }
   if (code.includes("$")) throw new SettingError(setting, "an XPath here has no variables");
+}
+
+const IS_NIL = `boolean(@xsi:nil[normalize-space() = 'true' or normalize-space() = '1'])`;
+
+/** A node's text without the space around it. An element that is nil has no value. */
+export function valueOfNode(node: XmlNode | undefined): string | undefined {
+  const text = node?.content.trim();
+  return text === "" && node?.eval(IS_NIL, { xsi: XSI }) ? undefined : text;
+}
+
+function valueOfNumber(number: number): number | string {
+  // libxml2 reads 1.14 as 1 + 0.14, which is wrong in the 17th digit.
+  if (!Number.isInteger(number)) return Number(number.toPrecision(15));
+  // As text, a whole number that has lost digits is refused like one that is too long in the document.
+  return Number.isSafeInteger(number) ? number : BigInt(number).toString();
 }
 
 export class XPath {
@@ -34,36 +51,65 @@ export class XPath {
   private readonly compiled: XmlXPath;
   /** Selects only the first node, since the library makes an object for each that it gives. */
   private readonly first?: XmlXPath;
+  private readonly count?: XmlXPath;
   private readonly relative: boolean;
+  private readonly givesNumber: boolean;
 
-  constructor(lib: Libxml2, expression: Expression, namespaces: Namespaces) {
-    const { setting, source } = expression;
-    this.relative = !source.startsWith("/");
-    this.compiled = withSettingError(setting, "is not valid XPath 1.0", () => lib.XmlXPath.compile(source, namespaces));
+  constructor(
+    private readonly lib: Libxml2,
+    private readonly expression: Expression,
+    namespaces: Namespaces,
+  ) {
+    const { setting, source, asText } = expression;
+    const checked = <T>(work: () => T): T => withSettingError(setting, "is not valid XPath 1.0", work);
+    const compile = (text: string): XmlXPath => checked(() => lib.XmlXPath.compile(text, namespaces));
+    compile(source).dispose();
     checkNames(expression, namespaces);
-    const tried = withSettingError(setting, "is not valid XPath 1.0", () =>
-      withXml(lib, "<_/>", (empty) => this.evaluate(empty)),
-    );
-    this.selectsNodes = Array.isArray(tried);
-    if (this.selectsNodes) this.first = lib.XmlXPath.compile(`(${source})[1]`, namespaces);
+    const { type } = parseXPath(source);
+    const exact = withExactNumbers(source, asText);
+    this.relative = !source.startsWith("/");
+    this.selectsNodes = type === "nodes";
+    this.givesNumber = type === "number";
+    this.compiled = compile(exact);
+    checked(() => withXml(lib, "<_/>", (empty) => this.evaluate(empty)));
+    if (this.selectsNodes) [this.first, this.count] = [compile(`(${exact})[1]`), compile(`count(${exact})`)];
   }
 
   /** A relative path starts at the root element or, if it finds nothing there, names the root itself. */
-  evaluate(document: XmlDocument, compiled = this.compiled): XmlNode[] | string | number | boolean {
-    const result = document.eval(compiled);
-    if (!this.relative || !Array.isArray(result) || result.length > 0) return result;
-    return document.get("/")?.eval(compiled) ?? result;
+  private evaluate(document: XmlDocument, compiled = this.compiled): XmlNode[] | string | number | boolean {
+    try {
+      const result = document.eval(compiled);
+      if (!this.relative || !Array.isArray(result) || result.length > 0) return result;
+      return document.get("/")?.eval(compiled) ?? result;
+    } catch (error) {
+      if (!(error instanceof this.lib.XmlError)) throw error;
+      // The library quotes the rewritten expression, which the user would not recognise.
+      const cause = error.message.replace(/^.*': /s, "");
+      const problem = cause.includes(TOO_LONG)
+        ? "calculates with a number that is too long to hold exactly. Take it as text"
+        : "cannot be applied to the document";
+      throw failure("invalid", `The XPath in ${this.expression.setting} ${problem}.`, cause, typeOf(document.root));
+    }
   }
 
-  /** The first node's text without the space around it, or what the expression computes; undefined for nothing. */
+  /** All that a path selects. The library makes an object for every node at once, so they are counted first. */
+  nodesIn(document: XmlDocument): XmlNode[] {
+    const count = Number(this.evaluate(document, this.count));
+    new Footprint("malformed", "The list of the XML's documents").add(count * COST.object);
+    const result = this.evaluate(document);
+    return Array.isArray(result) ? result : [];
+  }
+
+  /** The first node's value, or what the expression computes; undefined for nothing. */
   valueIn(document: XmlDocument): unknown {
     const result = this.evaluate(document, this.first);
-    if (Array.isArray(result)) return result[0]?.content.trim();
+    if (Array.isArray(result)) return valueOfNode(result[0]);
+    if (typeof result === "number") return valueOfNumber(result);
+    if (this.givesNumber && result === "NaN") return Number.NaN;
     return result === "" ? undefined : result;
   }
 
   close(): void {
-    this.compiled.dispose();
-    this.first?.dispose();
+    for (const compiled of [this.compiled, this.first, this.count]) compiled?.dispose();
   }
 }
