@@ -40,7 +40,7 @@ const routeFor = (method: string, segments: string[]): Route | undefined =>
   ROUTES.find((route) => route.method === method && parametersIn(route, segments));
 
 const isPreview = ({ method, path }: Request): boolean =>
-  method === "POST" && /^\/preview\/(pipeline|transform)$/.test(path);
+  method === "POST" && /^\/preview\/(pipeline|transform|functions)$/.test(path);
 
 /** A broker that is disabled or being deployed has no node, and one in a subflow has no entry of its own in the flows. */
 function isBroker(RED: NodeRed, id: string): boolean {

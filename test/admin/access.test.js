@@ -87,7 +87,7 @@ describe("the admin API with adminAuth", () => {
   after(() => bus?.red.stop());
 
   it("refuses every call from nobody, and from a user with no permission for it", async () => {
-    const previews = ["pipeline", "transform"].map((name) => `/esb/preview/${name}`);
+    const previews = ["pipeline", "transform", "functions"].map((name) => `/esb/preview/${name}`);
     for (const headers of [{}, { authorization: "Bearer expired" }, await logIn(bus.red, "deployer")]) {
       for (const route of ROUTES)
         assert.equal((await call(bus.red, route, bus.ids[0], headers)).status, 401, route.path);

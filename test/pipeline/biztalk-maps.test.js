@@ -41,6 +41,10 @@ describe("maps in the style of BizTalk's mapper", () => {
     });
   }
 
-  it("refuses the map with C# by name", () =>
-    refuses(transform({ kind: "xslt", file: savedAsUtf16("csharp-script.xsl") }), "file", /msxsl:script \(C#\)/));
+  it("refuses a map with C# of its own by the name of the function", () =>
+    refuses(
+      transform({ kind: "xslt", file: savedAsUtf16("csharp-script.xsl") }),
+      "file",
+      /userCSharp:IsFirst\(\) at line 11/,
+    ));
 });

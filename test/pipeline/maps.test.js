@@ -214,8 +214,6 @@ describe("maps", () => {
     });
 
     it("refuses at once, by name, what it cannot or must not run", async () => {
-      const script = '<m:script xmlns:m="urn:schemas-microsoft-com:xslt" language="C#" implements-prefix="x"/>';
-      await refuses(transform(xslt(script, "1.0")), "source", /msxsl:script \(C#\)/);
       await refuses(transform(atRoot('<a b="{x:Lookup(.)}"/>', "1.0")), "source", /x:Lookup\(\) at line 2/);
       await refuses(transform(atRoot('<xsl:evaluate xpath="."/>')), "source", /xsl:evaluate/);
       await refuses(transform(atRoot('<xsl:result-document href="{.}"/>')), "source", /xsl:result-document/);

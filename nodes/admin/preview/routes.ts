@@ -5,6 +5,7 @@ import { STORED } from "../../settings/credentials.js";
 import { credentials } from "../../settings/transform.js";
 import { isEnvReference, withVariables } from "../../settings/variables.js";
 import type { NodeRed } from "../../wires/node-red.js";
+import { previewFunctions } from "./functions.js";
 import { previewPipeline } from "./pipeline.js";
 import { previewTransform } from "./transform.js";
 
@@ -60,5 +61,6 @@ export function previewRoutes(RED: NodeRed): { path: string; handler: RequestHan
   return [
     { path: "/preview/pipeline", handler: handlerOf(previewPipeline) },
     { path: "/preview/transform", handler: handlerOf(previewTransform) },
+    { path: "/preview/functions", handler: handlerOf(previewFunctions) },
   ];
 }

@@ -38,6 +38,8 @@ export interface Widget {
   close?(): void;
   /** Appends an entry. Only a list has this. */
   add?(entry: unknown): void;
+  /** Takes out the entries whose value passes the test. Only a list has this. */
+  remove?(test: (entry: unknown) => boolean): void;
   /** Gives the index that each entry had when the dialog opened, or nothing for a new one. Only a list has this. */
   origins?(): (number | undefined)[];
 }

@@ -69,6 +69,10 @@ export const listOf =
       read: () => entries().map((entry) => entry.widget?.read()),
       refresh: (node) => entries().forEach((entry) => entry.widget?.refresh?.(node)),
       add: (value) => void list.editableList("addItem", { value }),
+      remove: (test) =>
+        void rows()
+          .filter((index) => test(entries()[index]?.widget?.read()))
+          .remove(),
       origins: () => entries().map((entry) => entry.origin),
     };
   };

@@ -5,6 +5,13 @@ import { withSettingError } from "../../faults.js";
 import type { SourceFile } from "../../source-file.js";
 import { decode } from "../../text.js";
 import { withXml, xmlText, type Libxml2, type XmlDocument, type XmlElement } from "../../formats/xml/parse.js";
+import { bridged, MAY_CALL } from "./script/bridge.js";
+import { unwrapMap } from "./script/built-map.js";
+import type { ScriptSpec } from "./script/calls.js";
+import { callsIn } from "./script/find-calls.js";
+import { describeMissing, link, type Call, type Extensions, type Script } from "./script/link.js";
+import { prepareFunctions } from "./script/own-code.js";
+import type { MapFunction } from "./settings.js";
 import { asVersionOne, EXPRESSION_ATTRIBUTES } from "./version-one.js";
 
 const NAMESPACES = {
@@ -56,8 +63,11 @@ class StylesheetLoader {
     versionOne: false,
     typedParameters: [],
   };
-  /** The extension functions that the map calls, by `namespace#name`, each with how and where the call is written. */
-  readonly called = new Map<string, string>();
+  /** The first call of each extension function, by its namespace, name and number of arguments. */
+  readonly called = new Map<string, Call>();
+  readonly scripts: Script[] = [];
+  /** The global variables that may call an extension function, as `Q{namespace}name`. */
+  readonly callingGlobals: string[] = [];
   /** The extension functions that exist: node-set(), and those that the map defines itself. */
   readonly provided = new Set(NODE_SET);
 
@@ -87,6 +97,7 @@ class StylesheetLoader {
     const { modules, lookups } = this.stylesheet;
     const find = (path: string) => document.find(path, NAMESPACES) as XmlElement[];
     this.refuseInstructions(find);
+    this.noteScripts(find);
     for (const element of find("/*/xsl:function[@name]")) {
       const [prefix = "", name] = element.attr("name")?.value.split(":") ?? [];
       this.provided.add(`${element.namespaces[prefix]}#${name}`);
@@ -101,13 +112,15 @@ class StylesheetLoader {
       const bare = code.replace(/"[^"]*"|'[^']*'/g, "''");
       const runs = RUNS_CONTENT.exec(bare)?.[1];
       if (runs) this.refuse(`${runs}()`, "which would let a message choose the code that runs");
-      for (const [, prefix = "", name] of bare.matchAll(/(?<![\w.$-])([A-Za-z_][\w.-]*):([A-Za-z_][\w.-]*)\s*\(/g)) {
+      for (const call of callsIn(bare)) {
+        const { prefix, name, arity } = call;
         const uri = element.namespaces[prefix];
-        if (uri === undefined || STANDARD.test(uri) || original.includes(`function-available('${prefix}:${name}'`))
-          continue;
-        this.called.set(`${uri}#${name}`, `${prefix}:${name}() at line ${element.line}`);
+        if (uri === undefined || STANDARD.test(uri)) continue;
+        const optional = original.includes(`function-available('${prefix}:${name}'`);
+        const key = `${uri}#${name}#${arity}`;
+        if (!this.called.has(key)) this.called.set(key, { ...call, uri, line: element.line, optional });
         // Since XSLT 2.0 a variable's tree is a node set already.
-        if (`${uri}#${name}` === NODE_SET[0]) text = text.replaceAll(`${prefix}:node-set`, "");
+        if (`${uri}#${name}` === NODE_SET[0] && !optional) text = text.replaceAll(`${prefix}:node-set`, "");
       }
       for (const [, reader = "", , href = ""] of code.matchAll(LOOKUP)) {
         if (href === "") lookups.push({ from: url, href, text: original });
@@ -127,23 +140,52 @@ class StylesheetLoader {
     }
   }
 
-  private refuseInstructions(find: (path: string) => XmlElement[]): void {
-    const [script] = find("//msxsl:script");
-    if (script) {
-      const language = script.attr("language")?.value ?? "JScript";
-      this.refuse(`msxsl:script (${language})`, "which runs only in Microsoft's processor; rewrite it as xsl:function");
+  private noteScripts(find: (path: string) => XmlElement[]): void {
+    for (const script of find("/*/msxsl:script")) {
+      const uri = script.namespaces[script.attr("implements-prefix")?.value ?? ""] ?? "";
+      this.scripts.push({ uri, language: script.attr("language")?.value ?? "JScript", text: script.content });
     }
+    for (const variable of find("/*/xsl:variable[@name]")) {
+      const [name = "", prefix] = variable.attr("name")?.value.trim().split(":").reverse() ?? [];
+      const uri = prefix === undefined ? "" : variable.namespaces[prefix];
+      if (uri !== undefined && MAY_CALL.test(variable.toString())) this.callingGlobals.push(`Q{${uri}}${name}`);
+    }
+  }
+
+  private refuseInstructions(find: (path: string) => XmlElement[]): void {
     if (find("//xsl:result-document[@href]")[0]) this.refuse("xsl:result-document", "but a map gives one payload");
     if (find("//xsl:evaluate")[0]) this.refuse("xsl:evaluate", "which would let a message choose the code that runs");
   }
 }
 
-/** @throws SettingError for a map that needs something we lack, which XSLT 1.0 would report only on reaching it. */
-export function loadStylesheet(lib: Libxml2, { setting, path, bytes }: SourceFile): Stylesheet {
-  const loader = new StylesheetLoader(lib, setting);
-  loader.add(pathToFileURL(path).href, bytes, "the map cannot be read");
-  for (const [name, call] of loader.called) {
-    if (!loader.provided.has(name)) loader.refuse(`the extension function ${call}`, "which is not available");
-  }
-  return loader.stylesheet;
+function read(lib: Libxml2, source: SourceFile): { loader: StylesheetLoader; extensions: Extensions } {
+  const { xslt, classes } = unwrapMap(source);
+  const loader = new StylesheetLoader(lib, source.setting);
+  loader.add(pathToFileURL(source.path).href, xslt, "the map cannot be read");
+  const calls = [...loader.called.values()].filter(({ uri, name }) => !loader.provided.has(`${uri}#${name}`));
+  return { loader, extensions: { calls, scripts: loader.scripts, classes } };
+}
+
+/** @throws SettingError */
+export const extensionsOf = (lib: Libxml2, source: SourceFile): Extensions => read(lib, source).extensions;
+
+/**
+ * `script` is there if the map calls extension functions. It is no part of what is compiled.
+ * @throws SettingError for a map that needs something we lack, which XSLT 1.0 would report only on reaching it.
+ */
+export function loadStylesheet(
+  lib: Libxml2,
+  source: SourceFile,
+  functions: MapFunction[],
+): { stylesheet: Stylesheet; script?: ScriptSpec } {
+  const { loader, extensions } = read(lib, source);
+  const { stylesheet, callingGlobals } = loader;
+  const prepared = prepareFunctions(functions);
+  const { linked, missing } = link(extensions, prepared);
+  if (missing.length > 0) throw new SettingError(source.setting, describeMissing(missing));
+  if (linked.length === 0) return { stylesheet };
+  return {
+    stylesheet: { ...stylesheet, modules: bridged(stylesheet.modules, linked, callingGlobals) },
+    script: { linked, functions: prepared },
+  };
 }

@@ -10,6 +10,7 @@ declare module "saxon-js" {
   interface TransformOptions {
     stylesheetInternal: unknown;
     sourceText: string;
+    initialTemplate?: string;
     destination: "serialized";
     stylesheetParams: Record<string, unknown>;
     outputProperties: Record<string, unknown>;

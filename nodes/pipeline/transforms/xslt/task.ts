@@ -5,6 +5,8 @@ import type { Raw } from "../../text.js";
 import type { Task } from "../../threads/task.js";
 import { loadLibxml, typeOf, withXml, xmlText } from "../../formats/xml/parse.js";
 import type { TransformResult } from "../transform.js";
+import { CALL_PARAMETER, START_TEMPLATE } from "./script/bridge.js";
+import { openCalls, type ScriptSpec } from "./script/calls.js";
 import { versionOneNumber } from "./version-one.js";
 
 export interface XsltSpec {
@@ -15,6 +17,7 @@ export interface XsltSpec {
   writesText: boolean;
   versionOne: boolean;
   typedParameters: string[];
+  script?: ScriptSpec;
 }
 
 export interface XsltInput {
@@ -53,13 +56,16 @@ export async function open({
   files,
   writesText,
   versionOne,
+  script,
 }: XsltSpec): Promise<Task<XsltInput, TransformResult>> {
   const lib = await loadLibxml();
   const stylesheetInternal: unknown = JSON.parse(compiled);
+  const startCalls = script && openCalls(script);
   // Saxon would print errors, which may quote content.
   SaxonJS.setLogLevel(0);
 
   function transform(sourceText: string, stylesheetParams: XsltInput["parameters"]): string {
+    const calls = startCalls?.();
     let refused = false;
     let lastMessage = "";
     restrictFileAccess(files, () => (refused = true));
@@ -69,7 +75,8 @@ export async function open({
         {
           stylesheetInternal,
           sourceText,
-          stylesheetParams,
+          stylesheetParams: calls ? { ...stylesheetParams, [CALL_PARAMETER]: calls.call } : stylesheetParams,
+          initialTemplate: calls && START_TEMPLATE,
           destination: "serialized",
           outputProperties: { encoding: "UTF-8", "byte-order-mark": false },
           deliverMessage: ({ textContent }) => (lastMessage = textContent),
@@ -78,6 +85,7 @@ export async function open({
       );
       return principalResult ?? "";
     } catch (error) {
+      if (calls?.failure) throw calls.failure;
       const line = Number((error as { xsltLineNr?: unknown }).xsltLineNr);
       const why = refused ? ": it can read only the files that it names outright" : "";
       const description = `The map stopped${line > 0 ? ` at its line ${line}` : ""}${why}.`;
