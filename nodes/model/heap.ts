@@ -107,6 +107,10 @@ export class Footprint {
     private readonly subject: string,
   ) {}
 
+  get total(): number {
+    return this.bytes;
+  }
+
   /** @throws FaultError */
   add(bytes: number): void {
     if ((this.bytes += bytes) < this.nextLook) return;

@@ -120,7 +120,7 @@ describeEditor("edit dialogs", BOTH_VERSIONS, (open) => {
     await editor.edit("receive");
     assert.deepEqual(await editor.form.locator(".esb-problem:visible").allTextContents(), [
       'Settle time: must be a number of at least 0, not "soon"',
-      "Schemas: need the format XML, JSON or CSV",
+      "Schemas: need a format to be chosen",
     ]);
   });
 

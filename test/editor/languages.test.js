@@ -76,7 +76,7 @@ describeEditor("the editor in other languages", { settings: 'lang: "it",' }, (op
 
   it("names wrong settings in German, and in a preview too", async () => {
     const editor = await open(wrong, { locale: "de-DE" });
-    const split = "Aufteilen: muss für CSV rows oder leer sein, nicht „lines“";
+    const split = "Aufteilen: muss für dieses Format rows oder leer sein, nicht „lines“";
     assert.deepEqual(await Promise.all(["number", "rule", "entry"].map((id) => editor.problems(id))), [
       ["Gleichzeitig: muss eine ganze Zahl von 1 bis 10000 sein, nicht „1.5“"],
       [split],

@@ -1,4 +1,6 @@
 const assert = require("node:assert/strict");
+const { stringify } = require("csv-stringify/sync");
+const fc = require("fast-check");
 const { closeAll, faultOf, open, read, refuses, split, utf16 } = require("./support.js");
 
 const table = async (payload, settings) => (await read({ format: "csv", ...settings }, payload)).payload;
@@ -36,47 +38,128 @@ describe("a CSV pipeline", () => {
   });
 
   const misfits = {
-    semicolons: ["id;t\n1;a\n", /semicolons.*delimiter/],
-    "semicolons with decimal commas": ["id;t\n1;2,5\n", /semicolons.*delimiter/],
-    "semicolons with quotes": ['"id";"t"\n"1";"a"\n', /delimiter/],
-    tabs: ["id\tt\n1\ta\n", /tabs.*delimiter/],
-    "a title": ["Orders\nid,t\n1,a\n", /skipLines/],
-    "a title with a comma": ["Orders, March\nid,t,u\n1,a,b\n", /skipLines/],
-    "a title padded with commas": ["Orders,\nid,t\n1,a\n", /skipLines/],
-    "a title and semicolons": ["Orders\nid;t\n1;a\n", /delimiter.*skipLines/],
-    "Excel's sep line": ["sep=,\nid,t\n1,a\n", /skipLines/],
-    "a repeated column": ["id,id\n1,2\n", /repeats/],
     "another encoding": [Buffer.from("n\nZoë\n", "latin1"), /encoding setting/],
     "a NUL in a value": ["id,t\n1,a\0\n", /NUL character at line 2/],
-    "an unclosed quote": ['id,t\n1,"a\n', /cut off/],
-    "an inch mark": ['id,t\n1,24" screen\n', /line 2.*quote doubled/],
     "an .xlsx file": [Buffer.from("504b030414000600b5", "hex"), /workbook.*as CSV/],
     "an .xls file": [Buffer.from("d0cf11e0a1b11ae1", "hex"), /workbook.*as CSV/],
-    "no header": ["", /empty/],
+    "an empty file": ["", /empty/],
   };
   for (const [what, [payload, advice]] of Object.entries(misfits)) {
     it(`fails whole, naming the cause, on ${what}`, () =>
       faultOf(split({ ...rows, recoverable: true }, payload), "malformed", advice));
   }
 
-  it("takes a table that really has one column, or unused columns at its end", async () => {
-    assert.deepEqual(await table("id\n1\n2\n"), [{ id: "1" }, { id: "2" }]);
-    assert.deepEqual(await table("id,,\n1,,\n"), [{ id: "1" }]);
+  it("reads values as exports write them", async () => {
+    assert.deepEqual(await table('id,t,n\n1,Monitor 24" black,2\n="007", "a, b" ,12"'), [
+      { id: "1", t: 'Monitor 24" black', n: "2" },
+      { id: "007", t: "a, b", n: '12"' },
+    ]);
+  });
+
+  it("reads what a library writes, and takes any other delimiter that is set", async () => {
+    const cell = fc.string({ unit: fc.constantFrom(...'a1 ,;|="\t\r\né'), maxLength: 6 });
+    const options = fc.record({
+      delimiter: fc.constantFrom(";", "\t", "|", "||", " ", "~"),
+      record_delimiter: fc.constantFrom("\n", "\r\n", "\r"),
+      quoted: fc.boolean(),
+      eof: fc.boolean(),
+    });
+    const written = fc.array(fc.record({ id: fc.constant("x"), t: cell, u: cell }), { minLength: 1, maxLength: 5 });
+    const readsBack = async (values, { delimiter, ...more }) => {
+      const text = stringify(values, { header: true, delimiter, quoted_match: /[\r\n|]/, ...more });
+      assert.deepEqual(
+        await table(text, { delimiter }),
+        values.map((row) => ({ ...row })),
+      );
+    };
+    await fc.assert(fc.asyncProperty(written, options, readsBack), { seed: 14, numRuns: 300 });
   });
 
   it("gives no parts for a table with only a header", async () => {
     assert.deepEqual(await split(rows, "id,t\r\n"), []);
   });
 
-  it("fails a row that does not fit by its line, alone if recoverable", async () => {
-    const text = 'id,t\n1,"a\r\nb"\n2\n3,c\n';
-    await faultOf(table(text), "malformed", /^Line 4: The row has 1 values/);
-    const parts = await split({ ...rows, recoverable: true }, text);
-    assert.deepEqual(
-      parts.map(({ fault, payload }) => fault?.reason ?? payload.id),
-      ["1", "malformed", "3"],
-    );
-    await faultOf((await open(rows)).readPart({ payload: parts[1].payload }), "malformed", /does not fit/);
+  it("takes an empty file only with allowEmpty", async () => {
+    assert.deepEqual(await split({ ...rows, allowEmpty: true }, "\r\n"), []);
+  });
+
+  describe("with a bad row", () => {
+    const recoverable = { ...rows, recoverable: true };
+    const headless = { header: "no", columns: ["id", "t", "n"] };
+
+    /** Each row's id, or what was kept of it. What was kept must fail again for the same cause. */
+    async function outcomes(text, settings = {}) {
+      const pipeline = await open({ ...recoverable, ...settings });
+      const parts = await split({ ...recoverable, ...settings }, text);
+      for (const { payload, place, fault } of parts.filter((part) => part.fault)) {
+        const again = await faultOf(pipeline.readPart({ payload }, { place }), "malformed", /^Line \d+: /);
+        assert.equal(again.description, fault.description);
+      }
+      return parts.map(({ fault, place, payload }) => (fault ? [place, payload] : payload.id));
+    }
+
+    const badRows = {
+      "too few values": ["2,b", /The row has 2 values where 3/],
+      "too many values": ['2,"b",2,5', /The row has 4 values.*in quotes/],
+      "an unclosed quote": ['2,"b,2', /A quoted value is not closed/],
+      "a quote that is not doubled": ['2,"24" screen",2', /The row has a quote out of place/],
+      "text after its quotes": ['2,"Big" screen,2', /The row has a quote out of place/],
+      "a bad quote in a value of several lines": ['2,"says "hi"\r\nto a, b, c\r\nand d, e",2', /The row has a quote/],
+    };
+    for (const [what, [bad, cause]] of Object.entries(badRows)) {
+      it(`fails the one with ${what} alone, and keeps it as typed under its header`, async () => {
+        for (const [rest, ids] of [
+          ["", []],
+          ["\r\n3,c,3\r\n", ["3"]],
+          ['\r\n3,24" wide,3\r\n"4","d",4', ["3", "4"]],
+        ]) {
+          const text = `id,t,n\r\n1,"a\r\nb",1\r\n${bad}${rest}`;
+          assert.deepEqual(await outcomes(text), ["1", ["Line 4", `id,t,n\n${bad}`], ...ids]);
+          await faultOf(table(text), "malformed", new RegExp(`^Line 4: ${cause.source}`));
+        }
+      });
+    }
+
+    it("keeps the delimiter with a row whose header does not show it", async () => {
+      assert.deepEqual(await outcomes("id;t, u;n\n1;a;1\n2,b;2\n3;c;3"), [
+        "1",
+        ["Line 3", "sep=;\nid;t, u;n\n2,b;2"],
+        "3",
+      ]);
+      assert.deepEqual(await outcomes("1;a;1\n2,b,2\n3;c;3", headless), ["1", ["Line 2", "sep=;\n2,b,2"], "3"]);
+      assert.deepEqual(await outcomes("1;a;1\n2,b,2\n3;c;3", { ...headless, delimiter: ";" }), [
+        "1",
+        ["Line 2", "2,b,2"],
+        "3",
+      ]);
+    });
+
+    it("fails a row whose stray delimiter has moved a value into an empty last column", async () => {
+      assert.deepEqual(await outcomes("id,t,n\n1,a,\n2,Doe, J,\n3,c,x"), ["1", ["Line 3", "id,t,n\n2,Doe, J,"], "3"]);
+    });
+
+    it("fails a last row of totals, or an end mark, alone", async () => {
+      for (const footer of ["Total;;3,50", "***END OF FILE***;;"]) {
+        const text = `id;t;n\n1;a;3,50\n${footer}\n`;
+        assert.deepEqual(await outcomes(text), ["1", ["Line 3", `id;t;n\n${footer}`]]);
+        await faultOf(table(text), "malformed", /^Line 3: .*skipLastLines/);
+        assert.equal((await table(text, { header: "yes" })).length, 2);
+      }
+    });
+
+    it("takes one corrected row, as text or as an object, and validates it", async () => {
+      const corrected = async (payload, settings) =>
+        (await (await open({ ...rows, schemas: ["order.schema.json"], ...settings })).readPart({ payload })).payload;
+      const row = { id: "2", t: "b;", n: "2" };
+      for (const payload of ['id;t;n\n2;"b;";2\n', Buffer.from("id,t,n\r\n2,b;,2"), row]) {
+        assert.deepEqual(await corrected(payload), row);
+      }
+      for (const payload of ['sep=;\n2;"b;";2', "2|b;|2"]) assert.deepEqual(await corrected(payload, headless), row);
+      await faultOf(corrected("id,t\nx,b"), "invalid", /\/id must be integer/);
+      await faultOf(corrected("2,b,2"), "malformed", /one row under its header/);
+      await faultOf(corrected("id,t\n1,a\n2,b"), "malformed", /once for each/);
+      await faultOf(corrected(["2", "b"]), "malformed", /as an object/);
+    });
   });
 
   it("validates cells as the types that they spell, and leaves them text", async () => {

@@ -37,7 +37,7 @@ describe("a JSON pipeline", () => {
       '{"a":1,}': /comma/,
       "// note\n1": /comments/,
       "[NaN]": /NaN/,
-      "{}\n{}": /one list/,
+      "{}\n{}": /one list.*format jsonl/,
       "<a/>": /start/,
     };
     for (const [text, cause] of Object.entries(causes)) await faultOf(read(json, text), "malformed", cause);
@@ -81,6 +81,38 @@ describe("a JSON pipeline", () => {
     await faultOf(read(lines, { price: 1, sku: "A1" }), "invalid", /\/sku must match pattern/);
     const source = JSON.stringify({ pattern: "^\\p{L}\\-$" });
     await map({ kind: "validate", source }, '"é-"');
+  });
+
+  describe("with a schema of an older draft", () => {
+    const draft = (number) => `http://json-schema.org/draft-0${number}/schema#`;
+    const check = (schema, payload) => map({ kind: "validate", source: JSON.stringify(schema) }, payload);
+
+    it("reads draft 4's limits, whether the schema names its draft or not", async () => {
+      for (const $schema of [draft(4), undefined]) {
+        const schema = { $schema, properties: { n: { minimum: 0, exclusiveMinimum: true } } };
+        await check(schema, { n: 0.1 });
+        await faultOf(check(schema, { n: 0 }), "invalid", /\/n must be > 0/);
+      }
+    });
+
+    it("follows draft 4's ids to a part of the schema, and to a file beside it", async () => {
+      const older = { ...json, schemas: ["draft-4.schema.json"] };
+      await read(older, { count: 1, total: 0 });
+      await faultOf(read(older, `{"count":0}${PADDING}`), "invalid", /\/count must be > 0/);
+      await faultOf(read(older, { total: -1 }), "invalid", /\/total must be >= 0/);
+    });
+
+    it("reads draft 6, and its keywords in a schema that names draft 4", async () => {
+      for (const $schema of [draft(6), draft(4)]) {
+        const schema = { $schema, required: [], properties: { n: { exclusiveMinimum: 0 }, old: false } };
+        await check(schema, { n: 1 });
+        await faultOf(check(schema, { n: 0 }), "invalid", /\/n must be > 0/);
+        await faultOf(check(schema, { old: 1 }), "invalid", /\/old/);
+      }
+    });
+
+    it("names a draft that is too old", () =>
+      refuses(check({ $schema: draft(3), properties: { n: { required: true } } }, {}), "source", /draft before 4/));
   });
 
   it("counts a 25-digit number as a number when validating", async () => {

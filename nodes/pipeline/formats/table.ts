@@ -6,5 +6,6 @@ export const FORMATS = [
   require("./none/settings.js") as typeof import("./none/settings.js"),
   require("./xml/settings.js") as typeof import("./xml/settings.js"),
   require("./json/settings.js") as typeof import("./json/settings.js"),
+  require("./jsonl/settings.js") as typeof import("./jsonl/settings.js"),
   require("./csv/settings.js") as typeof import("./csv/settings.js"),
 ].map(({ format }) => format);

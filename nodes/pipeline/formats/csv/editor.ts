@@ -1,5 +1,6 @@
 import type { Control } from "../../../editor/controls/control.js";
 import { suggesting } from "../../../editor/controls/inputs.js";
+import { textList } from "../../../editor/controls/lists.js";
 import { textOf } from "../../../editor/dom.js";
 import { encodingRow } from "../../../editor/encoding-row.js";
 import type { RowsFor } from "../../../editor/format-rows.js";
@@ -16,6 +17,9 @@ const delimiterInput: Control = (slot) => {
 
 export const rows: RowsFor<typeof format> = {
   delimiter: { section: "reading", control: delimiterInput },
+  header: { section: "reading" },
+  columns: { section: "reading", control: textList, when: { header: ["no"] } },
   ...encodingRow,
   skipLines: { section: "reading" },
+  skipLastLines: { section: "reading" },
 };

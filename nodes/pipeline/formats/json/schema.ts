@@ -1,53 +1,12 @@
-import { readFileSync } from "node:fs";
-import path from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
 import { types } from "node:util";
-import { Ajv, MissingRefError, type ErrorObject, type ValidateFunction } from "ajv";
-import { Ajv2019 } from "ajv/dist/2019.js";
-import { Ajv2020 } from "ajv/dist/2020.js";
-import formats from "ajv-formats";
-import { isMultiple, isNumber, isSafeNumber } from "../../numbers.js";
-import { MOST_HEAP_FOR_ONE, needsTooMuchMemory } from "../../../model/heap.js";
+import type { ErrorObject, ValidateFunction } from "ajv";
 import { isRecord } from "../../../model/message.js";
 import { failure, withSettingError } from "../../faults.js";
-import type { Imports, SchemaFiles, SourceFile } from "../../source-file.js";
-import { decode } from "../../text.js";
-import { setOwn } from "../../set-own.js";
+import { isNumber, isSafeNumber } from "../../numbers.js";
 import { PROPERTY_TYPES } from "../../property-types.js";
-
-function parseSchema(bytes: Uint8Array): Record<string, unknown> {
-  const schema: unknown = JSON.parse(decode(bytes, {}, "Save it as UTF-8."));
-  if (!isRecord(schema)) throw new Error("it must be an object");
-  return schema;
-}
-
-/** The file that a reference means. One made from a schema's web `$id` is looked for beside that schema. */
-function fileOf(reference: string, id: unknown, schemaPath: string): string {
-  if (reference.startsWith("file:")) return fileURLToPath(reference);
-  const base = typeof id === "string" && URL.canParse(id) ? new URL(id) : undefined;
-  const url = URL.canParse(reference) ? new URL(reference) : undefined;
-  if (url && url.origin !== base?.origin) throw new Error(`it needs ${reference}; only local files are loaded`);
-  const relative = url && base ? path.posix.relative(path.posix.dirname(base.pathname), url.pathname) : reference;
-  return path.resolve(path.dirname(schemaPath), decodeURIComponent(relative));
-}
-
-/** Schemas from Java and .NET escape more than a Unicode pattern may, as in `\-`. */
-function regExp(pattern: string, flags: string): RegExp {
-  const byCode = (_escape: string, sign: string): string => `\\x${sign.charCodeAt(0).toString(16)}`;
-  return new RegExp(pattern.replace(/\\([ -/:-@[-`{-~])/g, byCode), flags);
-}
-regExp.code = "regExp";
-
-/** Ajv keeps an object for each mismatch, which is many times the size of a short value. */
-const MAX_ERRORS = Math.floor(MOST_HEAP_FOR_ONE / 500);
-
-/** Ajv can collect the first mismatch or all of them, so its code is given a limit. `self` is the Ajv instance there. */
-const withErrorLimit = (code: string): string =>
-  code.replace(/(?<=[;}])errors(\+\+| = vErrors\.length);/g, `$&if(errors>${MAX_ERRORS})self.giveUp();`);
-
-function giveUp(): never {
-  throw needsTooMuchMemory("invalid", `The check of a document with over ${MAX_ERRORS} mismatches against its schema`);
-}
+import { setOwn } from "../../set-own.js";
+import type { SchemaFiles } from "../../source-file.js";
+import { compile } from "./compile.js";
 
 /** A deep copy that shares its strings with the original. A structured clone would copy every name and value. */
 function copyOf(value: unknown): unknown {
@@ -56,46 +15,6 @@ function copyOf(value: unknown): unknown {
   const copy = { ...value };
   for (const key of Object.keys(copy)) if (typeof copy[key] === "object") setOwn(copy, key, copyOf(copy[key]));
   return copy;
-}
-
-/** Ajv reports one missing `$ref` at a time, so the schema is compiled again after each referenced file is loaded. */
-function compile(source: SourceFile, imports: Imports, coerceTypes: boolean): ValidateFunction {
-  const { $schema, ...schema } = parseSchema(source.bytes);
-  const draft = String($schema);
-  const Draft = draft.includes("2020-12") ? Ajv2020 : draft.includes("2019-09") ? Ajv2019 : Ajv;
-  const ajv = new Draft({
-    strict: false,
-    allErrors: true,
-    verbose: true,
-    logger: false,
-    ownProperties: true,
-    coerceTypes,
-    code: { regExp, process: withErrorLimit },
-  });
-  Object.assign(ajv, { giveUp });
-  formats.default(ajv);
-  // Draft 4 calls `$id` "id", which Ajv would refuse.
-  ajv.removeKeyword("id");
-  ajv.removeKeyword("multipleOf").addKeyword({
-    keyword: "multipleOf",
-    type: "number",
-    errors: false,
-    error: { message: ({ schema: step }) => `must be multiple of ${step}` },
-    validate: (step: number, value: number) => isMultiple(value, step),
-  });
-  schema.$id ??= pathToFileURL(source.path).href;
-  for (const loaded = new Set<string>(); ;) {
-    try {
-      return ajv.compile(schema);
-    } catch (error) {
-      if (!(error instanceof MissingRefError) || loaded.has(error.missingSchema)) throw error;
-      loaded.add(error.missingSchema);
-      const file = fileOf(error.missingSchema, schema.$id, source.path);
-      const bytes = imports.get(file) ?? readFileSync(file);
-      imports.set(file, bytes);
-      ajv.addSchema({ ...parseSchema(bytes), $schema: undefined }, error.missingSchema);
-    }
-  }
 }
 
 const wantsBoolean = ({ keyword, params }: ErrorObject): boolean =>

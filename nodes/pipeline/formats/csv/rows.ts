@@ -1,0 +1,69 @@
+// Makes each record a row: an object by column name, or else a fault and the text that an operator can correct.
+import type { Fault } from "../../../model/failure.js";
+import { COST, costOfObject } from "../../../model/heap.js";
+import { setOwn } from "../../set-own.js";
+import type { ReadRow } from "../rows/task.js";
+import { isEndMark, isNumber, isTotalLabel } from "./cells.js";
+import { isBlank, type CsvRecord } from "./records.js";
+
+const BROKEN = {
+  unclosed: "A quoted value is not closed: its last quote is missing, or the file is cut off.",
+  misplaced: "The row has a quote out of place. In a value that starts with a quote, each other one must be doubled.",
+};
+const FOOTER =
+  "The row looks like a footer, such as totals. Leave it out with skipLastLines, or set header to yes to keep it.";
+
+function isFooter({ cells }: CsvRecord): boolean {
+  const [label = "", ...others] = cells.filter((cell) => !isBlank(cell));
+  return others.length === 0 ? isEndMark(label) : isTotalLabel(label) && others.every(isNumber);
+}
+
+export class RowMaker {
+  private readonly emptyRowHeap: number;
+
+  /**
+   * A record may have empty cells after the last of `names`, up to `mostCells` in all. `heading` is put before the text
+   * of a record that fails, so that it can be read again without its file.
+   */
+  constructor(
+    private readonly names: string[],
+    private readonly mostCells: number,
+    private readonly heading: string,
+  ) {
+    // The numbered names come first in an object, so its cost is taken from one.
+    const keys = Object.keys(Object.fromEntries(names.map((name) => [name, ""])));
+    this.emptyRowHeap = COST.slot + costOfObject(keys);
+  }
+
+  row(record: CsvRecord, mayBeFooter = false): ReadRow {
+    const { cells, line, broken } = record;
+    if (broken) return this.failed(record, BROKEN[broken]);
+    if (mayBeFooter && isFooter(record)) return this.failed(record, FOOTER);
+    if (cells.length < this.names.length || cells.length > this.mostCells) return this.misfit(record);
+    const value: Record<string, string> = {};
+    let heap = this.emptyRowHeap;
+    for (const [column, cell] of cells.entries()) {
+      const name = this.names[column];
+      if (name) setOwn(value, name, cell);
+      else if (!isBlank(cell)) return this.misfit(record);
+      if (cell.length > 1) heap += COST.text + cell.length;
+    }
+    return { value, line, heap };
+  }
+
+  private misfit(record: CsvRecord): ReadRow {
+    const { length } = record.cells;
+    const advice =
+      length < this.names.length
+        ? "Check its quotes and delimiters. A footer can be left out with skipLastLines."
+        : "A value that holds the delimiter must be in quotes.";
+    const named = this.names.filter(Boolean).length;
+    return this.failed(record, `The row has ${length} values where ${named} columns are named. ${advice}`);
+  }
+
+  private failed({ text, line }: CsvRecord, description: string): ReadRow {
+    const value = this.heading + text;
+    const fault: Fault = { reason: "malformed", description };
+    return { value, line, fault, heap: COST.text + value.length };
+  }
+}

@@ -1,0 +1,5 @@
+import { encodingRow } from "../../../editor/encoding-row.js";
+import type { RowsFor } from "../../../editor/format-rows.js";
+import type { format } from "./settings.js";
+
+export const rows: RowsFor<typeof format> = encodingRow;
