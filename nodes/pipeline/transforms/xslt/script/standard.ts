@@ -119,7 +119,7 @@ function cumulative(
     run([index, text = ""], accumulators) {
       const ofKind = accumulators.get(kind);
       const at = Number(index);
-      if (!ofKind || !(ofKind.has(at) || (at >= 0 && at < Math.max(...ofKind.keys())))) return "";
+      if (!ofKind || at < 0 || !(ofKind.has(at) || at < Math.max(...ofKind.keys()))) return "";
       // Starting one index makes all below it usable too.
       const accumulator = ofKind.get(at) ?? { text: "", count: 0 };
       ofKind.set(at, accumulator);

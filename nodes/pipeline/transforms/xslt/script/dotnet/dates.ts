@@ -12,6 +12,7 @@ const LONGEST_DATE = 200;
 const LAST_SHORT_YEAR = 2029;
 
 const CLOCK = /(?:(?<=\d)t|(?<![\d:]))(\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.\d+)?)?|(?=\s*[ap]m))(?![\d:])\s*([ap]m)?/;
+const MIXED_WITH_ISO = /\dt\d.*(?:[ap]m|gmt)/;
 const NAMED_ZONE = /(?<![a-z])(?:z|gmt)$/;
 const OFFSET = /([+-])(\d\d?):?(\d\d)?$/;
 const DATE_WITH_OFFSET = /^\d{4}-\d\d-\d\d\s*[+-]\d\d:\d\d$/;
@@ -36,7 +37,7 @@ const ORDERS: Record<string, string[]> = {
   NYM: ["dym"],
   YNM: ["ydm"],
   NN: ["md"],
-  MN: ["md", "my"],
+  MN: ["md"],
   NM: ["dm", "ym"],
   YN: ["ym"],
   NY: ["my"],
@@ -63,11 +64,13 @@ function dayOf(parts: string[], order: string): Date | undefined {
   return date.getUTCMonth() === monthIndex && isInRange(date) ? date : undefined;
 }
 
-function parseDay(text: string): Date | undefined {
+/** A day that comes with a time must have all three parts. */
+function parseDay(text: string, hasTime: boolean): Date | undefined {
   if (!DATE_PARTS.test(text)) return undefined;
   const words: string[] = text.match(/\d+|[a-z]+/g) ?? [];
   const weekday = words.find((word) => indexOfName(WEEKDAYS, word) >= 0);
   const parts = words.filter((word) => word !== weekday);
+  if (hasTime && parts.length < 3) return undefined;
   const shape = parts.map((part) => (/\D/.test(part) ? "M" : part.length > 2 ? "Y" : "N")).join("");
   const day = ORDERS[shape]?.map((order) => dayOf(parts, order)).find(Boolean);
   return weekday === undefined || day?.getUTCDay() === indexOfName(WEEKDAYS, weekday) ? day : undefined;
@@ -95,11 +98,12 @@ function splitZone(text: string): { rest: string; offset?: number } {
 /** As DateTime.Parse: a time alone is today's, and one with a zone becomes local time. Gives nothing for other text. */
 export function parseDate(written: string): Date | undefined {
   const text = trim(written).toLowerCase();
-  if (text.length > LONGEST_DATE) return undefined;
+  if (text.length > LONGEST_DATE || MIXED_WITH_ISO.test(text)) return undefined;
   const { rest, offset } = splitZone(text);
   const clock = CLOCK.exec(rest);
   const dayText = rest.replace(CLOCK, " ");
-  const day = clock && dayText.trim() === "" ? new Date(now().setUTCHours(0, 0, 0, 0)) : parseDay(dayText);
+  const day =
+    clock && dayText.trim() === "" ? new Date(now().setUTCHours(0, 0, 0, 0)) : parseDay(dayText, clock !== null);
   const minutes = clock ? minutesOf(clock) : 0;
   if (day === undefined || minutes === undefined || Number.isNaN(offset)) return undefined;
   const date = new Date(day.getTime() + (minutes - (offset ?? 0)) * MINUTE_MS);
