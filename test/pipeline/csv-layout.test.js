@@ -89,7 +89,7 @@ describe("the header of a CSV", () => {
       "Jan 2, 2026",
     ];
     const amounts = ["32.50", "-1.234,56", "1,234.56", "32,50-", "(32.50)", "€ 32,50", "32.50 EUR", "1'234.50", ".5"];
-    for (const cell of [...dates, ...amounts])
+    for (const cell of [...dates, ...amounts, "jo@example.com", "DE89370400440532013000", "4006381333931"])
       await refused(`Baker\t${cell}\nGrocer\t${cell}`, /column 2.*header to no/);
   });
 

@@ -138,8 +138,20 @@ describe("a CSV pipeline", () => {
       assert.deepEqual(await outcomes("id,t,n\n1,a,\n2,Doe, J,\n3,c,x"), ["1", ["Line 3", "id,t,n\n2,Doe, J,"], "3"]);
     });
 
+    it("does not let an unclosed quote and a later inch mark swallow the rows between them", async () => {
+      const swallowed = '2,"b,2\n3,c,3\n4,24",4';
+      const text = `id,t,n\n${swallowed}\n5,"Mill Lane, 2\nLeeds, UK",5`;
+      assert.deepEqual(await outcomes(text), [["Line 2", `id,t,n\n${swallowed}`], "5"]);
+      assert.equal((await table(text, { header: "yes" }))[0].t, "b,2\n3,c,3\n4,24");
+    });
+
+    it("takes a last row that only starts like totals", async () => {
+      assert.deepEqual(await outcomes("id;t;n\n1;a;2\nTotal;fuel;45"), ["1", "Total"]);
+      assert.deepEqual(await outcomes("id;t;n\n;;1\n;;2"), ["", ""]);
+    });
+
     it("fails a last row of totals, or an end mark, alone", async () => {
-      for (const footer of ["Total;;3,50", "***END OF FILE***;;"]) {
+      for (const footer of ["Total;;3,50", "Summe EUR:;;3,50", ";;3,50", "***END OF FILE***;;"]) {
         const text = `id;t;n\n1;a;3,50\n${footer}\n`;
         assert.deepEqual(await outcomes(text), ["1", ["Line 3", `id;t;n\n${footer}`]]);
         await faultOf(table(text), "malformed", /^Line 3: .*skipLastLines/);

@@ -41,6 +41,13 @@ export const isNumberOrDate = (cell: string): boolean => isNumber(cell) || isDat
 /** A whole number, unless it is a year or a month, which often name columns. */
 export const isSerialNumber = looksLike(whole(String.raw`(?!${YEAR}${MONTH}?$)\d+`));
 
+/** An e-mail address, an IBAN, a UUID, or more digits than a size or a month has. */
+export const isIdentifier = looksLike(
+  whole(
+    String.raw`[\w.+-]+@[\w-]+\.[\w.]+|[a-z]{2}\d\d[a-z]{0,4}\d{7}[a-z\d]*|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{9,}`,
+  ),
+);
+
 /** What exports write for a number that is missing. */
 export const isPlaceholder = looksLike(whole(String.raw`[-–.?]*|#?n/?a|n\.a\.|nan|null|none|nil|\\N`));
 
@@ -50,8 +57,9 @@ export const isUnit = looksLike(
   ),
 );
 
-export const isTotalLabel = looksLike(
-  whole(String.raw`(?:(?:grand )?totals?|sum|summe|gesamt(?:summe)?|totale|totaal|合计|总计)\s?[:：]?`),
-);
+const TOTALS =
+  "(?:grand |sub)?totals?|sum|(?:gesamt|end)?summe|gesamt|totale|totaal|合计|总计|closing balance|(?:end)?saldo";
+
+export const isTotalLabel = looksLike(whole(String.raw`(?:${TOTALS})(?: \(?${CURRENCY}\)?)?\s?[:：]?`));
 
 export const isEndMark = looksLike(whole(String.raw`\W*(?:end of (?:file|report|list|data)|eof)\W*`));

@@ -1,7 +1,16 @@
 // Names the columns, and refuses a first line that does not look like the header of the rows below it.
 import { COST, costOfNames, Footprint } from "../../../model/heap.js";
 import { malformed } from "../../faults.js";
-import { isDate, isDecimal, isNumber, isNumberOrDate, isPlaceholder, isSerialNumber, isUnit } from "./cells.js";
+import {
+  isDate,
+  isDecimal,
+  isIdentifier,
+  isNumber,
+  isNumberOrDate,
+  isPlaceholder,
+  isSerialNumber,
+  isUnit,
+} from "./cells.js";
 import { isBlank, type CsvRecord } from "./records.js";
 import { filledWidth, fits, type Sample } from "./sample.js";
 
@@ -38,6 +47,8 @@ export function laterHeaderOf({ header, rows, width }: Sample): number | undefin
 function signOfData({ cells }: CsvRecord, rows: CsvRecord[]): string | undefined {
   const column = cells.findIndex((cell) => isDate(cell) || isDecimal(cell));
   if (column >= 0) return `a date or a decimal amount in column ${column + 1}`;
+  const identifier = cells.findIndex(isIdentifier);
+  if (identifier >= 0) return `an e-mail address or a long id in column ${identifier + 1}`;
   const [first = "", second = ""] = cells;
   const isNumbered = isSerialNumber(first) && rows.every((row) => isNumber(row.cells[0] ?? ""));
   return isNumbered && !isBlank(second) && !isNumber(second) ? "a number in column 1, as rows have" : undefined;

@@ -3,20 +3,12 @@ import type { Fault } from "../../../model/failure.js";
 import { COST, costOfObject } from "../../../model/heap.js";
 import { setOwn } from "../../set-own.js";
 import type { ReadRow } from "../rows/task.js";
-import { isEndMark, isNumber, isTotalLabel } from "./cells.js";
 import { isBlank, type CsvRecord } from "./records.js";
 
 const BROKEN = {
   unclosed: "A quoted value is not closed: its last quote is missing, or the file is cut off.",
   misplaced: "The row has a quote out of place. In a value that starts with a quote, each other one must be doubled.",
 };
-const FOOTER =
-  "The row looks like a footer, such as totals. Leave it out with skipLastLines, or set header to yes to keep it.";
-
-function isFooter({ cells }: CsvRecord): boolean {
-  const [label = "", ...others] = cells.filter((cell) => !isBlank(cell));
-  return others.length === 0 ? isEndMark(label) : isTotalLabel(label) && others.every(isNumber);
-}
 
 export class RowMaker {
   private readonly emptyRowHeap: number;
@@ -35,10 +27,11 @@ export class RowMaker {
     this.emptyRowHeap = COST.slot + costOfObject(keys);
   }
 
-  row(record: CsvRecord, mayBeFooter = false): ReadRow {
+  /** With a `doubt`, the record fails even if it fits. */
+  row(record: CsvRecord, doubt?: string): ReadRow {
     const { cells, line, broken } = record;
     if (broken) return this.failed(record, BROKEN[broken]);
-    if (mayBeFooter && isFooter(record)) return this.failed(record, FOOTER);
+    if (doubt) return this.failed(record, doubt);
     if (cells.length < this.names.length || cells.length > this.mostCells) return this.misfit(record);
     const value: Record<string, string> = {};
     let heap = this.emptyRowHeap;

@@ -2,6 +2,7 @@ import { malformed } from "../../faults.js";
 import { maxTotalPartSize } from "../../reader.js";
 import { openRowsTask, type ReadRow, type RowsSpec } from "../rows/task.js";
 import { chooseDelimiter, DELIMITERS } from "./delimiter.js";
+import { doubtAboutLast, doubtAboutLines } from "./doubts.js";
 import { checkColumns, checkFirstLine, checkFirstRow, namesOf } from "./header.js";
 import { countLineEnds, isBlank, recordsOf, type CsvRecord } from "./records.js";
 import { RowMaker } from "./rows.js";
@@ -48,6 +49,11 @@ function headingOf({ header, delimiter }: Sample, options: CsvOptions): string {
   return header ? `${sep}${header.text}\n` : sep;
 }
 
+function doubtAbout(record: CsvRecord, isLast: boolean, sample: Sample, { header }: CsvOptions): string | undefined {
+  if (header !== "auto") return undefined;
+  return doubtAboutLines(record, sample.delimiter) ?? (isLast ? doubtAboutLast(record, sample.rows) : undefined);
+}
+
 function* rowsOfFile(text: string, spec: CsvSpec): Generator<ReadRow> {
   if (isBlank(text) && spec.allowEmpty) return;
   if (isBlank(text)) throw malformed("The CSV is empty. A port that splits can accept that, with allowEmpty.");
@@ -70,10 +76,10 @@ function* rowsOfFile(text: string, spec: CsvSpec): Generator<ReadRow> {
   let last: CsvRecord | undefined;
   for (const record of recordsOf(table.text, sample, table.firstLine)) {
     if (record.line === sample.header?.line || repeatsHeader(record)) continue;
-    if (last) yield maker.row(last);
+    if (last) yield maker.row(last, doubtAbout(last, false, sample, spec));
     last = record;
   }
-  if (last) yield maker.row(last, isAuto);
+  if (last) yield maker.row(last, doubtAbout(last, true, sample, spec));
 }
 
 /** Reads what was kept of a failed row. Unless it has been corrected, it fails as it did in its file. */
@@ -88,7 +94,7 @@ function keptRow(text: string, spec: CsvSpec): ReadRow {
     throw malformed(`The text must be one row${under}. If it has several, resubmit it once for each.`);
   }
   const maker = new RowMaker(namesOf(sample, spec.columns), sample.header?.cells.length ?? sample.width, "");
-  return maker.row(record, spec.header === "auto");
+  return maker.row(record, doubtAbout(record, true, sample, spec));
 }
 
 export const open = (spec: CsvSpec) =>
