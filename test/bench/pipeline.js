@@ -34,6 +34,7 @@ const CSV_LINE = '1,A-1000,"Hex bolt, zinc plated, M8",0.35,2024-01-31,Loading b
 const FORMATS = {
   xml: (count) => bytesOf("<lines>", XML_LINE, count, "</lines>"),
   json: (count) => bytesOf('{"lines":[', JSON_LINE, count, '{"id":1}]}'),
+  jsonl: (count) => bytesOf("", JSON_LINE.replace(",\n", "\n"), count, ""),
   csv: (count) => bytesOf("id,sku,name,total,day,place,note\n", CSV_LINE, count, ""),
 };
 
@@ -97,6 +98,7 @@ const CASES = {
   "split, validate and promote CSV": () => scaling({ format: "csv", split: "rows", ...jsonChecks }, FORMATS.csv),
   "large XML": largeRead("xml"),
   "large JSON": largeRead("json"),
+  "large JSON Lines": largeRead("jsonl"),
   "large CSV": largeRead("csv"),
   "large XML to an object": largeMap({ kind: "xml-to-object" }, 520_000),
   "large XML through XSLT": largeMap({ kind: "xslt", source: COPY }, 520_000),
