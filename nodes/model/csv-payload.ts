@@ -88,7 +88,7 @@ export function contextAfterEdit(context: Context, before: unknown, after: unkno
 /** The bytes of a table, cut at the ends of its byte order mark and its header. */
 export function partsOfTable(bytes: Buffer, encoding: string, header: string) {
   const marked = markedEncodingOf(bytes);
-  const start = marked ? byteOrderMarkOf(marked).length : 0;
+  const start = marked === codecOf(encoding) ? byteOrderMarkOf(marked).length : 0;
   const end = start + encode(header, encoding, { marked: false }).length;
   return { mark: bytes.subarray(0, start), header: bytes.subarray(start, end), rows: bytes.subarray(end) };
 }

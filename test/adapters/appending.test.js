@@ -2,6 +2,7 @@ const assert = require("node:assert/strict");
 const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
+const { mock } = require("node:test");
 const { openFileTransport } = require("../../dist/adapters/file/transport.js");
 const { csvOf } = require("../../dist/model/csv-payload.js");
 const { encode } = require("../../dist/model/encode.js");
@@ -119,6 +120,14 @@ describe("appending CSV to a file", () => {
     const port = await open("utf-16le");
     for (const payload of ["a", { b: 1 }, encode("c", "utf-16le")]) await port.post(payload);
     holds('a\n{"b":1}\nc\n', "utf-16le");
+  });
+
+  it("reports no delivery into a file that its reader has just deleted", async () => {
+    const { open: realOpen } = fs.promises;
+    mock.method(fs.promises, "open", (...given) => realOpen(...given).finally(() => fs.rmSync(file, { force: true })));
+    const fault = await add(await open(), row(1)).finally(() => mock.restoreAll());
+    assert.deepEqual([fault.reason, fault.final], ["transport", undefined]);
+    assert.match(fault.description, /was deleted/);
   });
 
   describe("after a crash in mid-append", () => {

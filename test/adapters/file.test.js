@@ -48,6 +48,16 @@ describe("the file transport", () => {
       assert.deepEqual(files(), { "acme_1997-07-12T103508_1997-07-12_103508_7_m_%date%{{n}}.xml": '{"big":1}' });
     });
 
+    it("fills the date macros by the time zone's clock, and batches by its days", async () => {
+      const transport = await open({ fileName: "%datetime%", timeZone: "America/St_Johns" });
+      const [winter, summer] = [Date.UTC(2021, 0, 1, 3, 29), Date.UTC(2021, 6, 1, 2, 30)];
+      for (const createdAt of [winter, summer]) await transport.post("", { createdAt });
+      assert.deepEqual(Object.keys(files()).sort(), ["2020-12-31T235900", "2021-07-01T000000"]);
+      const addressAt = (minutes) => transport.addressOf(delivery("", { createdAt: winter + minutes * 60_000 }));
+      assert.equal(addressAt(0), addressAt(-600));
+      assert.notEqual(addressAt(0), addressAt(1));
+    });
+
     it("keeps any content inside the folder, visible, and legal on Windows", async () => {
       const transport = await open({ fileName: "{{n}}" });
       const names = {
@@ -209,6 +219,39 @@ describe("the file transport", () => {
     fs.writeFileSync(path.join(userDir, "a"), "");
     const { fault } = await (await open()).post("x");
     assert.deepEqual([fault.final, fault.description], [undefined, `Cannot write to ${out} (ENOTDIR).`]);
+  });
+
+  describe("encodings", () => {
+    const declared = (name) => `<?xml version="1.0" encoding="${name}"?><a>ë</a>`;
+
+    it("hold for text and JSON, with an XML declaration that agrees, and never for bytes", async () => {
+      const latin = (text) => Buffer.from(text, "latin1");
+      for (const [encoding, payload, expected] of [
+        ["utf-8", declared("ISO-8859-1"), Buffer.from(declared("UTF-8"))],
+        ["utf-8", "<a>ë</a>", Buffer.from("<a>ë</a>")],
+        ["utf-8-bom", "\uFEFFë", Buffer.from("\uFEFFë")],
+        ["utf-16le", declared("utf-8"), Buffer.from(`\uFEFF${declared("UTF-16")}`, "utf16le")],
+        ["1252", `\uFEFF${declared("UTF-8")}`, latin(declared("WINDOWS-1252"))],
+        ["latin1", "<a>ë</a>", latin(declared("ISO-8859-1"))],
+        [
+          "latin1",
+          "<?xml version='1.0' standalone='no'?>",
+          latin("<?xml version='1.0' encoding='ISO-8859-1' standalone='no'?>"),
+        ],
+        ["latin1", "<34>ë <eot>", latin("<34>ë <eot>")],
+        ["latin1", ["ë"], latin('["ë"]')],
+        ["utf-16le", Buffer.from(declared("UTF-8")), Buffer.from(declared("UTF-8"))],
+      ]) {
+        await (await open({ fileName: "f", copyMode: "overwrite", encoding })).post(payload);
+        assert.deepEqual(fs.readFileSync(path.join(out, "f")), expected, `${encoding}: ${payload}`);
+      }
+    });
+
+    it("fail for good at a character that does not fit, and write nothing", async () => {
+      const { fault } = await (await open({ encoding: "windows-1252" })).post("<a>Ł</a>");
+      assert.match(fault.description, /^The character at line 1, column 4 cannot be written in windows-1252/);
+      assert.deepEqual([fault.reason, fault.final, fs.existsSync(out)], ["transport", true, false]);
+    });
   });
 
   describe("appending", () => {

@@ -41,6 +41,22 @@ describe("the HTTP transport", () => {
     assert.equal((await (await open(server.url)).post("")).reply.payload, "Zoë €");
   });
 
+  it("names the charset that it writes, in the port's own Content-Type too", async () => {
+    const server = await serve();
+    for (const [own, payload, contentType] of [
+      [undefined, "€", "text/plain; charset=iso-8859-15"],
+      [undefined, ["€"], "application/json; charset=iso-8859-15"],
+      ["text/x-edi", "€", "text/x-edi; charset=iso-8859-15"],
+      ['text/xml; charset="utf-8"; v=1', "€", 'text/xml; charset="iso-8859-15"; v=1'],
+      ["text/plain; charset=cp850", Buffer.of(0xa4), "text/plain; charset=cp850"],
+    ]) {
+      const headers = own ? [{ name: "Content-Type", value: own }] : [];
+      await (await open(server.url, { encoding: "iso-8859-15", headers })).post(payload);
+      const request = server.requests.at(-1);
+      assert.deepEqual([request.headers["content-type"], request.body.includes(0xa4)], [contentType, true]);
+    }
+  });
+
   describe("requests", () => {
     it("sends each kind of payload with a fitting type, and the id as the idempotency key", async () => {
       const server = await serve();

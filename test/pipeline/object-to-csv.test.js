@@ -41,6 +41,8 @@ describe("object-to-csv", () => {
       assert.equal(await csvOf(rows), lines("id,to.city,to.zip,tags", '1,Ulm,089,"[""a"",1]"', "2,,,"));
       const picked = await csvOf(rows, { columns: ["to.zip", "to"] });
       assert.equal(picked, lines("to.zip,to", '089,"{""city"":""Ulm"",""zip"":""089""}"', ","));
+      const mixed = await csvOf([{ to: "Ulm" }, { to: { zip: 1 } }], { columns: ["to"] });
+      assert.equal(mixed, lines("to", "Ulm", '"{""zip"":1}"'));
       const customer = { customer: { name: "a", city: "b" } };
       assert.equal(await csvOf(customer, { columns: ["customer.city"] }), lines("customer.city", "b"));
     });
@@ -50,6 +52,13 @@ describe("object-to-csv", () => {
       const [one, many] = [{ line: { sku: 1 } }, { line: [{ sku: 2 }, { sku: 3 }] }];
       await fails(csvOf([one, many]), /row 2 has a list where a column takes one value/);
       await fails(csvOf([{ id: 1, ...many }], { columns: ["id", "line.sku"] }), /row 1 has a list/);
+    });
+
+    it("are no more than a spreadsheet has", async () => {
+      await fails(
+        csvOf(Array.from({ length: 20_000 }, (_, n) => ({ [`k${n}`]: n }))),
+        /more than 16384 different keys/,
+      );
     });
 
     it("name the places of a list of lists", async () => {

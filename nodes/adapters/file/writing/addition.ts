@@ -44,7 +44,7 @@ export class Addition {
   /** Adds nothing if it throws. @throws FaultError if the message does not go with what the file has */
   async add({ bytes, encoding, csv }: Body): Promise<void> {
     const fileCodec = markedEncodingOf(await this.head(MARK_BYTES));
-    const ownCodec = markedEncodingOf(bytes) ?? encoding?.codec;
+    const ownCodec = encoding?.codec ?? markedEncodingOf(bytes);
     const codec = ownCodec ?? fileCodec ?? "utf-8";
     const spelled = (text: string): Buffer => encode(text, codec, { marked: false });
     const { mark, header, rows } = partsOfTable(bytes, codec, csv?.header ?? "");

@@ -2,7 +2,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { FaultError } from "../../../model/failure.js";
 import type { Body } from "../../../model/outgoing-body.js";
-import { openInFolder, syncFolder } from "../disk.js";
+import { openInFolder, syncFolder, unlessMissing } from "../disk.js";
 import { coalesced } from "../queues.js";
 import { Addition } from "./addition.js";
 import { AppendNote } from "./torn.js";
@@ -27,6 +27,12 @@ async function writeWhole(handle: fs.FileHandle, file: string, size: number, byt
   }
 }
 
+/** A reader may delete the file between its opening and the write. Some shares count no links for any file. */
+async function isDeleted(handle: fs.FileHandle, file: string): Promise<boolean> {
+  const { nlink, ino } = await handle.stat();
+  return nlink === 0 && (await fs.stat(file).catch(unlessMissing))?.ino !== ino;
+}
+
 const appendTogether = coalesced<Appending>(async (file, messages) => {
   const note = new AppendNote(messages[0]?.userDir ?? "", file);
   const handle = await openInFolder(file, "a+");
@@ -45,7 +51,7 @@ const appendTogether = coalesced<Appending>(async (file, messages) => {
     await note.begin(before, bytes);
     await writeWhole(handle, file, before.size, bytes);
     await note.end();
-    if (before.nlink > 0 && (await handle.stat()).nlink === 0) {
+    if (await isDeleted(handle, file)) {
       throw new FaultError({ reason: "transport", description: "The file was deleted while it was appended to." });
     }
   } finally {

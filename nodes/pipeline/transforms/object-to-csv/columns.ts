@@ -1,7 +1,6 @@
 // The columns of a table whose rows are objects. A nested value's column is named by its path, as in `address.city`.
-import { COST, type Footprint } from "../../../model/heap.js";
 import { MAX_DEPTH } from "../../faults.js";
-import { cannotWrite, hasMembers, type Members } from "./rows.js";
+import { cannotWrite, hasMembers, isBlank, type Members } from "./rows.js";
 
 export interface Column {
   name: string;
@@ -16,6 +15,9 @@ class Place {
   /** The first row that has a list here. */
   listRow?: number;
 }
+
+/** It is the most columns that Excel has, and bounds the work that is done in one step. */
+const MOST_KEYS = 16_384;
 
 /** An XML element that has attributes in one row and none in another has its text in one column. */
 const TEXT = "#text";
@@ -38,6 +40,8 @@ interface Found extends Required<Column> {
   spellings: string[];
   /** It is a nested object, whose members have columns of their own. */
   isGroup: boolean;
+  /** Some row has an object here with more than attributes, which is written whole if the setting names the column. */
+  wholePath?: string[];
   /** The first row in which a list stands in the way of this path. */
   listRow?: number;
   /** The first row that has a list in this column. */
@@ -56,21 +60,17 @@ const looseName = (name: string): string => name.toLowerCase().replace(/[^\p{L}\
 /** Is shown every row, and then gives the columns, so that a key which only a late row has gets one too. */
 export class ColumnFinder {
   private readonly root = new Place();
+  private keys = 0;
 
-  constructor(
-    private readonly isDocument: boolean,
-    private readonly footprint: Footprint,
-  ) {}
+  constructor(private readonly isDocument: boolean) {}
 
   add(row: Members, number: number, place = this.root, depth = 0): void {
     if (depth > MAX_DEPTH) throw cannotWrite(`row ${number} is nested more than ${MAX_DEPTH} levels, or holds itself.`);
     for (const key of Object.keys(row)) {
       const value = row[key];
-      // Objects that are shared among many keys count each time, so the walk ends however they are linked.
-      if (depth > 0) this.footprint.add(1);
-      const child = key === TEXT && depth > 0 ? place : this.childOf(place, key, depth);
+      const child = key === TEXT && depth > 0 ? place : this.childOf(place, key);
       if (hasMembers(value) && child !== place) this.add(value, number, child, depth + 1);
-      else if (!isEmpty(value)) {
+      else if (!isEmpty(value) && !(this.isDocument && isBlank(value))) {
         child.hasValue = true;
         if (Array.isArray(value)) child.listRow ??= number;
       }
@@ -101,7 +101,7 @@ export class ColumnFinder {
         throw cannotWrite(`row ${listRow} has a list where a column takes one value. ${advice}`, `It is "${name}".`);
       }
       const similar = column ? undefined : unused.get(looseName(name));
-      if (similar === undefined) return { name, path: column?.path };
+      if (similar === undefined) return { name, path: (names.length > 0 && column?.wholePath) || column?.path };
       throw cannotWrite(
         `no row has the column "${name}", but one is spelled nearly so. Correct the columns setting.`,
         `The rows have "${similar}".`,
@@ -115,13 +115,11 @@ export class ColumnFinder {
     );
   }
 
-  private childOf(place: Place, key: string, depth: number): Place {
+  private childOf(place: Place, key: string): Place {
     let child = place.children.get(key);
-    if (!child) {
-      // A column has several forms of its path, each of which is longer the deeper it lies.
-      this.footprint.add(4 * (COST.builtIn + (depth + 1) * (key.length + COST.text)));
-      place.children.set(key, (child = new Place()));
-    }
+    if (child) return child;
+    if (++this.keys > MOST_KEYS) throw cannotWrite(`its rows have more than ${MOST_KEYS} different keys.`);
+    place.children.set(key, (child = new Place()));
     return child;
   }
 
@@ -133,7 +131,16 @@ export class ColumnFinder {
       const name = prefix + (this.isDocument && !place.children.has(bare) ? bare : key);
       const spellings = [path.map((part) => part.replace(/^@/, "")).join("."), path.join(".")];
       const isGroup = child.children.size > 0 && !child.hasValue;
-      yield { name, path: isGroup ? path : [...path, TEXT], spellings, isGroup, listRow, ownListRow: child.listRow };
+      const wholePath = [...child.children.keys()].some((inner) => !inner.startsWith("@")) ? path : undefined;
+      yield {
+        name,
+        path: isGroup ? path : [...path, TEXT],
+        wholePath,
+        spellings,
+        isGroup,
+        listRow,
+        ownListRow: child.listRow,
+      };
       yield* this.found(child, path, `${name}.`, listRow ?? child.listRow);
     }
   }

@@ -24,7 +24,8 @@ export interface Rows {
 }
 
 const itself = (item: unknown): unknown => item;
-const isBlank = (value: unknown): boolean => value === null || (typeof value === "string" && value.trim() === "");
+export const isBlank = (value: unknown): boolean =>
+  value === null || (typeof value === "string" && value.trim() === "");
 const isAttribute = ([key]: [string, unknown]): boolean => key.startsWith("@");
 const isSchemaHint = ([key]: [string, unknown]): boolean => /^@(schemaLocation|noNamespaceSchemaLocation)$/.test(key);
 const isNested = (value: unknown): boolean => hasMembers(value) || Array.isArray(value);

@@ -1,5 +1,4 @@
 // A payload as lines of values.
-import type { Footprint } from "../../../model/heap.js";
 import { nextSlice, sliceIsSpent } from "../../time-slice.js";
 import { ColumnFinder, valueAt } from "./columns.js";
 import { cannotWrite, hasMembers, rowsOf, type Members, type Rows } from "./rows.js";
@@ -23,7 +22,7 @@ function tableOfLists({ items }: Rows, names: readonly string[]): Table {
 }
 
 /** It works in time slices, since copying a large payload to a worker would stall as long. @throws FaultError */
-export async function tableOf(payload: unknown, names: readonly string[], footprint: Footprint): Promise<Table> {
+export async function tableOf(payload: unknown, names: readonly string[]): Promise<Table> {
   const rows = rowsOf(payload, names);
   const { items } = rows;
   if (Array.isArray(items[0])) return tableOfLists(rows, names);
@@ -33,7 +32,7 @@ export async function tableOf(payload: unknown, names: readonly string[], footpr
     if (hasMembers(row)) return row;
     throw cannotWrite(`row ${index + 1} is not an object. Rows must be all objects, or all lists.`);
   };
-  const finder = new ColumnFinder(rows.isDocument, footprint);
+  const finder = new ColumnFinder(rows.isDocument);
   for (let index = 0; index < items.length; index++) {
     while (sliceIsSpent()) await nextSlice();
     finder.add(rowAt(index), index + 1);

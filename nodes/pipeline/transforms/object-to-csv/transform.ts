@@ -13,6 +13,10 @@ import { tableOf, type Table } from "./table.js";
 
 /** About how many characters are written between two looks at the time. */
 const PIECE_LENGTH = 65_536;
+/** The text is held in pieces and then as a whole, and some of it at two bytes a character. */
+const HEAP_PER_CHARACTER = 3;
+
+const newFootprint = (): Footprint => new Footprint("transform", "The payload, written as CSV,");
 
 function cellsAt(table: Table, index: number): string[] {
   return Array.from(table.valuesAt(index), (value, column) => {
@@ -24,14 +28,16 @@ function cellsAt(table: Table, index: number): string[] {
 }
 
 /** The table's lines, a few at a time. */
-function* piecesOf(table: Table, header: boolean, footprint: Footprint): Generator<(readonly string[])[]> {
+function* piecesOf(table: Table, header: boolean): Generator<(readonly string[])[]> {
+  // Rows that each have keys of their own make a vast table of empty cells, which is refused before it is begun.
+  newFootprint().add(HEAP_PER_CHARACTER * table.length * table.names.length);
+  const footprint = newFootprint();
   let lines = header ? [table.names] : [];
   let length = 0;
   for (let index = 0; index < table.length; index++) {
     const cells = cellsAt(table, index);
     const size = cells.reduce((sum, cell) => sum + cell.length + 1, 1);
-    // The text is held in pieces and then as a whole, and may take two bytes a character.
-    footprint.add(3 * size);
+    footprint.add(HEAP_PER_CHARACTER * size);
     lines.push(cells);
     if ((length += size) < PIECE_LENGTH) continue;
     yield lines;
@@ -57,13 +63,12 @@ export const open: OpenTransform<typeof kind> = async (settings) => {
 
   return {
     async apply(msg) {
-      const footprint = new Footprint("transform", "The payload, written as CSV,");
-      const table = await tableOf(msg.payload, columns, footprint);
+      const table = await tableOf(msg.payload, columns);
       const header = settings.header && table.names.length > 0;
       const texts: string[] = [];
       const buffers: Buffer[] = [];
       let firstLine = 1;
-      for (const lines of piecesOf(table, header, footprint)) {
+      for (const lines of piecesOf(table, header)) {
         const text = textOf(lines);
         // Text that stays text is encoded too, so that half a character fails here, where its place is known.
         const bytes = encode(text, encoding, firstLine > 1 ? { firstLine, marked: false } : {});
