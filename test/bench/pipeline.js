@@ -102,6 +102,12 @@ const CASES = {
   "large CSV": largeRead("csv"),
   "large XML to an object": largeMap({ kind: "xml-to-object" }, 520_000),
   "large XML through XSLT": largeMap({ kind: "xslt", source: COPY }, 520_000),
+  async "large table to CSV"() {
+    const { payload } = await (await open({ format: "csv" })).read({ payload: FORMATS.csv(520_000) });
+    const { apply } = await transform({ kind: "object-to-csv", encoding: "windows-1252" });
+    const { time, stall } = await measure(() => apply({ payload }));
+    return `${payload.length} rows in ${ms(time)}, longest stall ${ms(stall)}`;
+  },
   async "100,000 validations"() {
     const pipeline = await open({ format: "xml", schemas: ["order.xsd"], ...promoteId });
     const readings = [];
