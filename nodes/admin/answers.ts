@@ -106,6 +106,10 @@ export interface Content {
   /** In bytes, as it is downloaded. */
   size: number;
   text: string;
+  /** The encoding in which bytes have been read as `text`, and in which an edit is saved. */
+  encoding?: string;
+  /** The first line with a byte that does not fit `encoding`. Each such byte is U+FFFD in `text`. */
+  unfitLine?: number;
   /** `text` is only the start, and cannot be edited. */
   cut: boolean;
 }

@@ -9,10 +9,11 @@ import type { Query, StoredMessage } from "../store/driver.js";
 import { REPORT_QUEUE } from "../store/operations.js";
 import { bytesOf } from "../model/payload.js";
 import type { Content, MessageDetails, MessageHistory, MessagePage, MessageSummary } from "./answers.js";
-import { contentOf, portEncodingOf } from "./content.js";
+import { contentOf } from "./content.js";
 import { isId } from "./id.js";
 import { FILTERS, parametersOf, portOf, queryOf, textOf, wholeNumber } from "./query.js";
 import { dateOf, HttpError, type Call, type Route } from "./route.js";
+import { readingOf } from "./stored-text.js";
 
 const LONGEST_PAGE = 1000;
 
@@ -126,7 +127,7 @@ async function showMessage(call: Call): Promise<MessageDetails> {
 
 async function showContent(call: Call): Promise<Content> {
   const message = await findMessage(call);
-  return contentOf(await readBody(call.broker, message), portEncodingOf(call.broker, message));
+  return contentOf(await readBody(call.broker, message), readingOf(call.broker, message));
 }
 
 async function downloadBody(call: Call): Promise<void> {

@@ -5,12 +5,14 @@ import type { Queue } from "../engine/broker/catalogue.js";
 import { isBrokersOwn, resubmit } from "../engine/operator/operator.js";
 import { FaultError } from "../model/failure.js";
 import type { Msg } from "../model/message.js";
+import { bytesOf } from "../model/payload.js";
 import type { StoredMessage } from "../store/driver.js";
 import { REPORT_QUEUE } from "../store/operations.js";
-import { bytesFromText, kindOf, payloadFromFile, payloadFromText, portEncodingOf } from "./content.js";
+import { kindOf, payloadFromFile, payloadFromText } from "./content.js";
 import { findMessage, needsPort, readBody } from "./messages.js";
 import { fieldsOf, parametersOf, targetOf, type Values } from "./query.js";
 import { HttpError, type Call, type Route } from "./route.js";
+import { bytesLike, readingOf } from "./stored-text.js";
 
 function checkOriginal(broker: Broker, original: StoredMessage, to: Queue | undefined): void {
   if (original.queue === REPORT_QUEUE) {
@@ -38,12 +40,12 @@ async function editedOf({ broker, request }: Call, original: StoredMessage, fiel
     throw new HttpError(400, "Send either payload, which is any JSON value, or text, which is a string.");
   }
   const msg = await readBody(broker, original);
-  const encoding = portEncodingOf(broker, original);
-  if (isFile) return { ...msg, payload: await payloadFromFile(msg, await readFile(request, broker.maxBytes)) };
-  if (text !== undefined) return { ...msg, payload: await payloadFromText(msg, encoding, text) };
+  const reading = readingOf(broker, original);
+  if (isFile) return { ...msg, payload: await payloadFromFile(msg, reading, await readFile(request, broker.maxBytes)) };
+  if (text !== undefined) return { ...msg, payload: await payloadFromText(msg, reading, text) };
   // JSON has no bytes, so a string stands for them.
   const isBytes = typeof payload === "string" && kindOf(msg.payload) === "bytes";
-  return { ...msg, payload: isBytes ? bytesFromText(msg, encoding, payload) : payload };
+  return { ...msg, payload: isBytes ? bytesLike(msg, reading, bytesOf(msg.payload), payload) : payload };
 }
 
 function refuse(error: unknown): never {

@@ -26,7 +26,7 @@ function show(into: JQuery, { type, count = 0, documents = [], error }: PreviewR
     const box = add(into, "div", "esb-document");
     const content = add(box, "details");
     add(content, "summary", "", t("editor.sample.document", { n: index + 1, total: count }));
-    add(content, "pre", "", document.text);
+    add(content, "pre", "esb-lines", document.text);
     if (document.type && document.type !== type) facts(box, [[t("editor.sample.type"), document.type]]);
     const promoted = Object.entries(document.properties ?? {});
     facts(

@@ -1,5 +1,6 @@
 // A sample document, tried against the settings of the open dialog. It is never saved.
 import { messageOf } from "../model/failure.js";
+import { withLineEndsOf } from "../model/line-ends.js";
 import type { Problem } from "../settings/problems.js";
 import { request } from "./api.js";
 import { same, type Control, type Dialog } from "./controls/control.js";
@@ -52,7 +53,13 @@ export const sampleBox =
   <Answer>(preview: Preview<Answer>): Control =>
   ({ parent, id, dialog }) => {
     const box = add(parent, "div", "esb-stack");
-    const area = add(box, "textarea").attr({ id, rows: 4, spellcheck: "false", placeholder: t("editor.sample.paste") });
+    const area = add(box, "textarea").attr({
+      id,
+      rows: 4,
+      wrap: "off",
+      spellcheck: "false",
+      placeholder: t("editor.sample.paste"),
+    });
     const actions = add(box, "div", "esb-actions");
     const chooser = add(actions, "input").attr("type", "file").hide() as JQuery<HTMLInputElement>;
     button(actions, t("editor.sample.pick"), () => chooser[0]!.click());
@@ -64,8 +71,14 @@ export const sampleBox =
     let asked: { sample?: Blob; settings?: Raw } = {};
     let timer: number | undefined;
 
+    // A text area turns each line end into LF, and a flat-file schema may ask for another.
+    let pasted = "";
+    area[0]!.addEventListener("paste", ({ clipboardData }) => {
+      const text = clipboardData?.getData("text/plain") ?? "";
+      if (/[\r\n]/.test(text)) pasted = text;
+    });
     area.on("input", () => {
-      const text = textOf(area.val());
+      const text = withLineEndsOf(pasted, textOf(area.val()));
       sample = text === "" ? undefined : new Blob([text]);
       fileName.text("");
     });
@@ -80,7 +93,12 @@ export const sampleBox =
 
     async function ask(question: typeof asked, bytes: Blob) {
       try {
-        const body = { node: dialog.node.id, settings: question.settings, sample: await base64Of(bytes) };
+        const body = {
+          node: dialog.node.id,
+          settings: question.settings,
+          sample: await base64Of(bytes),
+          isText: !(bytes instanceof File),
+        };
         const answer = await request<Answer>("POST", preview.path, body);
         if (question !== asked) return;
         preview.show(result.empty(), answer);

@@ -3,6 +3,7 @@ import { outputEncodingNamed } from "./output-encodings.js";
 import { decodeLossy, encodingNamed } from "./text.js";
 
 const BYTE_ORDER_MARK = "\uFEFF";
+const ADVICE = "Replace it, or choose an encoding that has it, such as utf-8.";
 
 export interface EncodeOptions {
   /** Whether to start with a byte order mark, in place of what the encoding says. Later pieces of a text have none. */
@@ -11,6 +12,8 @@ export interface EncodeOptions {
   firstLine?: number;
   /** The reason of a failure: `transform` by default. */
   reason?: Reason;
+  /** What a failure tells its reader to do about a character that the encoding lacks. */
+  advice?: string;
 }
 
 /**
@@ -18,7 +21,7 @@ export interface EncodeOptions {
  * @throws FaultError, final, for a character that the encoding lacks
  */
 export function encode(text: string, encoding: string, options: EncodeOptions = {}): Buffer {
-  const { firstLine = 1, reason = "transform" } = options;
+  const { firstLine = 1, reason = "transform", advice = ADVICE } = options;
   const named = outputEncodingNamed(encoding);
   if (!named) throw new FaultError({ reason, description: `Text cannot be written as ${encoding}.`, final: true });
   const { codec } = named;
@@ -35,7 +38,7 @@ export function encode(text: string, encoding: string, options: EncodeOptions = 
   const place = `line ${firstLine + line - 1}, column ${column}`;
   const description = isUnicode
     ? `The text has half of a character at ${place}. An earlier node has cut it in two.`
-    : `The character at ${place} cannot be written in ${codec}. Replace it, or choose an encoding that has it, such as utf-8.`;
+    : `The character at ${place} cannot be written in ${codec}. ${advice}`;
   const code = character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
   throw new FaultError({ reason, description, detail: `"${character.toWellFormed()}" (U+${code})`, final: true });
 }

@@ -42,5 +42,7 @@ export interface Pipeline {
   readPart(msg: Msg, origin?: Pick<Part, "place" | "envelope">): Promise<Document>;
   /** The fingerprint of the decryption key, if there is one. */
   readonly keyId?: string;
+  /** The code page that the port's flat-file schemas name. */
+  readonly codePage?: string;
   close(): Promise<void>;
 }

@@ -61,6 +61,7 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
   // A port with nothing to decrypt, parse or evaluate reads its messages without the cost of a promise.
   const isAsync = key || format.parses || settings.promote.some(({ kind }) => kind !== "msg");
   return {
+    codePage: reader.codePage,
     keyId: key?.getFingerprint(),
     read: isAsync
       ? async (msg) => promote(msg, await reader.whole(await decrypt(msg)))

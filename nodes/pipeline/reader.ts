@@ -33,6 +33,8 @@ export interface Reader {
   parts(msg: Msg): AsyncIterable<ParsedDocument[]>;
   /** Validates a payload that `parts` gave earlier, as when an operator resubmits it. @throws FaultError */
   part(msg: Msg): Promise<ParsedDocument>;
+  /** The code page that its schemas name, if they do. */
+  readonly codePage?: string;
   close(): void;
 }
 

@@ -101,7 +101,7 @@ describe("resubmitting", () => {
     assert.equal(text, "a,b\r\nZoë,€\r\n");
     assert.deepEqual(delivered, Buffer.from("a,b\r\nZo\xE9,\x80\r\n", "latin1"));
     const [{ id }] = await red.messages({ port: "in" });
-    assert.match((await tryTo(id, { text: "Łoś" })).body.error, /"Ł" cannot be saved .* windows-1252/);
+    assert.match((await tryTo(id, { text: "Łoś" })).body.error, /line 1, column 1 .* windows-1252.*"Ł"/);
 
     const marked = await edit(Buffer.from("\uFEFFa,b", "utf16le"), (shown) => `${shown},Ł`);
     assert.deepEqual(marked.delivered, Buffer.from("\uFEFFa,b,Ł", "utf16le"));

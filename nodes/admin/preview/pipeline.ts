@@ -5,7 +5,7 @@ import { userDirOf } from "../../palette/context.js";
 import { flowHost } from "../../palette/expressions.js";
 import { namespacesIn, openPipeline } from "../../pipeline/index.js";
 import { xmlTypeOf } from "../../pipeline/formats/xml/reader.js";
-import { looksLikeXml } from "../../pipeline/text.js";
+import { looksLikeXml, type Raw } from "../../pipeline/text.js";
 import { pipelineRules, pipelineSchema, type PipelineSettings } from "../../settings/pipeline.js";
 import type { NodeRed } from "../../wires/node-red.js";
 import { problemOf, settingsOf, textOf, undeployedNode, type Problem } from "./shared.js";
@@ -44,7 +44,7 @@ async function readParts(
 export async function previewPipeline(
   RED: NodeRed,
   raw: object,
-  payload: Buffer,
+  payload: Raw,
   signal: AbortSignal,
 ): Promise<PipelinePreview> {
   const preview: PipelinePreview = { namespaces: namespacesIn(payload), count: 0, documents: [] };

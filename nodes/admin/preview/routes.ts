@@ -1,6 +1,7 @@
 // The calls that try the settings of an open edit dialog on a sample document.
 import type { RequestHandler } from "express";
 import { isRecord } from "../../model/message.js";
+import type { Raw } from "../../pipeline/text.js";
 import { STORED } from "../../settings/credentials.js";
 import { credentials } from "../../settings/transform.js";
 import { isEnvReference, withVariables } from "../../settings/variables.js";
@@ -33,18 +34,20 @@ function withStoredCredentials(RED: NodeRed, raw: Record<string, unknown>, node:
   return { ...raw, ...Object.fromEntries(wanted.map((name) => [name, stored?.[name] ?? STORED])) };
 }
 
-type Preview = (RED: NodeRed, settings: object, sample: Buffer, signal: AbortSignal) => Promise<object>;
+type Preview = (RED: NodeRed, settings: object, sample: Raw, signal: AbortSignal) => Promise<object>;
 
 export function previewRoutes(RED: NodeRed): { path: string; handler: RequestHandler }[] {
   const handlerOf = (preview: Preview): RequestHandler => {
     const answer = async (body: unknown): Promise<object> => {
-      const { node, settings, sample } = isRecord(body) ? body : {};
+      const { node, settings, sample, isText } = isRecord(body) ? body : {};
       const bytes = Buffer.from(typeof sample === "string" ? sample : "", "base64");
+      // Text that was pasted is no longer in the encoding that the settings, or its own declaration, name.
+      const document = isText === true ? bytes.toString() : bytes;
       const finished = new AbortController();
       const timer = setTimeout(() => finished.abort(new Error("The preview took too long.")), TIME_LIMIT_MS);
       try {
         const raw = withStoredCredentials(RED, isRecord(settings) ? settings : {}, node);
-        return await preview(RED, asDeployed(RED, raw), bytes, finished.signal);
+        return await preview(RED, asDeployed(RED, raw), document, finished.signal);
       } finally {
         clearTimeout(timer);
         finished.abort();

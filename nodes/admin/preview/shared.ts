@@ -1,6 +1,8 @@
 // What the previews share: settings that are not deployed yet, and how a result or a problem is shown.
 import { FaultError, messageOf, type Reason } from "../../model/failure.js";
 import { checkRoomForJson } from "../../model/json-size.js";
+import { encodingOf } from "../../model/labels.js";
+import { decodeLossy } from "../../model/text.js";
 import { readSettings, type Schema, type Settings } from "../../settings/fields.js";
 import { SettingError } from "../../settings/problems.js";
 import { brokenRules, type Rules } from "../../settings/rules.js";
@@ -38,9 +40,15 @@ export function settingsOf<S extends Schema>(schema: S, rules: Rules<Settings<No
   return settings;
 }
 
-export function textOf(payload: unknown, longest: number): string {
-  const isText = typeof payload === "string" || Buffer.isBuffer(payload);
-  if (!isText) checkRoomForJson(payload, "transform", "The result");
-  const text = isText ? String(payload) : JSON.stringify(payload, null, 2);
+function wholeTextOf(payload: unknown, charset: string | undefined): string {
+  if (typeof payload === "string") return payload;
+  if (Buffer.isBuffer(payload)) return decodeLossy(payload, encodingOf(payload, { charset }) ?? "utf-8");
+  checkRoomForJson(payload, "transform", "The result");
+  return JSON.stringify(payload, null, 2);
+}
+
+/** `charset` is that of a payload that is bytes. */
+export function textOf(payload: unknown, longest: number, charset?: string): string {
+  const text = wholeTextOf(payload, charset);
   return text.length > longest ? `${text.slice(0, longest)}…` : text;
 }

@@ -3,7 +3,7 @@ import { transformHost } from "../../palette/expressions.js";
 import { openTransform } from "../../pipeline/index.js";
 import { openJson } from "../../pipeline/formats/json/reader.js";
 import { openXml } from "../../pipeline/formats/xml/reader.js";
-import { looksLikeXml } from "../../pipeline/text.js";
+import { bufferOf, looksLikeXml, type Raw } from "../../pipeline/text.js";
 import { fieldsOf } from "../../settings/credentials.js";
 import { credentials, transformKindOf, transformRules, transformSchema } from "../../settings/transform.js";
 import type { NodeRed } from "../../wires/node-red.js";
@@ -12,20 +12,20 @@ import { problemOf, settingsOf, textOf, undeployedNode } from "./shared.js";
 const LONGEST_OUTPUT = MIB;
 
 /** The sample as a receive port of the fitting format would hand it on. */
-async function messageFrom(sample: Buffer, mustBeJson: boolean): Promise<Msg> {
+async function messageFrom(sample: Raw, mustBeJson: boolean): Promise<Msg> {
   const xml = looksLikeXml(sample) && !mustBeJson;
   const reader = await (xml ? openXml({}) : openJson());
   try {
     return { payload: (await reader.whole({ payload: sample })).payload };
   } catch (error) {
-    if (xml || mustBeJson || /^\s*[[{]/.test(sample.toString("utf8", 0, 100))) throw error;
-    return { payload: sample.toString() };
+    if (xml || mustBeJson || /^\s*[[{]/.test(bufferOf(sample).toString("utf8", 0, 100))) throw error;
+    return { payload: bufferOf(sample).toString() };
   } finally {
     reader.close();
   }
 }
 
-export async function previewTransform(RED: NodeRed, raw: object, sample: Buffer, signal: AbortSignal) {
+export async function previewTransform(RED: NodeRed, raw: object, sample: Raw, signal: AbortSignal) {
   try {
     const settings = settingsOf({ ...transformSchema, ...fieldsOf(credentials) }, transformRules, raw);
     const transform = await openTransform(settings, transformHost(RED, undeployedNode, signal));
@@ -33,9 +33,9 @@ export async function previewTransform(RED: NodeRed, raw: object, sample: Buffer
     signal.addEventListener("abort", () => transform.close());
     const { input } = transformKindOf(settings);
     const msg = input === "bytes" ? { payload: sample } : await messageFrom(sample, input === "object");
-    const { payload, type } = (await transform.apply(msg)) ?? msg;
+    const { payload, type, charset } = (await transform.apply(msg)) ?? { payload: msg.payload };
     const shown = payload === sample ? (await messageFrom(sample, false)).payload : payload;
-    return { output: textOf(shown, LONGEST_OUTPUT), type };
+    return { output: textOf(shown, LONGEST_OUTPUT, charset), type };
   } catch (error) {
     return { output: "", error: problemOf(error) };
   }

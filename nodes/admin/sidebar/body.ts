@@ -8,6 +8,12 @@ const LONGEST_SHOWN = 50_000;
 const LAYOUTS = { xml: prettyXml, json: prettyJson, hex: hexDump, text: String };
 const EXTENSIONS = { xml: "xml", json: "json", hex: "bin", text: "txt" };
 
+const summaryOf = (content: Content): string =>
+  [say(`body.${content.kind}`), content.encoding, size(content.size)].filter(Boolean).join(" · ");
+
+export const unfitNote = ({ encoding = "", unfitLine }: Content): Child =>
+  unfitLine !== undefined && note("hint", say("body.unfit", { encoding, line: unfitLine }));
+
 /** Lays the body out once, and gives what draws it. */
 export function bodyOf(content: Content, download: (extension: string) => unknown): () => Child {
   const { format, text } = content;
@@ -22,10 +28,11 @@ export function bodyOf(content: Content, download: (extension: string) => unknow
         h(
           "div.esb-buttons",
           {},
-          h("span.esb-grow.esb-faint", {}, `${say(`body.${content.kind}`)} · ${size(content.size)}`),
+          h("span.esb-grow.esb-faint", {}, summaryOf(content)),
           button([icon("download"), " ", say("body.download")], () => download(EXTENSIONS[format])),
         ),
         shown && h("pre.esb-body", pre, shown),
+        unfitNote(content),
         (content.cut || text.length > LONGEST_SHOWN) && note("hint", say("body.cut")),
       ),
     );

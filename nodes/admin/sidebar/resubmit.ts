@@ -2,6 +2,7 @@
 import type { CodeEditor } from "../../editor/red.js";
 import { messageOf } from "../../model/failure.js";
 import type { Content } from "../answers.js";
+import { unfitNote } from "./body.js";
 import { h, patch } from "./dom.js";
 import { say } from "./format.js";
 import { note, options, targetsAmong } from "./parts.js";
@@ -15,6 +16,24 @@ function editable({ kind, format, text }: Content): string {
   return kind === "value" ? prettyJson(text) : text;
 }
 
+/** In a table or a fixed-width file every character counts, so the editor shows them all and types none of its own. */
+const VERBATIM = {
+  wordWrap: "off",
+  renderWhitespace: "all",
+  insertSpaces: false,
+  detectIndentation: false,
+  useTabStops: false,
+  trimAutoWhitespace: false,
+  autoIndent: "none",
+  autoClosingBrackets: "never",
+  autoClosingQuotes: "never",
+  autoSurround: "never",
+  enableBasicAutocompletion: false,
+  unicodeHighlight: { ambiguousCharacters: false },
+  // The same for Ace, which Node-RED may be set to use.
+  options: { showInvisibles: true, useSoftTabs: false, behavioursEnabled: false, enableAutoIndent: false },
+};
+
 function createEditor(content: Content): CodeEditor {
   return red.editor.createEditor({
     id: "esb-resubmit-text",
@@ -26,6 +45,9 @@ function createEditor(content: Content): CodeEditor {
     minimap: { enabled: false },
     // A pending inline suggestion makes Monaco throw when the tray closes.
     inlineSuggest: { enabled: false },
+    // Monaco would offer to remove U+2028 from the text.
+    unusualLineTerminators: "off",
+    ...(content.format === "text" && VERBATIM),
   });
 }
 
@@ -51,6 +73,7 @@ export function editAndResubmit(
     h("div.form-row", {}, h("label", { for: port.id }, say("resubmit.port")), port),
     h("div.form-row", {}, h("label", { for: file.id }, say("resubmit.file")), file),
     problem,
+    unfitNote(content),
     content.cut ? note("hint", say("resubmit.tooLarge")) : box,
     h("div.form-tips", {}, say("resubmit.tip")),
   );

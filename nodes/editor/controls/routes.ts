@@ -10,7 +10,14 @@ import type { Control } from "./control.js";
 import { duration, picker, suggesting } from "./inputs.js";
 import { listOf, recordList, recordOf, textList } from "./lists.js";
 
-const BUS_PROPERTIES = ["ReceivePortName", "MessageType", "InboundTransportLocation", "SourceFileName", "Party"];
+const BUS_PROPERTIES = [
+  "ReceivePortName",
+  "MessageType",
+  "InboundTransportLocation",
+  "SourceFileName",
+  "FormField",
+  "Party",
+];
 const ERROR_PROPERTIES = [
   "ErrorType",
   "FailureCode",

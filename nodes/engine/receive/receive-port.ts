@@ -65,6 +65,11 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     this.wake();
   }
 
+  /** The code page that its flat-file schemas name, once they are loaded. */
+  get codePage(): string | undefined {
+    return this.pipeline?.codePage;
+  }
+
   /** Whether the value at a `msg` path is one that the pipeline makes. */
   isMadeByPipeline(path: string): boolean {
     return /^esb\b/.test(path) || (/^payload\b/.test(path) && formatOf(this.settings).parses);

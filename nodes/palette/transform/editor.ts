@@ -13,7 +13,7 @@ const preview = sampleBox<{ output?: unknown; type?: string; error?: PreviewErro
   show(into, { output, type, error }) {
     if (error) return showError(into, error);
     if (type) facts(into, [[t("editor.sample.type"), type]]);
-    add(into, "pre", "", textOf(output));
+    add(into, "pre", "esb-lines", textOf(output));
   },
 });
 
