@@ -12,7 +12,8 @@ import { callsIn } from "./script/find-calls.js";
 import { describeMissing, link, type Call, type Extensions, type Script } from "./script/link.js";
 import { prepareFunctions } from "./script/own-code.js";
 import type { MapFunction } from "./settings.js";
-import { asVersionOne, EXPRESSION_ATTRIBUTES } from "./version-one.js";
+import type { DecimalFormat } from "./version-one/format-number.js";
+import { asVersionOne, EXPRESSION_ATTRIBUTES } from "./version-one/stylesheet.js";
 
 const NAMESPACES = {
   xsl: "http://www.w3.org/1999/XSL/Transform",
@@ -41,6 +42,8 @@ export interface Stylesheet {
   versionOne: boolean;
   /** The parameters that declare a type, such as xs:integer. */
   typedParameters: string[];
+  /** Those of a module come before those of the modules that it imports. */
+  decimalFormats: DecimalFormat[];
 }
 
 /** Each XPath in the module, with the element whose namespaces it uses. */
@@ -62,6 +65,7 @@ class StylesheetLoader {
     writesText: false,
     versionOne: false,
     typedParameters: [],
+    decimalFormats: [],
   };
   /** The first call of each extension function, by its namespace, name and number of arguments. */
   readonly called = new Map<string, Call>();
@@ -105,6 +109,9 @@ class StylesheetLoader {
     this.stylesheet.writesText ||= find("/*/xsl:output[not(@name)][@method != 'xml']").length > 0;
     for (const { content } of find("/*/xsl:param[@as][not(contains(@as, '(') or contains(@as, 'anyAtomic'))]/@name")) {
       this.stylesheet.typedParameters.push(content);
+    }
+    for (const { attrs } of find("/*/xsl:decimal-format")) {
+      this.stylesheet.decimalFormats.push(Object.fromEntries(attrs.map(({ name, value }) => [name, value])));
     }
 
     let text = original;

@@ -7,7 +7,9 @@ import { loadLibxml, typeOf, withXml, xmlText } from "../../formats/xml/parse.js
 import type { TransformResult } from "../transform.js";
 import { CALL_PARAMETER, START_TEMPLATE } from "./script/bridge.js";
 import { openCalls, type ScriptSpec } from "./script/calls.js";
-import { versionOneNumber } from "./version-one.js";
+import type { DecimalFormat } from "./version-one/format-number.js";
+import { versionOneFunctions } from "./version-one/functions.js";
+import { versionOneNumber } from "./version-one/numbers.js";
 
 export interface XsltSpec {
   /** The compiled stylesheet, in the JSON that Saxon exports. */
@@ -17,6 +19,7 @@ export interface XsltSpec {
   writesText: boolean;
   versionOne: boolean;
   typedParameters: string[];
+  decimalFormats: DecimalFormat[];
   script?: ScriptSpec;
 }
 
@@ -56,11 +59,13 @@ export async function open({
   files,
   writesText,
   versionOne,
+  decimalFormats,
   script,
 }: XsltSpec): Promise<Task<XsltInput, TransformResult>> {
   const lib = await loadLibxml();
   const stylesheetInternal: unknown = JSON.parse(compiled);
   const startCalls = script && openCalls(script);
+  const globals = versionOneFunctions(decimalFormats);
   // Saxon would print errors, which may quote content.
   SaxonJS.setLogLevel(0);
 
@@ -70,6 +75,7 @@ export async function open({
     let lastMessage = "";
     restrictFileAccess(files, () => (refused = true));
     doubles.toString = versionOne ? oldNumber : modernNumber;
+    Object.assign(globalThis, globals);
     try {
       const { principalResult } = SaxonJS.transform(
         {

@@ -1,0 +1,12 @@
+// The JavaScript functions that a rewritten XSLT 1.0 map calls. Saxon finds them among the globals of the worker thread.
+import { numberFormatter, type DecimalFormat } from "./format-number.js";
+import { toNumber } from "./numbers.js";
+
+export const versionOneFunctions = (formats: DecimalFormat[]) => ({
+  esbNumber: toNumber,
+  esbFormatNumber: numberFormatter(formats),
+});
+
+/** The XPath that calls one of them. */
+export const callOf = (name: keyof ReturnType<typeof versionOneFunctions>, ...args: string[]): string =>
+  `Q{http://saxonica.com/ns/globalJS}${name}(${args.join(", ")})`;

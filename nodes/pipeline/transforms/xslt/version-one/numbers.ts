@@ -1,0 +1,24 @@
+// Numbers to and from text, as XSLT 1.0 has them. Where processors differ, this follows libxslt.
+
+/** An exponent is not XPath 1.0, but libxslt reads one, and senders write them. A plus sign and INF are no numbers. */
+const NUMBER = /^[ \t\r\n]*-?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?[ \t\r\n]*$/i;
+
+/** XPath 1.0's number(), of a value as Saxon hands it to JavaScript. An empty node set is null. */
+export function toNumber(value: unknown): number {
+  if (typeof value === "string") return NUMBER.test(value) ? Number(value) : NaN;
+  if (typeof value === "number" || typeof value === "boolean") return Number(value);
+  if (value === null) return NaN;
+  throw new Error('XSLT 1.0 cannot calculate with a date or a duration. Give the stylesheet version="2.0".');
+}
+
+const plain = (digits: number) =>
+  new Intl.NumberFormat("en-US", { useGrouping: false, maximumSignificantDigits: digits });
+const [FIFTEEN_DIGITS, SIXTEEN_DIGITS] = [plain(15), plain(16)];
+
+/** A number as XPath 1.0 writes it: a million is never 1.0E6. Like libxslt, it keeps 15 digits of a fraction. */
+export function versionOneNumber(value: number): string {
+  if (Number.isSafeInteger(value) || !Number.isFinite(value)) return String(value);
+  const text = FIFTEEN_DIGITS.format(value);
+  // From 1 to 10 libxslt writes one more. That is left off where it is only binary noise, as in 8.299999999999999.
+  return /^-?[1-9]\.\d{13,}$/.test(text) ? SIXTEEN_DIGITS.format(value) : text;
+}

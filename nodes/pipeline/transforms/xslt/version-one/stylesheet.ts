@@ -1,0 +1,100 @@
+// SaxonJS runs XSLT 1.0 in a compatibility mode that differs from it in ways that real maps meet, so a 1.0 module is
+// rewritten to spell out what it means. Its text is edited and not a tree, so that line numbers in errors stay true.
+import { asNumber, asString, asStrings, first, rewriteXPath, type Expression } from "./xpath.js";
+
+export const EXPRESSION_ATTRIBUTES = /^(select|test|match|use|count|from|value|group-[\w-]+)$/;
+
+const MARKUP = /<!--[^]*?-->|<!\[CDATA\[[^]*?\]\]>|<\?[^]*?\?>|<(\/?)([^\s/>!]+)((?:"[^"]*"|'[^']*'|[^>"'])*?)(\/?)>/g;
+const ATTRIBUTE = /(\s([^\s=]+)\s*=\s*)(["'])([^]*?)\3/g;
+const TEMPLATE = /\{\{|\{((?:"[^"]*"|'[^']*'|[^}"'])+)\}/g;
+const ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
+
+/** An attribute's value as a parser gives it. */
+const unescaped = (value: string): string =>
+  value
+    .replace(/[\t\n]/g, " ")
+    .replace(/&(?:#(\w+)|(\w+));/g, (all, number?: string, name = "") =>
+      number ? String.fromCodePoint(Number(`0${number}`)) : (ENTITIES[name] ?? all),
+    );
+
+const escaped = (value: string): string =>
+  value.replace(/[<&"\t\n\r]/g, (character) => `&#${character.charCodeAt(0)};`);
+
+function attributeOf(attributes: string, wanted: string): string | undefined {
+  for (const [, , name, , value = ""] of attributes.matchAll(ATTRIBUTE)) if (name === wanted) return unescaped(value);
+  return undefined;
+}
+
+/** What an instruction makes of the value of one of its expressions. */
+function conversionOf(instruction: string, attribute: string, attributes: string): (value: Expression) => string {
+  // Saxon would join neighbouring text nodes before it took the first.
+  if (instruction === "value-of" && attributeOf(attributes, "separator") === undefined) return first;
+  if (instruction === "sort" && attributeOf(attributes, "data-type") === "number") return asNumber;
+  if (instruction === "sort" && attributeOf(attributes, "data-type") === undefined) return asString;
+  if (attribute === "value") return asNumber;
+  return attribute === "use" ? asStrings : ({ code }) => code;
+}
+
+function rewritten(code: string, convert: (value: Expression) => string): string {
+  const expression = rewriteXPath(code);
+  if (expression) return convert(expression);
+  // An expression of a later version may give dates and the like, which no conversion of XSLT 1.0 fits.
+  return convert === first ? first({ code, type: "unknown" }) : code;
+}
+
+/** `instruction` is the element's local name, if it is one of XSLT's. */
+function rewriteAttributes(instruction: string | undefined, attributes: string): string {
+  return attributes.replace(ATTRIBUTE, (attribute, start: string, name: string, _quote, written: string) => {
+    if (name.startsWith("xmlns")) return attribute;
+    const value = unescaped(written);
+    const edited =
+      instruction !== undefined && EXPRESSION_ATTRIBUTES.test(name)
+        ? rewritten(value, conversionOf(instruction, name, attributes))
+        : value.replace(TEMPLATE, (all, code?: string) => (code ? `{${rewritten(code, first)}}` : all));
+    return edited === value ? attribute : `${start}"${escaped(edited)}"${written.replace(/[^\n]/g, "")}`;
+  });
+}
+
+/** An element as it is rewritten: its name, and markup that goes before and after its content. */
+interface Replacement {
+  name: string;
+  before?: string;
+  after?: string;
+}
+
+/** Saxon puts a space between neighbouring values that are not text nodes, or in an attribute keeps only the first. */
+function replacementOf(instruction: string, attributes: string, xsl: string): Replacement {
+  const select = attributeOf(attributes, "select");
+  if (["attribute", "comment", "processing-instruction"].includes(instruction) && select === undefined)
+    return { name: xsl + instruction, before: `<${xsl}document>`, after: `</${xsl}document>` };
+  const copies = instruction === "copy-of" && attributeOf(attributes, "copy-namespaces") === undefined;
+  if (!copies || rewriteXPath(select ?? ".")?.type === "nodes") return { name: xsl + instruction };
+  const ofNode = `<${xsl}when test=". instance of node()"><${xsl}copy-of select="."/></${xsl}when>`;
+  const ofValue = `<${xsl}otherwise><${xsl}value-of select="."/></${xsl}otherwise>`;
+  return { name: `${xsl}for-each`, before: `<${xsl}choose>${ofNode}${ofValue}</${xsl}choose>` };
+}
+
+export function asVersionOne(text: string, xslPrefix: string): string {
+  const xsl = xslPrefix && `${xslPrefix}:`;
+  const endTags: string[] = [];
+  return text.replace(
+    MARKUP,
+    (markup, isEnd: string, element: string | undefined, written: string, isEmpty: string) => {
+      if (element === undefined) return markup;
+      if (isEnd) return endTags.pop() + written.replace(/[^\n]/g, "");
+      const local = element.slice(element.indexOf(":") + 1);
+      const instruction = element === xsl + local ? local : undefined;
+      const sortsByItself = instruction === "sort" && attributeOf(written, "select") === undefined;
+      const attributes = sortsByItself ? `${written} select="."` : written;
+      const {
+        name,
+        before = "",
+        after = "",
+      } = instruction ? replacementOf(instruction, attributes, xsl) : { name: element };
+      const [start, end] = [`<${name}${rewriteAttributes(instruction, attributes)}>${before}`, `${after}</${name}>`];
+      if (isEmpty) return start + end;
+      endTags.push(end);
+      return start;
+    },
+  );
+}

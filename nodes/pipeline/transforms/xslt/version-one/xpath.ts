@@ -1,0 +1,199 @@
+// Rewrites XPath 1.0 as XPath 3.1 with the same result. The two differ most in how a value becomes a number, so each
+// such conversion is written out. That needs each operand's type, which in XPath 1.0 its text shows.
+import { callOf } from "./functions.js";
+
+/** Only a variable or an extension function has a type that is `unknown`. */
+type Type = "nodes" | "string" | "number" | "boolean" | "unknown";
+
+export interface Expression {
+  code: string;
+  type: Type;
+}
+
+const NAME = String.raw`[\p{L}_][\p{L}\p{N}\p{M}_.·-]*`;
+const TOKEN = new RegExp(
+  String.raw`"[^"]*"|'[^']*'|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|\$?${NAME}(?::(?:${NAME}|\*))?|\.\.|::|//|[!<>]=|\S`,
+  "gu",
+);
+const NAME_TEST = /^[\p{L}_*]/u;
+const NODE_TESTS = ["node", "text", "comment", "processing-instruction"];
+/** From the loosest to the tightest. */
+const OPERATORS = [["or"], ["and"], ["=", "!="], ["<", "<=", ">", ">="], ["+", "-"], ["*", "div", "mod"]];
+
+const FUNCTIONS: [Type, string][] = [
+  ["nodes", "id key document current"],
+  ["number", "last position count string-length number sum floor ceiling round"],
+  ["boolean", "boolean not true false lang starts-with contains element-available function-available"],
+  ["string", "string concat substring substring-before substring-after normalize-space translate format-number"],
+  ["string", "name local-name namespace-uri generate-id unparsed-entity-uri system-property"],
+];
+const RESULT_TYPES = new Map(FUNCTIONS.flatMap(([type, names]) => names.split(" ").map((name) => [name, type])));
+
+const CONTEXT: Expression = { code: ".", type: "nodes" };
+
+/** Of several nodes, only the first counts. */
+export const first = ({ code, type }: Expression): string =>
+  type === "unknown" || (type === "nodes" && code !== ".") ? `(${code})[1]` : code;
+
+export const asNumber = (value: Expression): string =>
+  value.type === "number" ? value.code : callOf("esbNumber", `data(${first(value)})`);
+
+export const asString = (value: Expression): string =>
+  value.type === "string" ? value.code : `string(${first(value)})`;
+
+/** A number for each node. */
+const asNumbers = (value: Expression): string =>
+  value.type === "number" ? value.code : `(${value.code}) ! ${asNumber(CONTEXT)}`;
+
+/** A string for each node. */
+export const asStrings = ({ code, type }: Expression): string =>
+  type === "nodes" || type === "string" ? code : `(${code}) ! string()`;
+
+function comparison(left: Expression, operator: string, right: Expression): string {
+  const has = (type: Type): boolean => left.type === type || right.type === type;
+  const isEquality = operator === "=" || operator === "!=";
+  const operand = (value: Expression): string => {
+    if (isEquality && has("boolean")) return `boolean(${value.code})`;
+    if (has("boolean") && value.type === "nodes") return `number(boolean(${value.code}))`;
+    return isEquality && !has("number") ? value.code : asNumbers(value);
+  };
+  return `${operand(left)} ${operator} ${operand(right)}`;
+}
+
+function operation(left: Expression, operator: string, right: Expression): Expression {
+  if (operator === "or" || operator === "and")
+    return { code: `(${left.code} ${operator} ${right.code})`, type: "boolean" };
+  if (/[=<>]/.test(operator)) return { code: `(${comparison(left, operator, right)})`, type: "boolean" };
+  return { code: `(${asNumber(left)} ${operator} ${asNumber(right)})`, type: "number" };
+}
+
+function callCode(name: string, args: Expression[]): string {
+  const [subject = CONTEXT, ...rest] = args;
+  const call = (...codes: string[]): string => `${name}(${codes.join(", ")})`;
+  switch (name) {
+    case "number":
+      return asNumber(subject);
+    case "sum":
+      return call(asNumbers(subject), ...rest.map(asNumber));
+    case "floor":
+    case "ceiling":
+    case "round":
+      return call(...args.map(asNumber));
+    case "substring":
+      return call(asString(subject), ...rest.map(asNumber));
+    case "key":
+      return call(...args.map((value, index) => (index === 1 ? asStrings(value) : value.code)));
+    case "format-number":
+      return `string(${callOf("esbFormatNumber", asNumber(subject), ...rest.map(asString))})`;
+    default:
+      return call(...args.map(({ code }) => code));
+  }
+}
+
+class NotVersionOne extends Error {}
+
+/** A recursive descent through the grammar of XPath 1.0, which also takes in XSLT's patterns. */
+class Rewriter {
+  private at = 0;
+
+  constructor(private readonly tokens: string[]) {}
+
+  whole(): Expression {
+    const expression = this.binary();
+    if (this.at < this.tokens.length) throw new NotVersionOne();
+    return expression;
+  }
+
+  private peek(ahead = 0): string {
+    return this.tokens[this.at + ahead] ?? "";
+  }
+
+  private take(...among: string[]): string | undefined {
+    return among.includes(this.peek()) ? this.tokens[this.at++] : undefined;
+  }
+
+  private takeLike(pattern: RegExp): string | undefined {
+    return pattern.test(this.peek()) ? this.tokens[this.at++] : undefined;
+  }
+
+  private need(token: string | undefined): string {
+    if (token === undefined) throw new NotVersionOne();
+    return token;
+  }
+
+  private binary(level = 0): Expression {
+    const operators = OPERATORS[level];
+    if (!operators) return this.unary();
+    let left = this.binary(level + 1);
+    for (let operator; (operator = this.take(...operators));) left = operation(left, operator, this.binary(level + 1));
+    return left;
+  }
+
+  private unary(): Expression {
+    if (this.take("-")) return { code: `(-${asNumber(this.unary())})`, type: "number" };
+    let union = this.path();
+    while (this.take("|")) union = { code: `${union.code} | ${this.path().code}`, type: "nodes" };
+    return union;
+  }
+
+  private path(): Expression {
+    const root = this.take("/", "//") ?? "";
+    const startsStep = NAME_TEST.test(this.peek()) || ["@", ".", ".."].includes(this.peek());
+    if (root === "/" && !startsStep) return { code: root, type: "nodes" };
+    const primary = root === "" ? this.primary() : undefined;
+    let rest = primary ? this.predicates() : root + this.step();
+    for (let slash; (slash = this.take("/", "//"));) rest += slash + this.step();
+    return primary && rest === "" ? primary : { code: (primary?.code ?? "") + rest, type: "nodes" };
+  }
+
+  private step(): string {
+    const abbreviated = this.take(".", "..");
+    if (abbreviated) return abbreviated;
+    const axis = this.peek(1) === "::" ? `${this.takeLike(NAME_TEST)}${this.take("::")}` : (this.take("@") ?? "");
+    let test = this.need(this.takeLike(NAME_TEST));
+    if (NODE_TESTS.includes(test) && this.take("("))
+      test += `(${this.takeLike(/^["']/) ?? ""}${this.need(this.take(")"))}`;
+    return axis + test + this.predicates();
+  }
+
+  private predicates(): string {
+    let code = "";
+    while (this.take("[")) code += `[${this.binary().code}${this.need(this.take("]"))}`;
+    return code;
+  }
+
+  private primary(): Expression | undefined {
+    if (this.take("(")) {
+      const { code, type } = this.binary();
+      return { code: `(${code}${this.need(this.take(")"))}`, type };
+    }
+    if (this.peek(1) === "(" && /^[\p{L}_]/u.test(this.peek()) && !NODE_TESTS.includes(this.peek())) return this.call();
+    const code = this.takeLike(/^(["'$].|\.?\d)/s);
+    if (code === undefined) return undefined;
+    return { code, type: code.startsWith("$") ? "unknown" : /^["']/.test(code) ? "string" : "number" };
+  }
+
+  private call(): Expression {
+    const name = this.peek();
+    this.at += 2;
+    // A prefix marks an extension function, unless it is one that the later standards use.
+    const type = /^(?!(xsd?|fn):).*:/.test(name) ? "unknown" : RESULT_TYPES.get(name);
+    if (!type) throw new NotVersionOne();
+    const args = [];
+    while (!this.take(")")) {
+      if (args.length > 0) this.need(this.take(","));
+      args.push(this.binary());
+    }
+    return { code: callCode(name, args), type };
+  }
+}
+
+/** Gives nothing for what is not XPath 1.0. Saxon either knows that from a later version, or says what is wrong with it. */
+export function rewriteXPath(code: string): Expression | undefined {
+  try {
+    return new Rewriter(code.match(TOKEN) ?? []).whole();
+  } catch (error) {
+    if (error instanceof NotVersionOne) return undefined;
+    throw error;
+  }
+}
