@@ -7,6 +7,7 @@ import { describe } from "./describe.js";
 import { lackOfEvidence, neverCompletes, type Completions } from "./evidence.js";
 import type { Flow, Node, NodeConfig, NodeRed } from "./node-red.js";
 import { behaviourOf, isKnown } from "./node-types.js";
+import type { PreparingNodes } from "./preparing.js";
 
 const DELIVERING_TYPES = typesWithQueue(({ direction }) => direction === "outbound");
 
@@ -44,6 +45,7 @@ export class Graph implements Wiring {
     private readonly RED: NodeRed,
     private readonly isOrderedPort: (node: Node) => boolean,
     private readonly deploys: { inProgress: boolean },
+    private readonly preparing: PreparingNodes,
   ) {}
 
   /** The node that a wire leads to, found as Node-RED itself finds it. */
@@ -90,7 +92,8 @@ export class Graph implements Wiring {
   downstream(node: Node, output: number): Downstream {
     const ids = node.wires[output] ?? [];
     const first = this.targets(node, ids);
-    const reached = [...this.walk(first, (each) => [...this.wiredOrCaught(each), ...completersOf(each)])];
+    const onTheWay = this.walk(first, (each) => [...this.wiredOrCaught(each), ...completersOf(each)]);
+    const reached = [...onTheWay];
     const acknowledge = reached.some(isAcknowledge);
     const port = reached.some(isPort);
 
@@ -115,6 +118,7 @@ export class Graph implements Wiring {
       orderedPort: reached.some(this.isOrderedPort),
       blindDestinations: new Set(ways.flatMap(blindOn).map(({ id }) => id)),
       problem: (confirmingTypes) => cut ?? lackOfEvidence(completions, unheard, confirmingTypes),
+      waitForNodes: (wake) => this.preparing.waitFor(onTheWay, wake),
       addressPaths: [
         ...new Set(reached.flatMap((each) => behaviourOf(each).addressPaths?.(this.configOf(each)) ?? [])),
       ],

@@ -11,6 +11,7 @@ import type { HookResult } from "./input-queue.js";
 import { Graph } from "./graph.js";
 import type { Hooks, Node, NodeRed } from "./node-red.js";
 import { behaviourOf } from "./node-types.js";
+import { PreparingNodes } from "./preparing.js";
 import { arrive, depart } from "./reported-failures.js";
 import type { TcpPeers } from "./tcp-peers.js";
 import { Tokens } from "./tokens.js";
@@ -39,6 +40,7 @@ export class Tracker implements ObserverHost, TrackedRunHost {
   readonly openRuns = new LinkedList<TrackedRun>();
   /** The nodes of ports whose messages keep their order. */
   readonly orderedPorts = new WeakSet<Node>();
+  readonly preparing = new PreparingNodes();
   catching: ObserverHost["catching"];
   graph: Graph;
   readonly deploys: Deploys;
@@ -112,7 +114,7 @@ export class Tracker implements ObserverHost, TrackedRunHost {
   };
 
   private newGraph(): Graph {
-    return new Graph(this.RED, (node) => this.orderedPorts.has(node), this.deploys);
+    return new Graph(this.RED, (node) => this.orderedPorts.has(node), this.deploys, this.preparing);
   }
 
   private open(msg: Msg, run: Run): TrackedRun {

@@ -135,8 +135,11 @@ export abstract class Port<S extends PortSettings = PortSettings> {
 
   /** Whether it may claim messages at all. */
   protected get isReady(): boolean {
-    return !this.stopped && this.prepared && this.problem === undefined && !this.queue?.paused;
+    if (this.stopped || !this.prepared || this.problem !== undefined || this.queue?.paused) return false;
+    return !this.output.downstream().waitForNodes?.(this.onNodeReady);
   }
+
+  private readonly onNodeReady = (): void => this.wake();
 
   /** The queue is being written to, here or by another instance, or the port has been woken. A claim may follow. */
   queueTouched(): void {}

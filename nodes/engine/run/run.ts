@@ -45,6 +45,8 @@ export interface Downstream {
   blindDestinations?: Set<string>;
   /** Why the port could not tell a delivery from a loss on these wires. The broker's `confirmingTypes` are trusted. */
   problem?(confirmingTypes: string[]): string | undefined;
+  /** Whether a node on the way is not ready, as while its map is compiled. If so, `wake` is called when it is. */
+  waitForNodes?(wake: () => void): boolean;
   /** The `msg` paths from which the nodes on the way take their address. */
   addressPaths?: string[];
   /** What to tell the user about nodes on the way that do less than they seem to, such as MQTT with QoS 0. */
@@ -113,6 +115,9 @@ export class Run {
   private trail?: Trail;
   private finish?: (conclusion: Conclusion) => void;
   private cancelTimer?: Cancel;
+  private timeoutMs = 0;
+  /** How many of its messages are waiting in nodes that are not ready. */
+  private suspensions = 0;
 
   constructor(
     readonly port: RunningPort,
@@ -142,10 +147,21 @@ export class Run {
     this.subject = msg.esb?.id ?? this.job.id;
     this.finish = finish;
     this.job.work = this;
-    this.cancelTimer = this.port.broker.clock.after(milliseconds, () => this.timeOut(milliseconds));
+    this.timeoutMs = milliseconds;
+    this.startTimer();
     const trail = output.follow(msg, this);
     if (this.closed) trail.close(false);
     else this.trail = trail;
+  }
+
+  /** Its message waits in a node that is not ready, so its timeout begins anew at `ready`. A two-way caller's deadline stands. */
+  suspendTimeout(ready: Promise<unknown>): void {
+    if (this.closed || this.isOverdue || awaitsReply(this.job)) return;
+    this.cancelTimer?.();
+    this.suspensions++;
+    void ready.then(() => {
+      if (--this.suspensions === 0 && !this.closed) this.startTimer();
+    });
   }
 
   /**
@@ -206,6 +222,10 @@ export class Run {
 
   private explained(reason: Reason, description: string): Fault {
     return this.trail?.explain({ reason, description }) ?? { reason, description };
+  }
+
+  private startTimer(): void {
+    this.cancelTimer = this.port.broker.clock.after(this.timeoutMs, () => this.timeOut(this.timeoutMs));
   }
 
   private timeOut(milliseconds: number): void {

@@ -26,7 +26,7 @@ function setPayload(msg: Msg, { payload, charset }: TransformResult): void {
   msg.payload = payload;
 }
 
-export const setUp: SetUp = ({ RED }, node, config) => {
+export const setUp: SetUp = ({ RED, tracker }, node, config) => {
   const read = readSettings(transformSchema, config);
   const secrets = readCredentials(transformKindOf(read.settings).credentials, node.credentials);
   const settings = { ...secrets.credentials, ...read.settings };
@@ -34,10 +34,23 @@ export const setUp: SetUp = ({ RED }, node, config) => {
   const label = `Transform "${settings.name || config.id}"`;
   const closing = new AbortController();
 
+  const releasePorts = tracker.preparing.add(node);
+  let isReady = false;
+  let hasStatus = false;
+
+  function onCompile(): void {
+    if (closing.signal.aborted) return;
+    hasStatus = true;
+    node.status({ fill: "grey", shape: "ring", text: RED._("status.compiling") });
+  }
+
   const open = async (): Promise<Transform> => {
     try {
       if (problems[0]) throw problems[0];
-      return await openTransform(settings, transformHost(RED, node, closing.signal));
+      const host = { ...transformHost(RED, node, closing.signal), isDeployed: true, onCompile };
+      const transform = await openTransform(settings, host);
+      if (hasStatus && !closing.signal.aborted) node.status({});
+      return transform;
     } catch (error) {
       const problem = messageOf(error);
       if (!closing.signal.aborted) {
@@ -49,11 +62,16 @@ export const setUp: SetUp = ({ RED }, node, config) => {
       return { apply: () => Promise.reject(wrong), close() {} };
     }
   };
-  const opening = open();
+  const opening = open().finally(() => {
+    isReady = true;
+    releasePorts();
+  });
 
   // Messages are worked on side by side, and leave in the order in which they came.
   let previous: Promise<unknown> = opening;
   node.on("input", (msg, send, done) => {
+    // The ports that lead here are waiting, but a run may have been on its way when the node was deployed.
+    if (!isReady) tracker.tokens.find(msg)?.tracked.run.suspendTimeout(opening);
     const outcome = Promise.allSettled([opening.then((transform) => transform.apply(msg)), previous]);
     previous = outcome
       .then(([result]) => {
@@ -75,6 +93,7 @@ export const setUp: SetUp = ({ RED }, node, config) => {
 
   node.on("close", (done) => {
     closing.abort();
+    releasePorts();
     node.status({});
     // A compile that is under way goes on, for the next deploy to find in the cache.
     void opening.then((transform) => transform.close());

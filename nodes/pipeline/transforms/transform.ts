@@ -9,6 +9,10 @@ import type { Parameter } from "./xslt/settings.js";
 export interface TransformHost extends Pick<PipelineHost, "userDir" | "jsonata"> {
   /** Gives the function that reads the parameter's value for a message. It throws if the parameter is wrong. */
   parameter(parameter: Parameter): (msg: Msg) => Promise<unknown>;
+  /** The transform is a deployed node's and not a preview's, so what is compiled for it is kept on disk. */
+  isDeployed?: boolean;
+  /** A map has to be compiled, which may take minutes. */
+  onCompile?(): void;
 }
 
 export interface TransformResult {

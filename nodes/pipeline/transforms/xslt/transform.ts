@@ -24,7 +24,7 @@ export const open: OpenTransform<typeof kind> = async (settings, host) => {
     read: withSettingError(`parameters[${index + 1}].value`, `does not fit its type`, () => host.parameter(parameter)),
   }));
   const { stylesheet, script } = loadStylesheet(await loadLibxml(), source, settings.functions);
-  const spec = { ...(await compileStylesheet(stylesheet, source.setting)), script };
+  const spec = { ...(await compileStylesheet(stylesheet, source.setting, host)), script };
   // The task is never opened in this thread, since a map may run for long on a document of any size.
   const runner = new TaskRunner<XsltInput, TransformResult>(require.resolve("./task.js"), spec, "transform");
   return {
