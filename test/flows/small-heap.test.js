@@ -69,6 +69,9 @@ describe(`A message that is huge as objects, on a heap of ${HEAP} MiB`, () => {
   it("fails alone as JSON whose members are named by numbers", () =>
     failsAlone(reading({ format: "json" }), `[${'{"999":1},'.repeat(100_000)}1]`, noRoom("The JSON"), "[1]", "[1]"));
 
+  it("fails alone as JSON Lines whose members are named by numbers @full", () =>
+    failsAlone(reading({ format: "jsonl" }), '{"999":1}\n'.repeat(100_000), noRoom("as one table,"), "1", "[1]"));
+
   it("fails alone as a CSV whose columns are named by numbers", () =>
     failsAlone(reading({ format: "csv" }), `999\n${"1\n".repeat(60_000)}`, noRoom("table,"), "a\n1", '[{"a":"1"}]'));
 

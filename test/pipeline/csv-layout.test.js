@@ -155,6 +155,9 @@ describe("the header of a CSV", () => {
     });
   }
 
+  it("is not taken from a title whose comma fits the rows by chance", () =>
+    refused("Prices, March\nid;Price, net\n1;2,5\n", /set skipLines to 1/));
+
   it("is not followed by a row of units", async () => {
     const text = "item;weight\n;kg\nBolt;0,5\n";
     await refused(text, /^Line 2 .*units, set skipLines to 2/);

@@ -1,6 +1,9 @@
 const assert = require("node:assert/strict");
 const { stringify } = require("csv-stringify/sync");
 const fc = require("fast-check");
+const { readSettings } = require("../../dist/settings/fields.js");
+const { pipelineRules, pipelineSchema } = require("../../dist/settings/pipeline.js");
+const { brokenRules } = require("../../dist/settings/rules.js");
 const { closeAll, faultOf, open, read, refuses, split, utf16 } = require("./support.js");
 
 const table = async (payload, settings) => (await read({ format: "csv", ...settings }, payload)).payload;
@@ -210,6 +213,13 @@ describe("a CSV pipeline", () => {
 
   it("names a wrong setting", async () => {
     await refuses(open({ format: "csv", encoding: "klingon" }), "encoding", /windows-1252/);
-    await refuses(open({ format: "csv", delimiter: '"' }), "delimiter", /quote/);
+    const blamed = (raw) => {
+      const { settings, problems } = readSettings(pipelineSchema, { format: "csv", ...raw });
+      return [...problems, ...brokenRules(pipelineRules, settings)].map(({ setting }) => setting);
+    };
+    assert.deepEqual(blamed({ delimiter: '"' }), ["delimiter"]);
+    assert.deepEqual(blamed({ header: "no" }), ["columns"]);
+    assert.deepEqual(blamed({ columns: ["id"] }), ["header"]);
+    assert.deepEqual(blamed({ format: "jsonl", split: "$" }), ["split"]);
   });
 });

@@ -89,9 +89,12 @@ function checkOneColumn(chosen: Sample, samples: Sample[]): void {
 /** A title may have another delimiter than its table, or none, so the header is sought with each. */
 function checkForTitle(chosen: Sample, samples: Sample[], options: CsvOptions): void {
   const misfits = new Set(chosen.rows.filter((row) => !fits(row, chosen.width)).map(({ line }) => line));
+  // A comma in the title, another in the header, and decimal commas in the rows can all fit by chance.
+  const fitsByChance = (other: Sample): boolean =>
+    hasDoubtfulCommas(chosen) && other.rows.some((row) => isSplit(row) && row.cells.some(isDecimal));
   for (const sample of [chosen, ...samples]) {
     const line = laterHeaderOf(sample);
-    if (line === undefined || !misfits.has(line)) continue;
+    if (line === undefined || !(misfits.has(line) || fitsByChance(sample))) continue;
     const also = options.delimiter && sample.delimiter !== chosen.delimiter ? ` ${seemsToUse(sample)}` : "";
     throw malformed(`The CSV seems to have its header at line ${line}. If so, set skipLines to ${line - 1}.${also}`);
   }

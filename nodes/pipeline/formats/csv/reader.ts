@@ -1,5 +1,4 @@
 import { isRecord } from "../../../model/message.js";
-import { SettingError } from "../../../settings/fields.js";
 import { malformed } from "../../faults.js";
 import type { OpenReader } from "../../reader.js";
 import { isRaw } from "../../text.js";
@@ -11,7 +10,6 @@ import type { CsvOptions } from "./table.js";
 type CsvSettings = SettingsFor<typeof format>;
 
 function optionsOf({ delimiter, header, columns, skipLines, skipLastLines }: CsvSettings): CsvOptions {
-  if (/["\r\n]/.test(delimiter)) throw new SettingError("delimiter", "cannot hold a quote or a line break");
   // A tab cannot be typed into a form, so it may be spelled out.
   return { delimiter: /^(\\t|tab)$/i.test(delimiter) ? "\t" : delimiter, header, columns, skipLines, skipLastLines };
 }

@@ -1,4 +1,4 @@
-import { choice, list, number, required, text, verbatim } from "../../../settings/fields.js";
+import { checked, choice, list, number, required, text, verbatim } from "../../../settings/fields.js";
 import { requiredIf } from "../../../settings/rules.js";
 import { splitsIntoRows } from "../rows/rules.js";
 import { defineFormat, encodingSchema } from "../spec.js";
@@ -6,7 +6,7 @@ import { defineFormat, encodingSchema } from "../spec.js";
 export const format = defineFormat({
   name: "csv",
   schema: {
-    delimiter: verbatim(),
+    delimiter: checked(verbatim(), (delimiter) => /["\r\n]/.test(delimiter) && { key: "notDelimiter" }),
     header: choice("auto", "yes", "no"),
     columns: list(required(text())),
     ...encodingSchema,
