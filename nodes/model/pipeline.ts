@@ -46,3 +46,13 @@ export interface Pipeline {
   readonly codePage?: string;
   close(): Promise<void>;
 }
+
+/** The party whose good signature a message has, or why it has none: `unauthorized`, or `decrypt` if it cannot be opened. */
+export type Verdict = { party: string; fault?: undefined } | { party?: undefined; fault: Fault };
+
+/** A receive port's `signerKeys`. */
+export interface Signers {
+  /** Judges signatures and keys as of `date`, in epoch milliseconds. */
+  verify(msg: Msg, date: number): Promise<Verdict>;
+  close(): void;
+}

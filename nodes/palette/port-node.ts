@@ -17,8 +17,8 @@ import { statusOf, warningsOf } from "./status.js";
 export class PortNode {
   closed = false;
   readonly decryption: { decryptionKey: string; passphrase: string };
+  readonly credentialProblems: SettingError[];
 
-  private readonly credentialProblems: SettingError[];
   private readonly ports: Port[] = [];
   private readonly closers: ((removed: boolean) => Promise<unknown>)[] = [];
   private readonly property: PortHost["property"];

@@ -10,6 +10,8 @@ export interface PipelineHost {
   maxBytes: number;
   decryptionKey?: string;
   passphrase?: string;
+  /** Messages may be signed, so their content has to be taken out of them. */
+  signed?: boolean;
   /** Compiles an expression. It throws if `source` is not JSONata. */
   jsonata(source: string): Evaluate;
   /** The value at a path such as `payload.id`, or undefined. It throws if `path` is not a property path. */

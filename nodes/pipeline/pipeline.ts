@@ -6,38 +6,19 @@ import { formatOf, type PipelineSettings } from "../settings/pipeline.js";
 import { faultOrRethrow, withPlace } from "./faults.js";
 import type { OpenReader, ParsedDocument } from "./reader.js";
 import type { PipelineHost } from "./host.js";
-import type { DecryptSpec } from "./openpgp/decrypt-task.js";
-import { unlock } from "./openpgp/key.js";
+import { openUnwrapStage } from "./openpgp/receiving.js";
 import { sliceIsSpent, nextSlice } from "./time-slice.js";
 import { Promoter } from "./promote.js";
-import { bufferOf, rawOf, type Raw } from "./text.js";
-import { TaskRunner } from "./threads/runner.js";
 
 /** @throws SettingError */
 export async function openPipeline(settings: PipelineSettings, host: PipelineHost): Promise<Pipeline> {
   const promoter = new Promoter(settings, host);
-  const key = host.decryptionKey?.trim()
-    ? await unlock("decryptionKey", host.decryptionKey, host.passphrase)
-    : undefined;
-  const decryptSpec = key && ({ unlockedKey: key.write(), maxBytes: host.maxBytes } satisfies DecryptSpec);
-  // Decrypting is always done in a worker thread, since a small message may unpack to a large one.
-  const decrypter =
-    decryptSpec &&
-    new TaskRunner<Raw, Uint8Array>(require.resolve("./openpgp/decrypt-task.js"), decryptSpec, "decrypt");
+  const openPgp = await openUnwrapStage(host);
   const format = formatOf(settings);
   const { openReader } = require(`./formats/${format.name}/reader.js`) as { openReader: OpenReader<PipelineSettings> };
   const reader = await openReader(settings, host);
 
-  async function decrypt(msg: Msg): Promise<Msg> {
-    if (!decrypter) return msg;
-    let raw: Raw;
-    try {
-      raw = rawOf(msg, "an OpenPGP message");
-    } catch (error) {
-      throw new FaultError({ ...faultOrRethrow(error), reason: "decrypt" });
-    }
-    return { ...msg, payload: bufferOf(await decrypter.one(raw, raw.length)) };
-  }
+  const unwrap = (msg: Msg): Msg | Promise<Msg> => openPgp?.unwrap(msg) ?? msg;
 
   async function promote(msg: Msg, parsed: ParsedDocument, envelope?: EnvelopeValues): Promise<Document> {
     const properties = await promoter.from(msg, parsed, envelope);
@@ -59,17 +40,17 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
   }
 
   // A port with nothing to decrypt, parse or evaluate reads its messages without the cost of a promise.
-  const isAsync = key || format.parses || settings.promote.some(({ kind }) => kind !== "msg");
+  const isAsync = openPgp || format.parses || settings.promote.some(({ kind }) => kind !== "msg");
   return {
     codePage: reader.codePage,
-    keyId: key?.getFingerprint(),
+    keyId: openPgp?.keyId,
     read: isAsync
-      ? async (msg) => promote(msg, await reader.whole(await decrypt(msg)))
+      ? async (msg) => promote(msg, await reader.whole(await unwrap(msg)))
       : (msg) => ({ payload: msg.payload, properties: promoter.fromMessage(msg) }),
     async *split(msg) {
       const fromEnvelope = promoter.forEnvelopesOf(msg);
       let envelope: EnvelopeValues | undefined;
-      for await (const chunk of reader.parts(await decrypt(msg))) {
+      for await (const chunk of reader.parts(await unwrap(msg))) {
         const parts: Part[] = [];
         for (const parsed of chunk) {
           while (sliceIsSpent()) await nextSlice();
@@ -88,7 +69,7 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
       }
     },
     async close() {
-      decrypter?.close();
+      openPgp?.close();
       reader.close();
     },
   };

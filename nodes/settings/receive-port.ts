@@ -1,9 +1,12 @@
 import { SOURCES } from "../adapters/table.js";
-import { choice, msgPath, number, text, type Settings } from "./fields.js";
+import { choice, list, msgPath, number, record, required, text, type Settings } from "./fields.js";
 import { pipelineRules, pipelineSchema } from "./pipeline.js";
 import { decryptionCredentials, portSchema } from "./port.js";
-import { mergeRules } from "./rules.js";
+import { publicKeys } from "./public-keys.js";
+import { mergeRules, requiredIf } from "./rules.js";
 import { variantCredentials, variantNamed, variantRules, variantSchema } from "./variants.js";
+
+export const signerSchema = { party: required(text()), key: required(publicKeys) };
 
 export const receivePortSchema = {
   ...portSchema("none", 64),
@@ -13,8 +16,9 @@ export const receivePortSchema = {
   unrouted: choice("fail", "finish"),
   dedupeKey: msgPath(),
   dedupeWindow: number(86_400, { above: 0 }),
-  partySource: choice("none", "fixed", "property", "http"),
+  partySource: choice("none", "fixed", "property", "http", "signature"),
   partyValue: msgPath(text(), ({ partySource }) => partySource === "property"),
+  signerKeys: list(record(signerSchema)),
   unauthenticated: choice("refuse", "suspend", "allow"),
 };
 export type ReceivePortSettings = Settings<typeof receivePortSchema>;
@@ -32,6 +36,7 @@ export const receivePortRules = mergeRules<WithCredentials>(
       ({ partySource, source }) =>
         partySource === "http" && !variantNamed(SOURCES, source).hasRequests && { key: "needsInput" },
     ],
+    signerKeys: [({ partySource, signerKeys }) => requiredIf(partySource === "signature" && signerKeys.length === 0)],
     partyValue: [
       ({ partySource, partyValue }) =>
         (partySource === "fixed" || partySource === "property") &&

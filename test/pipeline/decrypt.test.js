@@ -39,7 +39,11 @@ describe("OpenPGP decryption", () => {
     damaged[damaged.length - 5] ^= 1;
     await faultOf(pipeline.read({ payload: damaged }), "decrypt", /damaged/);
     await faultOf(pipeline.read({ payload: "hello" }), "decrypt", /not a whole OpenPGP message/);
-    await faultOf(pipeline.read({ payload: await encrypted("hello", { to: theirs }) }), "decrypt", /this port's key/);
+    await faultOf(
+      pipeline.read({ payload: await encrypted("hello", { to: theirs }) }),
+      "decrypt",
+      /not encrypted for this port's key/,
+    );
   });
 
   it("fails two messages in one file, in place of dropping the second", async () => {

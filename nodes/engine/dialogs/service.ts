@@ -1,4 +1,4 @@
-import { messageOf, type Fault } from "../../model/failure.js";
+import { messageOf, type Failure, type Fault } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Operation } from "../../store/operations.js";
@@ -46,6 +46,8 @@ export class Service extends ReceivePort {
   partyOf(msg: Msg, stated: string | undefined): Pick<Meta, "party" | "unauthenticated"> {
     const { partySource, partyValue, unauthenticated } = this.settings;
     if (partySource === "none") return { party: stated };
+    // A signature is judged at the message's turn.
+    if (partySource === "signature") return { party: undefined };
     const name = partySource === "fixed" ? partyValue : this.host.property(msg, partyValue);
     if ((typeof name === "string" && name !== "") || typeof name === "number") return { party: String(name) };
     // To refuse a message with no party would end its whole dialog, so it is marked, and suspended when its turn comes.
@@ -62,9 +64,9 @@ export class Service extends ReceivePort {
   }
 
   /** Only an application message holds back its dialog while it is suspended. */
-  override afterFailure(job: Job): Operation[] {
+  override afterFailure(job: Job, failure: Failure): Operation[] {
     const { id, queue, meta } = job;
-    if (!meta.dialog?.system) return super.afterFailure(job);
+    if (!meta.dialog?.system) return super.afterFailure(job, failure);
     const move = { queue, lane: undefined };
     return [{ op: "update", id, queue, states: ["suspended"], state: "suspended", optional: true, move }];
   }

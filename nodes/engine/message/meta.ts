@@ -64,6 +64,12 @@ export function lineageOf({ party, hops, level, failedAt, sealedFor, fromNotice 
   return { party, hops, level, failedAt, sealedFor, fromNotice };
 }
 
+/** The fields that give a message this party, or none. The property `Party` always agrees with it. */
+export function withParty({ properties }: Content, party: string | undefined): Pick<Meta, "party" | "properties"> {
+  const { Party: _former, ...others } = properties;
+  return { party, properties: party === undefined ? others : { ...others, Party: party } };
+}
+
 export const propertiesOf = (meta: Content): Properties => ({ ...meta.properties, ...meta.promoted });
 
 export function restartCommonFields(before: Meta, { to, copy }: Restart): Partial<Meta> {

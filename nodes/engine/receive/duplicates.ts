@@ -1,5 +1,7 @@
+import type { Msg } from "../../model/message.js";
 import type { Operation, Put } from "../../store/operations.js";
 import { keyOf } from "../message/ids.js";
+import type { Meta } from "../message/meta.js";
 import type { StoreAccess } from "../port/target.js";
 
 /** The record by which a message holds a key. Its value is the message's id. */
@@ -17,9 +19,19 @@ interface KeyOwner {
 
 const spaceOf = (port: KeyOwner): string => `keys ${port.queueId}`;
 
-/** The key for a value of the port's `dedupeKey`. Each party has keys of its own, and an empty value gives none. */
-export function dedupeKeyOf(value: unknown, party: string | undefined): string | undefined {
-  return value === undefined || value === null || value === "" ? undefined : `${keyOf(party)} ${keyOf(value)}`;
+/** The receive port whose `dedupeKey` says where a message has its key. */
+interface KeyReader {
+  readonly settings: { readonly dedupeKey: string };
+  readonly host: { property(msg: Msg, path: string): unknown };
+}
+
+/** A message's key. Each party has keys of its own, and an empty value gives none. */
+export function dedupeKeyOf({ settings, host }: KeyReader, msg: Msg, { party, ordinal }: Meta): string | undefined {
+  const value = host.property(msg, settings.dedupeKey);
+  if (value === undefined || value === null || value === "") return undefined;
+  const key = `${keyOf(party)} ${keyOf(value)}`;
+  // The files of one upload have all but their content in common, and are no duplicates of each other for that.
+  return ordinal && !/^(payload|esb)\b/.test(settings.dedupeKey) ? `${ordinal} ${key}` : key;
 }
 
 /** The write that gives the key to message `id`. It conflicts if another message holds the key. */

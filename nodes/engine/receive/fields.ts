@@ -14,6 +14,15 @@ export interface ReceiveFields {
   envelope?: EnvelopeValues;
   /** The port could not tell which party sent it, so it fails when its turn comes. */
   unauthenticated?: boolean;
+  /**
+   * At a port that takes the party from a signature. Once it is `judged`, the party is settled. A message that has failed
+   * for want of a good signature is `waived`: when it is resumed it is judged again, and let in whatever the verdict.
+   */
+  signature?: "judged" | "waived";
+  /** For an unedited copy: the store's time at which its original came, as of which its signature is judged. */
+  receivedAt?: number;
+  /** Which of the files of one upload it is, unless it is the first. */
+  ordinal?: number;
   /** The de-duplication key that it holds. It is empty if the message holds none, and is not to be checked again. */
   dedupeKey?: string;
 }
@@ -27,5 +36,8 @@ export function restartReceiveFields(before: ReceiveFields, { original, to, copy
   } else if (copy?.isEdited && before.stage === "valid-part") fields.stage = "part";
   // A copy is no duplicate of its original. But one that failed gave up its key, and its sender may since have used it.
   if (copy && (before.dedupeKey !== undefined || !original.failure)) fields.dedupeKey = "";
+  // A verdict is one port's, on one content.
+  if (to || copy?.isEdited) fields.signature = undefined;
+  if (copy) fields.receivedAt = copy.isEdited ? undefined : (before.receivedAt ?? original.createdAt);
   return fields;
 }

@@ -4,7 +4,7 @@ import { BUDGET_BYTES } from "../../model/heap.js";
 import { MIB } from "../../model/message.js";
 import type { Operation } from "../../store/operations.js";
 import { bodyBytesIn } from "../message/body.js";
-import type { TargetPort } from "../port/target.js";
+import type { TargetBroker, TargetPort } from "../port/target.js";
 
 /** Senders that do not wait for their receipts could otherwise fill the memory while the store is slow. */
 const MOST_WAITING = Math.min(256 * MIB, BUDGET_BYTES);
@@ -24,6 +24,17 @@ export class UnavailableError extends FaultError {
 export const cannotStore = ({ label }: Pick<TargetPort, "label">, cause: string): UnavailableError =>
   new UnavailableError(`${label} cannot store the message: ${cause}.`);
 
+const isFull = (broker: TargetBroker): boolean =>
+  bytesWaiting >= MOST_WAITING && broker.bytesWaiting >= LEAST_FOR_BROKER;
+
+const tooMuchWaiting = (port: TargetPort): UnavailableError =>
+  cannotStore(port, `${Math.round(MOST_WAITING / MIB)} MiB are already waiting to be written`);
+
+function count(broker: TargetBroker, bytes: number): void {
+  bytesWaiting += bytes;
+  broker.bytesWaiting += bytes;
+}
+
 /**
  * Resolves with true once the operations are on disk, or with false if a guard of theirs failed. They are made by a
  * function because a new port must first be given its queue.
@@ -37,20 +48,23 @@ export function storeIncoming(port: TargetPort, operations: () => Operation[]): 
       throw cannotStore(port, broker.problem ?? port.problem ?? "it has stopped");
     });
   }
-  if (bytesWaiting >= MOST_WAITING && broker.bytesWaiting >= LEAST_FOR_BROKER) {
-    return Promise.reject(cannotStore(port, `${Math.round(MOST_WAITING / MIB)} MiB are already waiting to be written`));
-  }
-  return write(port, operations());
+  return isFull(broker) ? Promise.reject(tooMuchWaiting(port)) : write(port, operations());
+}
+
+/** Counts a message that has to wait before it can be written, until the function that this gives is called. @throws UnavailableError */
+export function countAsWaiting(port: TargetPort, bytes: number): () => void {
+  const { broker } = port;
+  if (isFull(broker)) throw tooMuchWaiting(port);
+  count(broker, bytes);
+  return () => count(broker, -bytes);
 }
 
 function write(port: TargetPort, operations: Operation[]): Promise<boolean> {
   const { broker } = port;
   const bytes = bodyBytesIn(operations);
-  bytesWaiting += bytes;
-  broker.bytesWaiting += bytes;
+  count(broker, bytes);
   return broker.store.commit({ operations, incoming: true }).then((refusal) => {
-    bytesWaiting -= bytes;
-    broker.bytesWaiting -= bytes;
+    count(broker, -bytes);
     if (refusal === undefined) {
       port.totals.accepted++;
       return true;

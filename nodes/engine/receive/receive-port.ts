@@ -1,4 +1,4 @@
-import { FaultError, type Fault } from "../../model/failure.js";
+import { FaultError, type Failure, type Fault } from "../../model/failure.js";
 import type { PortKind } from "../../model/kinds.js";
 import type { Msg } from "../../model/message.js";
 import { envelopeProperties, type Document, type Pipeline } from "../../model/pipeline.js";
@@ -17,6 +17,7 @@ import { tellCaller } from "./callers.js";
 import { dedupeKeyOf, freeKey, holderOf, takeKey } from "./duplicates.js";
 import type { PartyKeys } from "./party.js";
 import { Reception } from "./reception.js";
+import { SignatureCheck } from "./signatures.js";
 import { findingsOf, split } from "./split.js";
 
 /** Gives the message and its job what the pipeline has made of it. */
@@ -37,6 +38,7 @@ interface ReceivePortOptions {
 export class ReceivePort extends FlowPort<ReceivePortSettings> {
   readonly reception: Reception = new Reception(this);
   readonly partyKeys?: PartyKeys;
+  readonly signatures?: SignatureCheck;
   /** A message's lane is known only once the pipeline has run. */
   readonly assignsLanesLate: boolean;
 
@@ -53,6 +55,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   ) {
     super(broker, kind, settings, host);
     this.partyKeys = partyKeys;
+    if (settings.partySource === "signature") this.signatures = new SignatureCheck(settings.unauthenticated);
     if (!arrivesInLanes) this.lanes = new LaneSorter(this, (job) => this.laneOfStored(job));
     const { ordered, orderKey, split } = settings;
     this.assignsLanesLate = ordered && orderKey !== "" && (split !== "" || this.isMadeByPipeline(orderKey));
@@ -91,7 +94,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     return reason === "decrypt" || reason === "unauthorized" ? this.pipeline?.keyId : undefined;
   }
 
-  override afterFailure(job: Job): Operation[] {
+  override afterFailure(job: Job, { reason }: Failure): Operation[] {
     const operations: Operation[] = [];
     const { dedupeKey, unauthenticated } = job.meta;
     if (this.isInterchange(job)) operations.push({ op: "discard", queue: job.queue, parent: job.id });
@@ -99,6 +102,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     if (dedupeKey) operations.push(freeKey(this, dedupeKey, job.id));
     // An operator who resumes a message from an unknown party lets it in, so it must not fail for that again.
     if (dedupeKey || unauthenticated) job.change({ dedupeKey: undefined, unauthenticated: undefined });
+    if (reason === "unauthorized" && this.awaitsVerdict(job)) job.change({ signature: "waived" });
     return operations;
   }
 
@@ -122,6 +126,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
         description: `${this.label} could not tell which party sent it.`,
       });
     }
+    if (this.signatures && this.awaitsVerdict(job)) return this.judgeAndWork(job, this.signatures);
     const msg = job.body();
     // By its type the pipeline knows a document that has been read before, and is no longer the body of `msg.req`.
     if (meta.type !== undefined) msg.esb = { type: meta.type };
@@ -132,6 +137,20 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     const reading = this.read(job, msg);
     if (reading instanceof Promise) return reading.then((document) => this.takeDocument(job, msg, document));
     return this.takeDocument(job, msg, reading);
+  }
+
+  /** The documents of an interchange have the party of the whole. */
+  private awaitsVerdict({ meta }: Job): boolean {
+    return this.signatures !== undefined && meta.stage === undefined && meta.signature !== "judged";
+  }
+
+  private async judgeAndWork(job: Job, signatures: SignatureCheck): Promise<void> {
+    const { meta, message } = job;
+    const date = this.broker.store.clock.dateOf(meta.receivedAt ?? message.createdAt);
+    const changes = await signatures.judgeStored(meta, job.body(), date);
+    if (job.ended) return;
+    job.change(changes);
+    await this.work(job);
   }
 
   /** The lane of a message in the backlog, after the port's order has changed. */
@@ -182,7 +201,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   /** Takes the message's key. If another message holds it, this one is finished. Gives true if the job has ended. */
   private async isDuplicate(job: Job, msg: Msg): Promise<boolean> {
     const { store, clock } = this.broker;
-    const key = dedupeKeyOf(this.host.property(msg, this.settings.dedupeKey), job.meta.party);
+    const key = dedupeKeyOf(this, msg, job.meta);
     if (key === undefined) return false;
     let holder: string | undefined;
     try {
@@ -212,7 +231,9 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
 
   override async stop(): Promise<void> {
     this.lanes?.close();
-    await super.stop();
+    const stopping = super.stop();
+    this.signatures?.close();
+    await stopping;
     await this.pipeline?.close();
   }
 }

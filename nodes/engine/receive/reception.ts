@@ -1,7 +1,7 @@
 // The way into a receive port. A source stores through `Reception.store`, which finds the sender's party, checks
 // for a duplicate and writes the message. A source is the adapter that feeds the port, such as its input wire or a folder.
 // The write goes through `storeIncoming` to `Store.commit`.
-import { FaultError, messageOf } from "../../model/failure.js";
+import { FaultError, messageOf, type Fault } from "../../model/failure.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
 import type { Arrival, Refused, Stored, StoreOutcome, Unavailable } from "../../model/source.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
@@ -14,8 +14,9 @@ import type { TargetPort } from "../port/target.js";
 import { newMessageOf, OUTSIDE, StagedMessage, type Origin } from "../run/staging.js";
 import { callers } from "./callers.js";
 import { dedupeKeyOf, expireKey, holderOf, takeKey, type KeyHold } from "./duplicates.js";
-import { cannotStore, storeIncoming, UnavailableError } from "./intake.js";
+import { cannotStore, countAsWaiting, storeIncoming, UnavailableError } from "./intake.js";
 import type { PartyKeys } from "./party.js";
+import type { SignatureCheck } from "./signatures.js";
 
 /** What a reception uses of its receive port. */
 type ReceivingPort = TargetPort &
@@ -23,6 +24,8 @@ type ReceivingPort = TargetPort &
     readonly settings: ReceivePortSettings;
     readonly host: { property(msg: Msg, path: string): unknown };
     readonly partyKeys?: PartyKeys;
+    readonly signatures?: SignatureCheck;
+    readonly stopped: boolean;
     /** A message's lane is known only once the pipeline has run. */
     readonly assignsLanesLate: boolean;
     laneOf(msg: Msg): string | undefined;
@@ -30,8 +33,9 @@ type ReceivingPort = TargetPort &
   };
 
 class UnknownPartyError extends FaultError {
-  constructor(label: string) {
-    super({ reason: "unauthorized", description: `${label} takes messages from known parties only.`, final: true });
+  constructor(label: string, cause?: Fault) {
+    const description = `${label} takes messages from known parties only.${cause ? ` ${cause.description}` : ""}`;
+    super({ reason: "unauthorized", description, detail: cause?.detail, final: true });
   }
 }
 
@@ -55,15 +59,9 @@ export class Reception {
   /** Stores a message from outside any run, and never rejects. */
   store(arrival: Arrival, origin: Origin = OUTSIDE): Promise<StoreOutcome> {
     try {
-      const { msg, key, suspendBecause } = arrival;
-      const message = this.prepare(msg, origin, arrival.properties);
-      const holds: KeyHold[] = key ? [key] : [];
-      if (suspendBecause) return this.storeSuspended(message, holds, suspendBecause);
-      this.addDedupeKey(holds, message, arrival);
-      const { receipt } = this.port.settings;
-      if (receipt === "stored" || !arrival.canWait) return this.write(message, holds);
-      // The caller's deadline is a time by the store's clock, which a store that has just been opened has yet to read.
-      return this.port.broker.store.withClock(() => this.storeForCaller(message, holds, receipt));
+      const message = this.prepare(arrival.msg, origin, arrival.properties);
+      const { signatures } = this.port;
+      return signatures ? this.storeSigned(message, arrival, signatures) : this.storePrepared(message, arrival);
     } catch (error) {
       return Promise.resolve(notStored(error));
     }
@@ -88,11 +86,43 @@ export class Reception {
   }
 
   /** @throws FaultError */
+  private storePrepared(
+    message: NewMessage,
+    { msg, key, ordinal, suspendBecause, canWait }: Arrival,
+  ): Promise<StoreOutcome> {
+    if (ordinal) message.meta.ordinal = ordinal;
+    const holds: KeyHold[] = key ? [key] : [];
+    if (suspendBecause) return this.storeSuspended(message, holds, suspendBecause);
+    this.addDedupeKey(holds, message, msg);
+    const { receipt } = this.port.settings;
+    if (receipt === "stored" || !canWait) return this.write(message, holds);
+    // The caller's deadline is a time by the store's clock, which a store that has just been opened has yet to read.
+    return this.port.broker.store.withClock(() => this.storeForCaller(message, holds, receipt));
+  }
+
+  /** Waits for the verdict on the message's signature. One that settles no party leaves that to the message's turn. */
+  private storeSigned(message: NewMessage, arrival: Arrival, signatures: SignatureCheck): Promise<StoreOutcome> {
+    const { port } = this;
+    const refuses = port.settings.unauthenticated === "refuse";
+    const endWait = countAsWaiting(port, message.body.length);
+    return signatures
+      .onArrival(arrival.msg, port.broker.clock.wall(), async (verdict) => {
+        endWait();
+        const settled = verdict && signatures.settle(message.meta, verdict);
+        if (refuses && !settled && !port.stopped) throw cannotStore(port, port.problem ?? "its keys cannot be read");
+        if (refuses && settled?.fault) throw new UnknownPartyError(port.label, settled.fault);
+        if (settled && !settled.fault) Object.assign(message.meta, settled.changes);
+        return this.storePrepared(message, arrival);
+      })
+      .catch(notStored);
+  }
+
+  /** @throws FaultError */
   private prepare(msg: Msg, origin: Origin, properties?: Properties): NewMessage {
     const { port } = this;
     const { partySource, unauthenticated } = port.settings;
     const party = partySource === "none" ? origin.lineage.party : this.partyOf(msg);
-    const isUnknown = partySource !== "none" && party === undefined;
+    const isUnknown = partySource !== "none" && party === undefined && !port.signatures;
     if (isUnknown && unauthenticated === "refuse") throw new UnknownPartyError(port.label);
     const withParty = party === origin.lineage.party ? origin : { ...origin, lineage: { ...origin.lineage, party } };
     const message = newMessageOf(port, msg, withParty);
@@ -107,21 +137,21 @@ export class Reception {
   }
 
   private partyOf(msg: Msg): string | undefined {
-    const { settings, host, partyKeys } = this.port;
+    const { settings, host, partyKeys, signatures } = this.port;
+    if (signatures) return undefined;
     if (settings.partySource === "http") return partyKeys?.partyOf(msg);
     const name = settings.partySource === "fixed" ? settings.partyValue : host.property(msg, settings.partyValue);
     return (typeof name === "string" && name !== "") || typeof name === "number" ? String(name) : undefined;
   }
 
   /** A `dedupeKey` that the message shows on arrival is checked as it is stored. Any other waits for the pipeline. */
-  private addDedupeKey(holds: KeyHold[], { meta }: NewMessage, { msg, ordinal }: Arrival): void {
-    const { settings, host } = this.port;
-    if (settings.dedupeKey === "" || meta.unauthenticated || this.port.isMadeByPipeline(settings.dedupeKey)) return;
-    meta.dedupeKey = dedupeKeyOf(host.property(msg, settings.dedupeKey), meta.party);
-    if (meta.dedupeKey === undefined) return;
-    // The files of one upload have all but their payloads in common, and are no duplicates of each other for that.
-    if (ordinal && !/^payload\b/.test(settings.dedupeKey)) meta.dedupeKey = `${ordinal} ${meta.dedupeKey}`;
-    holds.push({ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 });
+  private addDedupeKey(holds: KeyHold[], { meta }: NewMessage, msg: Msg): void {
+    const { settings, signatures } = this.port;
+    if (settings.dedupeKey === "" || this.port.isMadeByPipeline(settings.dedupeKey)) return;
+    // Keys are kept by party, so a message whose party is not settled can take none.
+    if (meta.unauthenticated || (signatures && meta.signature !== "judged")) return;
+    meta.dedupeKey = dedupeKeyOf(this.port, msg, meta);
+    if (meta.dedupeKey !== undefined) holds.push({ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 });
   }
 
   /** Stores the message of a sender who waits for more than its storing. The outcome's `later` brings that news. */

@@ -2,6 +2,7 @@ import { SOURCES } from "../../adapters/table.js";
 import { sourceRows } from "../../editor/adapter-rows.js";
 import { duration } from "../../editor/controls/inputs.js";
 import { recordList, textList } from "../../editor/controls/lists.js";
+import { textArea } from "../../editor/controls/text-area.js";
 import { msgPath, typedValue } from "../../editor/controls/typed.js";
 import { define } from "../../editor/define.js";
 import { formatRows, hasXPath } from "../../editor/format-rows.js";
@@ -10,7 +11,7 @@ import { portRows } from "../../editor/port-rows.js";
 import { t } from "../../editor/i18n.js";
 import { namespaceSchema, promotionSchema } from "../../pipeline/formats/spec.js";
 import { formatOf } from "../../settings/pipeline.js";
-import { credentials, receivePortRules, receivePortSchema } from "../../settings/receive-port.js";
+import { credentials, receivePortRules, receivePortSchema, signerSchema } from "../../settings/receive-port.js";
 import { variantNamed } from "../../settings/variants.js";
 
 const promotions = recordList(
@@ -65,7 +66,11 @@ RED.nodes.registerType(
       dedupeKey: { control: msgPath },
       dedupeWindow: { when: { dedupeKey: Boolean }, control: duration },
       partyValue: { when: { partySource: ["fixed", "property"] } },
-      unauthenticated: { when: { partySource: ["property", "http"] } },
+      signerKeys: {
+        when: { partySource: ["signature"] },
+        control: recordList(signerSchema, { party: undefined, key: textArea }),
+      },
+      unauthenticated: { when: { partySource: ["property", "http", "signature"] } },
     },
   }),
 );

@@ -3,9 +3,9 @@ import { SOURCES } from "../../adapters/table.js";
 import { storeInput } from "../../adapters/wire/source.js";
 import { ReceivePort } from "../../engine/receive/receive-port.js";
 import { messageOf } from "../../model/failure.js";
-import { openPipeline } from "../../pipeline/index.js";
+import { openPipeline, openSigners } from "../../pipeline/index.js";
 import { readCredentials } from "../../settings/credentials.js";
-import { readSettings } from "../../settings/fields.js";
+import { readSettings, type SettingError } from "../../settings/fields.js";
 import { receivePortRules, receivePortSchema } from "../../settings/receive-port.js";
 import { brokenRules } from "../../settings/rules.js";
 import { variantNamed } from "../../settings/variants.js";
@@ -48,18 +48,26 @@ export const setUp: SetUp = (context, node, config) => {
   node.on("input", handleInput(input));
   if (port instanceof Error) return;
 
-  loadPipeline(context, portNode, port);
+  loadPipeline(context, portNode, port, problems);
   if (!create) return;
   const host = sourceHostOf(context, portNode, port, input);
   void runSource(portNode, port, () => create(withCredentials, host), problems.length === 0);
 };
 
-function loadPipeline({ RED }: Context, portNode: PortNode, port: ReceivePort): void {
-  const { maxBytes } = port.broker;
-  const host = { userDir: userDirOf(RED), maxBytes, ...portNode.decryption, ...flowHost(RED, portNode.node) };
+function loadPipeline({ RED }: Context, portNode: PortNode, port: ReceivePort, problems: SettingError[]): void {
+  const { signatures, settings } = port;
+  const keys = { maxBytes: port.broker.maxBytes, signed: signatures !== undefined, ...portNode.decryption };
+  const host = { userDir: userDirOf(RED), ...keys, ...flowHost(RED, portNode.node) };
+  // Signatures are checked even while another setting is wrong, since the port then still takes messages in.
+  const wrongKey = problems.find(({ setting }) => setting.startsWith("signerKeys")) ?? portNode.credentialProblems[0];
+  const signers = signatures && (wrongKey ? Promise.reject(wrongKey) : openSigners(settings.signerKeys, keys));
+  if (signers) signatures.use(signers);
   portNode.prepare(
     port,
-    () => openPipeline(port.settings, host),
+    async () => {
+      await signers;
+      return openPipeline(settings, host);
+    },
     (pipeline) => port.usePipeline(pipeline),
   );
 }

@@ -1,9 +1,12 @@
 // OpenPGP.js, which is loaded on first use, and where we depart from its defaults.
-import type { Config } from "openpgp" with { "resolution-mode": "import" };
+import type { Config, Message as MessageOf } from "openpgp" with { "resolution-mode": "import" };
+import { messageOf } from "../../model/failure.js";
 
-export type { Key, KeyID, Message, PrivateKey, PublicKey, SignaturePacket, Subkey } from "openpgp" with {
+export type { Key, KeyID, PrivateKey, PublicKey, SignaturePacket, Subkey } from "openpgp" with {
   "resolution-mode": "import",
 };
+
+export type Message = MessageOf<Uint8Array | string>;
 
 export async function loadOpenPgp(maxBytes = Infinity) {
   const openpgp = await import("openpgp");
@@ -24,3 +27,6 @@ export async function loadOpenPgp(maxBytes = Infinity) {
 }
 
 export type Library = Awaited<ReturnType<typeof loadOpenPgp>>;
+
+/** Whether the library has stopped unpacking a message at `maxBytes`. Its errors have no types. */
+export const isOverLimit = (error: unknown): boolean => /decompress.*size|size.*exceeded/i.test(messageOf(error));
