@@ -5,7 +5,7 @@ const { useNodeRed } = require("./setup.js");
 const latin = (text) => Buffer.from(text, "latin1");
 const sentAs = (charset) => ({ req: { headers: { "content-type": `text/plain; charset=${charset}` } } });
 
-describe("editing a table or lines", () => {
+describe("editing a table or lines @full", () => {
   const deploy = useNodeRed();
   let red;
 

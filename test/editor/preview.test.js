@@ -10,6 +10,13 @@ const ORDERS = `<Orders xmlns="urn:example:orders" xmlns:p="urn:example:parties"
 
 const flow = flowOf([
   port("receive-port", "receive", { format: "xml", namespaces: [{ prefix: "o", uri: "urn:example:orders" }] }),
+  port("receive-port", "table", {
+    format: "csv",
+    encoding: "850",
+    split: "rows",
+    promote: [{ name: "n", kind: "jsonata", expression: "n", type: "string" }],
+  }),
+  node("transform", "writer", { kind: "object-to-csv", encoding: "850" }),
   node("transform", "transform", { source: '{ "twice": payload.total * 2 }' }),
 ]);
 
@@ -59,6 +66,24 @@ describeEditor(
         .locator("[type=file]")
         .setInputFiles({ name: "orders.xml", mimeType: "text/xml", buffer });
       await shows(/^Müller$/);
+    });
+
+    it("is read in the port's encoding if it is a file, and as it stands if it is pasted", async () => {
+      const { editor, shows } = await dialogOf("table");
+      const file = { name: "a.csv", mimeType: "text/csv", buffer: Buffer.from("n\r\nM\x81ller\r\n", "latin1") };
+      await editor.row("sample").locator("[type=file]").setInputFiles(file);
+      await shows(/^Müller$/);
+      await editor.page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+      await editor.page.evaluate((text) => navigator.clipboard.writeText(text), 'n\r\n"Zoë\nAl\r\nBo"\r\n');
+      await editor.input("sample").press("Control+v");
+      await shows(/^Zoë/);
+      assert.match(await editor.row("sample").locator("pre").textContent(), /"Zoë\\nAl\\r\\nBo"/);
+    });
+
+    it("shows what a transform writes in a code page as its text", async () => {
+      const { editor, shows } = await dialogOf("writer");
+      await editor.input("sample").fill('[{ "n": "Müller" }]');
+      await shows(/^n\s+Müller\s+$/);
     });
 
     it("says why it cannot be read", async () => {

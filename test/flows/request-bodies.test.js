@@ -1,6 +1,9 @@
 const assert = require("node:assert/strict");
+const fs = require("node:fs");
+const path = require("node:path");
 const zlib = require("node:zlib");
 const f = require("../support/flows.js");
+const { scratchFolder } = require("../support/scratch.js");
 const { describeFlows, payloads } = require("../support/suite.js");
 
 const ORDER = "<order><name>Zoë</name></order>";
@@ -23,9 +26,21 @@ const file = (name, content, type = "text/plain") => [
   content,
 ];
 
+const XML = '<?xml version="1.0" encoding="ISO-8859-1"?><n>Zoë</n>';
+/** What is posted, its type, and what it is in the batch. */
+const MEMBERS = [
+  [Buffer.from('{"id":1,"n":"Zoë"}'), "application/json", '{"id":1,"n":"Zoë"}'],
+  [Buffer.from('\uFEFF{"id":2}'), "application/json", '{"id":2}'],
+  [latin("Zoë \x80"), "text/plain; charset=windows-1252", "Zoë €"],
+  [Buffer.from("\uFEFFZoë", "utf16le"), "text/plain", "Zoë"],
+  [latin(XML), "application/xml", XML],
+  [latin("Zoë"), "text/plain", { base64: "Wm/r" }],
+  [Buffer.from([0, 1, 2]), "application/octet-stream", { base64: "AAEC" }],
+];
+
 describeFlows(
   "a request from http in",
-  (red) => {
+  (red, serve) => {
     /** Each port is its settings and those of its `http in`. All deliver to the probe "out.out". */
     const deploy = (ports, broker, more = []) =>
       red.reset([
@@ -187,6 +202,29 @@ describeFlows(
       const seen = await delivered(4);
       assert.deepEqual(payloads(seen), Array(4).fill(Buffer.from(ORDER)));
       assert.equal(seen.filter(({ esb }) => esb.properties.SourceFileName === "a.xml").length, 2);
+    });
+
+    it("joins a batch as its text, or else as base64, by HTTP, in a file and through http request", async () => {
+      const [direct, wired, folder] = [await serve(), await serve(), scratchFolder()];
+      const batch = { batchSize: MEMBERS.length, batchWait: 600, ordered: true };
+      await red.reset([
+        f.broker(),
+        ...f.httpPort("in", { ordered: true }, ["http", "file", "wire"], { skipBodyParsing: true }),
+        f.sendPort("http", { ...batch, transport: "http", url: direct.url }),
+        f.sendPort("file", { ...batch, transport: "file", folder, fileName: "batch.json" }),
+        f.sendPort("wire", batch, "request"),
+        f.node("http request", "request", { method: "POST", url: wired.url, ret: "txt" }, "ack"),
+        f.acknowledge(),
+      ]);
+      for (const [bytes, type] of MEMBERS) await red.post("/in", bytes, { "content-type": type });
+      await red.messages({ state: "done" }, 4 * MEMBERS.length);
+      const file = fs.readFileSync(path.join(folder, "batch.json"), "utf8");
+      for (const text of [direct.requests[0].text, wired.requests[0].text, file]) {
+        assert.deepEqual(
+          JSON.parse(text),
+          MEMBERS.map(([, , member]) => member),
+        );
+      }
     });
   },
   ["SQLite", "Node-RED 5"],
