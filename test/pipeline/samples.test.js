@@ -39,6 +39,27 @@ describe("public sample documents", () => {
     });
   }
 
+  it("splits bank statements into checked entries with their own account, and a quiet day into none", async () => {
+    const settings = {
+      format: "xml",
+      schemas: [at("iso20022/camt.053.001.02.xsd")],
+      split: "/c:Document/c:BkToCstmrStmt/c:Stmt/c:Ntry",
+      namespaces: [{ prefix: "c", uri: "urn:iso:std:iso:20022:tech:xsd:camt.053.001.02" }],
+      promote: [{ name: "statement", expression: "//c:Stmt/c:Id", scope: "envelope" }],
+    };
+    const text = fs.readFileSync(at("iso20022/camt053.v2.multi.statement.xml"), "utf8");
+    const statements = [...text.matchAll(/<Stmt>\s*<Id>([^<]*)/g)].map(([, id]) => id);
+    assert.equal(new Set(statements).size, 2);
+    assert.deepEqual(
+      (await split(settings, text)).map(({ properties }) => properties.statement),
+      statements,
+    );
+    await faultOf(split(settings, text.replace("<Sts>BOOK", "<Sts>COOK")), "invalid", /^Document 1.*element Sts/);
+    const quiet = text.replace(/<Ntry>.*?<\/Ntry>/gs, "");
+    assert.deepEqual(await split(settings, quiet), []);
+    await faultOf(split({ ...settings, split: "//c:Stmt/c:Entry" }, quiet), "malformed", /selects nothing/);
+  });
+
   it("splits the envelope and reads the product table", async () => {
     const parts = await split({ format: "xml", split: "/*/*" }, fs.readFileSync(at("envelope/Envelope.xml")));
     assert.deepEqual(

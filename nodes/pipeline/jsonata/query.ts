@@ -3,7 +3,9 @@ import { withSettingError } from "../faults.js";
 import type { Evaluate, PipelineHost } from "../host.js";
 import { isRaw } from "../text.js";
 
-const PLAIN_PATH = /^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*/;
+const NAME = /[\p{L}_][\p{L}\p{N}_]*|`[^`]*`/gu;
+const LEADING_PATH = new RegExp(String.raw`^(\$\$?\.)?(${NAME.source})(\.(${NAME.source}))*`, "u");
+const PLAIN_PATH = /^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$/;
 const KEYWORDS = new Set(["true", "false", "null", "msg"]);
 
 /**
@@ -22,9 +24,9 @@ export class Query {
   constructor(host: Pick<PipelineHost, "jsonata">, setting: string, source: string) {
     this.expression = withSettingError(setting, "is not valid JSONata", () => host.jsonata(source));
     this.names = new Set(source.replace(/"[^"]*"|'[^']*'/g, "").match(/(?<!\w\.|[\w$])[A-Za-z_]\w*/g));
-    const start = PLAIN_PATH.exec(source)?.[0];
-    this.path = start?.split(".") ?? [];
-    this.isPlain = start === source && !this.path.some((name) => KEYWORDS.has(name));
+    const start = LEADING_PATH.exec(source)?.[0];
+    this.path = start?.match(NAME)?.map((name) => name.replaceAll("`", "")) ?? [];
+    this.isPlain = PLAIN_PATH.test(source) && !this.path.some((name) => KEYWORDS.has(name));
   }
 
   /** The inputs to evaluate the expression against. The next is tried if one gives nothing. */
@@ -59,9 +61,15 @@ export class Query {
     return undefined;
   }
 
-  /** Whether the expression gave nothing because it starts from a list that is there and empty. */
-  startsAtEmptyList(msg: Msg, document: unknown): boolean {
-    const inputs = this.path[0] === "msg" ? [{ msg: { ...msg, payload: document } }] : this.inputs(msg, document);
-    return inputs.map((input) => this.follow(input).value).some((value) => Array.isArray(value) && value.length === 0);
+  /** The values that the expression may start from, each with the field names that it follows first. */
+  startsIn(msg: Msg, document: unknown): { value: unknown; path: string[] }[] {
+    const path = this.path[0] === "msg" ? this.path.slice(1) : this.path;
+    const [first = ""] = path;
+    const inDocument = { value: document, path };
+    if (first === "payload") {
+      const hasOwnPayload = isRecord(document) && Object.hasOwn(document, first);
+      return [{ value: document, path: path.slice(1) }, ...(hasOwnPayload ? [inDocument] : [])];
+    }
+    return Object.hasOwn(msg, first) ? [inDocument, { value: msg, path }] : [inDocument];
   }
 }

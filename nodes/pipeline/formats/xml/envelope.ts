@@ -1,7 +1,7 @@
 // XPath promotions on the envelope of a split. An envelope may hold its documents in several groups, as a bank's file
 // has entries in one statement for each account. A path then gives each document the first match outside other groups.
 import type { Libxml2, XmlDocument, XmlElement, XmlNode } from "./parse.js";
-import { parseXPath, replaceTerms, type Term } from "./xpath-syntax.js";
+import { literalOf, parseXPath, replaceTerms, type Term } from "./xpath-syntax.js";
 import { valueOfNode, XPath, type Expression, type Namespaces } from "./xpath.js";
 
 /** The library makes a new object for a node each time, so only its address in libxml2's memory can be a key. */
@@ -60,8 +60,6 @@ const chosenBy = ({ operands, steps }: Term): string[] => [
   ...operands.flatMap(chosenBy),
   ...steps.filter(({ predicates }) => predicates.length > 0).map(({ test }) => test.replace(/^.*:/, "")),
 ];
-
-const literalOf = (text: string): string => `concat('', '${text.replaceAll("'", `', "'", '`)}')`;
 
 class EnvelopePath {
   private readonly whole: XPath;

@@ -1,35 +1,16 @@
 import { SettingError } from "../../../settings/fields.js";
 import { failure } from "../../faults.js";
-import { serialise, typeOf, type Libxml2, type XmlDocument, type XmlElement } from "./parse.js";
-import { escapeAttribute } from "./write.js";
+import { standalone, typeOf, type Libxml2, type XmlDocument, type XmlElement } from "./parse.js";
+import { SplitPath, type Finding } from "./split-path.js";
 import { XPath, type Namespaces } from "./xpath.js";
+import type { XsdSet } from "./xsd.js";
+
+type EnvelopeSchemas = Pick<XsdSet, "declare" | "accept">;
+
+const ALLOW_EMPTY = "turn on allowEmpty if a message may hold no documents";
 
 /** libxml2 keeps an element's line in 16 bits. */
 const LAST_KNOWN_LINE = 0xffff;
-
-/** The path to the elements that hold the documents: all but the last step, or else the root. */
-function containerOf(source: string): string {
-  // Literals and predicates are blanked out, since a slash in them does not start a step.
-  let masked = source.replace(/"[^"]*"|'[^']*'/g, (literal) => "_".repeat(literal.length));
-  for (let before = ""; before !== masked;) {
-    before = masked;
-    masked = masked.replace(/\[[^[\]]*\]/g, (predicate) => "_".repeat(predicate.length));
-  }
-  const end = /[|(]/.test(masked) ? -1 : masked.search(/\/+[^/]*$/);
-  return end > 0 ? source.slice(0, end) : "/*";
-}
-
-/** The element as a document of its own, declaring all that it inherits: a prefix may be used in a value. */
-function standalone(element: XmlElement): string {
-  const text = serialise(element);
-  const own = element.nsDeclarations;
-  let inherited = "";
-  for (const [prefix, uri] of Object.entries(element.namespaces)) {
-    if (uri && !Object.hasOwn(own, prefix)) inherited += ` xmlns${prefix && ":"}${prefix}="${escapeAttribute(uri)}"`;
-  }
-  const nameEnds = text.search(/[\s/>]/);
-  return text.slice(0, nameEnds) + inherited + text.slice(nameEnds);
-}
 
 const refusal = (envelope: XmlDocument, problem: string): Error =>
   failure("malformed", `The split setting ${problem}.`, undefined, typeOf(envelope.root));
@@ -57,38 +38,49 @@ export function* partsOf(elements: XmlElement[], maxCharacters: number): Generat
 }
 
 export class XmlSplitter {
+  readonly paths: SplitPath[];
   private readonly documents: XPath;
-  private readonly containers: XPath;
 
   constructor(
     private readonly lib: Libxml2,
     source: string,
     namespaces: Namespaces,
+    private readonly allowEmpty = false,
   ) {
     this.documents = new XPath(lib, { setting: "split", source }, namespaces);
     if (!this.documents.selectsNodes) throw new SettingError("split", "must select elements, not compute a value");
-    this.containers = new XPath(lib, { setting: "split", source: containerOf(source) }, namespaces);
+    this.paths = SplitPath.allIn(lib, source, namespaces);
   }
 
   /** The elements that are the envelope's documents. @throws FaultError if the path seems to be wrong */
-  select(envelope: XmlDocument): XmlElement[] {
+  select(envelope: XmlDocument, schemas: EnvelopeSchemas): XmlElement[] {
     const nodes = this.documents.nodesIn(envelope);
-    if (nodes.length === 0 && !this.isEmpty(envelope)) {
-      throw refusal(envelope, "selects nothing in this document: check its path and namespaces");
-    }
+    const advice = nodes.length === 0 && this.adviceFor(envelope, schemas);
+    if (advice) throw refusal(envelope, `selects nothing in this document: ${advice}`);
     if (nodes.every((node) => node instanceof this.lib.XmlElement)) return nodes;
     throw refusal(envelope, "selects something other than elements");
   }
 
-  /** An envelope with nothing where its documents belong is an empty batch, and not a sign of a wrong path. */
-  private isEmpty(envelope: XmlDocument): boolean {
-    const containers = this.containers.nodesIn(envelope);
-    if (containers.length === 0) return false;
-    return containers.every((container) => !container.eval("boolean(* | text()[normalize-space()])"));
+  /** Gives nothing if the envelope rightly has no documents. */
+  private adviceFor(envelope: XmlDocument, schemas: EnvelopeSchemas): string | undefined {
+    const found = this.paths.map((path) => ({ path, finding: path.findingIn(envelope) }));
+    const present = found.filter(({ finding }) => finding !== "no container");
+    const has = (wanted: Finding): boolean => present.some(({ finding }) => finding === wanted);
+    if (present.length === 0) return "check its path and namespaces";
+    if (present.every(({ finding }) => finding === "nothing")) return undefined;
+    if (has("misnamed")) return "check the namespace and the case of its last step";
+    if (has("filtered")) return this.allowEmpty ? undefined : `check its condition, or ${ALLOW_EMPTY}`;
+    const isDeclared = schemas.declare(
+      envelope,
+      present.flatMap(({ path }) => path.routes),
+    );
+    if (isDeclared === false) return "the schema has no such element there, so check its path and namespaces";
+    if (!isDeclared && has("deeper")) return "elements of that name lie further down, so check its path";
+    if (this.allowEmpty || (isDeclared && schemas.accept(envelope))) return undefined;
+    return isDeclared ? "its schema does not accept it as it is" : `check its path and namespaces, or ${ALLOW_EMPTY}`;
   }
 
   close(): void {
-    this.documents.close();
-    this.containers.close();
+    for (const part of [this.documents, ...this.paths]) part.close();
   }
 }

@@ -1,7 +1,6 @@
 import { failure, faultOrRethrow } from "../../faults.js";
 import type { SchemaFiles } from "../../source-file.js";
 import { CHUNK_PARTS, CHUNK_SIZE, maxTotalPartSize, type ParsedDocument } from "../../reader.js";
-import { sliceIsSpent, nextSlice } from "../../time-slice.js";
 import type { Raw } from "../../text.js";
 import type { Task } from "../../threads/task.js";
 import { EnvelopePaths } from "./envelope.js";
@@ -53,14 +52,15 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
   const objects = (arrays ?? spec.envelope?.arrays) && (await import("./object.js"));
   const paths = select.map((expression) => expression && new XPath(lib, expression, namespaces));
   const envelopePaths = new EnvelopePaths(lib, spec.envelope?.select ?? [], namespaces);
-  const splitter = spec.split ? new XmlSplitter(lib, spec.split, namespaces) : undefined;
+  const splitter = spec.split ? new XmlSplitter(lib, spec.split, namespaces, spec.allowEmpty) : undefined;
   const schemas = new XsdSet(lib);
   const close = (): void => [...paths, envelopePaths, splitter, schemas].forEach((part) => part?.close());
   try {
-    for (const source of spec.schemas?.sources ?? []) {
-      while (sliceIsSpent()) await nextSlice();
-      schemas.add(source, spec.schemas?.imports ?? new Map());
-    }
+    if (spec.schemas)
+      await schemas.load(
+        spec.schemas,
+        splitter?.paths.flatMap(({ routes }) => routes),
+      );
   } catch (error) {
     close();
     throw error;
@@ -130,7 +130,7 @@ export async function open(spec: XmlSpec): Promise<Task<XmlInput, ParsedDocument
     try {
       const payload = selfContained(document, text);
       if (as === "envelope") yield [readEnvelope(document, payload)];
-      else if (split && splitter) yield* chunks(document, payload, splitter.select(document));
+      else if (split && splitter) yield* chunks(document, payload, splitter.select(document, schemas));
       else yield [readDocument(document, payload)];
     } catch (error) {
       if (!(error instanceof lib.XmlError)) throw error;

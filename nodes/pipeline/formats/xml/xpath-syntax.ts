@@ -164,3 +164,6 @@ export function replaceTerms(
   }
   return text + source.slice(at, outer.end);
 }
+
+/** An expression for this text. A literal cannot hold both kinds of quote. */
+export const literalOf = (text: string): string => `concat('', '${text.replaceAll("'", `', "'", '`)}')`;

@@ -1,80 +1,24 @@
-import { readFileSync } from "node:fs";
-import { fileURLToPath, pathToFileURL } from "node:url";
 import type { ErrorDetail, XsdValidator } from "libxml2-wasm" with { "resolution-mode": "import" };
-import { SettingError } from "../../../settings/fields.js";
-import { failure, withSettingError } from "../../faults.js";
-import type { Imports, SourceFile } from "../../source-file.js";
-import { parseXml, typeOf, xmlText, type Libxml2, type XmlDocument } from "./parse.js";
+import { failure } from "../../faults.js";
+import type { SchemaFiles } from "../../source-file.js";
+import { nextSlice, sliceIsSpent } from "../../time-slice.js";
+import { typeOf, withXml, type Libxml2, type XmlDocument } from "./parse.js";
+import { SchemaCompiler, type CompiledSchema } from "./schema/compile.js";
+import { ANYTHING, Declarations, fitsStep, type ElementStep } from "./schema/declarations.js";
+import { explain } from "./schema/explain.js";
+import { linkSchemas, reachedFrom, type SchemaDocument } from "./schema/files.js";
+import { LocalElement } from "./schema/local-elements.js";
+import { withOriginalPatterns } from "./schema/patterns.js";
 
-interface Compiled {
+interface Schema extends CompiledSchema {
   namespace: string;
-  document: XmlDocument;
-  validator: XsdValidator;
+  /** Only a port that splits needs these. */
+  declarations?: Declarations;
+  locals: LocalElement[];
 }
 
-/** libxml2 takes a location for a URL, where Windows tools write a path with backslashes and spaces. */
-const schemaText = (bytes: Uint8Array): string =>
-  xmlText(bytes).replace(/(?<=\sschemaLocation\s*=\s*)("[^"]*"|'[^']*')/g, (location) =>
-    location.replaceAll("\\", "/").replace(/[^!-~]+/g, encodeURIComponent),
-  );
-
-function compile(lib: Libxml2, { setting, path, bytes }: SourceFile, imports: Imports): Compiled {
-  const document = withSettingError(setting, path, () => parseXml(lib, schemaText(bytes), pathToFileURL(path).href));
-  const missing = new Set<string>();
-  const open = (url: string): number | undefined => {
-    try {
-      const content = imports.get(url) ?? Buffer.from(schemaText(readFileSync(fileURLToPath(url))));
-      imports.set(url, content);
-      return lib.openBuffer(content);
-    } catch {
-      missing.add(url);
-      return undefined;
-    }
-  };
-  // libxml2 can reach files only while a schema is compiled, so never for a message.
-  lib.xmlRegisterInputProvider({
-    match: () => true,
-    open,
-    read: lib.readBuffer,
-    close: (fd) => (lib.closeBuffer(fd), true),
-  });
-  try {
-    const namespace = String(document.eval("string(/*/@targetNamespace)"));
-    return { namespace, document, validator: lib.XsdValidator.fromDoc(document) };
-  } catch (error) {
-    document.dispose();
-    if (!(error instanceof lib.XmlError)) throw error;
-    const first = error instanceof lib.XmlLibError ? error.details.find(({ level }) => level > 1) : undefined;
-    const cause =
-      missing.size > 0
-        ? `it needs ${[...missing].join(", ")}, which cannot be read; only local files are loaded`
-        : `${first?.line ? `line ${first.line}: ` : ""}${(first ?? error).message.trim()}`;
-    throw new SettingError(setting, `${path} is not a usable XML schema: ${cause}`);
-  } finally {
-    lib.xmlCleanupInputProvider();
-  }
-}
-
-const withoutNamespaces = (names: string): string => names.replace(/\{[^}]*\}/g, "");
-
-/** libxml2's message quotes values, so only names are taken from it, and only where no value comes before them. */
-function explain({ message, line }: ErrorDetail): string {
-  const [, element, attribute, said = ""] = /^Element '([^']*)'(?:, attribute '([^']*)')?: (.*)/s.exec(message) ?? [];
-  const names = (pattern: RegExp): string => withoutNamespaces(pattern.exec(said)?.[1] ?? "");
-  const expected = names(/^(?:This element is not|Missing child)[^.]*\. Expected is (?:one of )?\( (.*) \)/);
-  const wanted = expected && `; the schema expects ${expected.includes(",") ? "one of " : ""}${expected}`;
-  const lacking = names(/^The attribute '([^']*)' is required/);
-  const facet = names(/^\[facet '(\w+)'\]/);
-  let cause = "does not fit the schema";
-  if (said.startsWith("This element is not expected")) cause = `is not expected there${wanted}`;
-  else if (said.startsWith("Missing child")) cause = `lacks a child element${wanted}`;
-  else if (lacking) cause = `lacks the attribute ${lacking}`;
-  else if (facet) cause = `has a value that breaks the schema's ${facet} rule`;
-  else if (/^The attribute '[^']*' is not allowed/.test(said)) cause = "is not allowed";
-  else if (said.includes("is not a valid value")) cause = "has a value that does not fit its type";
-  const subject = element ? `${attribute ? `attribute ${attribute} of ` : ""}element ${element}` : "it";
-  return `The document is not valid at line ${line}: ${withoutNamespaces(subject)} ${cause}.`;
-}
+/** What one schema says of a document. It is `undeclared` if the schema does not know its root. */
+type Verdict = "valid" | "undeclared" | { errors: ErrorDetail[] };
 
 const PADDED_DATE = /: '(\s+[-+\w:.]+\s*|[-+\w:.]+\s+)' is not a valid value of /;
 
@@ -100,39 +44,125 @@ function validate(lib: Libxml2, validator: XsdValidator, document: XmlDocument):
 }
 
 export class XsdSet {
-  private readonly schemas: Compiled[] = [];
+  private readonly schemas: Schema[] = [];
 
   constructor(private readonly lib: Libxml2) {}
 
-  add(source: SourceFile, imports: Imports): void {
-    this.schemas.push(compile(this.lib, source, imports));
-  }
-
-  /** Checks against the first schema that declares the root, one of the root's own namespace before one that imports it. */
-  check(document: XmlDocument): void {
-    if (this.schemas.length === 0) return;
-    const { root } = document;
-    const own = this.schemas.filter(({ namespace }) => namespace === root.namespaceUri);
-    for (const { validator } of new Set([...own, ...this.schemas])) {
+  /** `routes` are the ways by which a split may reach its documents. @throws SettingError */
+  async load(files: SchemaFiles, routes: ElementStep[][] = []): Promise<void> {
+    const listed = linkSchemas(this.lib, files);
+    for (const schema of listed) {
+      while (sliceIsSpent()) await nextSlice();
       try {
-        return validate(this.lib, validator, document);
+        this.add(schema, routes);
       } catch (error) {
-        if (!(error instanceof this.lib.XmlValidateError)) throw error;
-        const [first] = error.details;
-        if (!first || /^Element '[^']*': No matching global declaration.* validation root/.test(first.message))
-          continue;
-        const detail = error.details.slice(0, 10).map(({ line, message }) => `Line ${line}: ${message}`);
-        throw failure("invalid", explain(first), detail.join(""), typeOf(root));
+        // A file that is listed for another to include need not be complete by itself.
+        const isPiece = (main: SchemaDocument) => reachedFrom(main).has(schema) && !reachedFrom(schema).has(main);
+        if (!listed.some(isPiece)) throw error;
       }
     }
-    const type = typeOf(root);
-    throw failure("unknown-type", `No schema declares the root element ${type.slice(0, 300)}.`, undefined, type);
+  }
+
+  private add(main: SchemaDocument, routes: ElementStep[][]): void {
+    const declarations = routes.length > 0 ? new Declarations(this.lib, main) : undefined;
+    try {
+      const reached = new Set(routes.flatMap((route) => declarations?.follow(route) ?? []));
+      const locals = [...reached].flatMap((one) =>
+        one !== ANYTHING && one.isLocal ? new LocalElement(this.lib, one) : [],
+      );
+      const additions = new Map<SchemaDocument, string>();
+      for (const {
+        declaration: { schema },
+        addition,
+      } of locals)
+        additions.set(schema, (additions.get(schema) ?? "") + addition);
+      const compiled = new SchemaCompiler(this.lib, main, additions).compile();
+      this.schemas.push({ ...compiled, namespace: main.namespace, declarations, locals });
+    } catch (error) {
+      declarations?.close();
+      throw error;
+    }
+  }
+
+  private verdictOf({ validator }: Schema, document: XmlDocument): Verdict {
+    try {
+      validate(this.lib, validator, document);
+      return "valid";
+    } catch (error) {
+      if (!(error instanceof this.lib.XmlValidateError)) throw error;
+      const [first] = error.details;
+      const isUnknown =
+        !first || /^Element '[^']*': No matching global declaration.* validation root/.test(first.message);
+      return isUnknown ? "undeclared" : { errors: error.details };
+    }
+  }
+
+  /** The verdict of the first schema that declares the root, one of the root's own namespace before one that imports it. */
+  private asGlobal(document: XmlDocument): Verdict {
+    const own = this.schemas.filter(({ namespace }) => namespace === document.root.namespaceUri);
+    for (const schema of new Set([...own, ...this.schemas])) {
+      const verdict = this.verdictOf(schema, document);
+      if (verdict !== "undeclared") return verdict;
+    }
+    return "undeclared";
+  }
+
+  /** Where the split's path leads to several declarations of one name, any of them may accept the document. */
+  private asLocal({ root }: XmlDocument): Verdict {
+    const verdicts = this.schemas.flatMap((schema) =>
+      schema.locals
+        .filter((local) => local.declares(root))
+        .map((local) => withXml(this.lib, local.wrap(root), (wrapped) => this.verdictOf(schema, wrapped))),
+    );
+    return verdicts.includes("valid") ? "valid" : (verdicts[0] ?? "undeclared");
+  }
+
+  /** @throws FaultError: `invalid` or `unknown-type` */
+  check(document: XmlDocument): void {
+    if (this.schemas.length === 0) return;
+    let verdict = this.asGlobal(document);
+    if (verdict === "undeclared") verdict = this.asLocal(document);
+    if (verdict === "valid") return;
+    const type = typeOf(document.root);
+    const errors = verdict === "undeclared" ? [] : verdict.errors.slice(0, 10);
+    if (!errors[0])
+      throw failure("unknown-type", `No schema declares the root element ${type.slice(0, 300)}.`, undefined, type);
+    const detail = errors.map(({ line, message }) => `Line ${line}: ${withOriginalPatterns(message)}`);
+    throw failure("invalid", explain(errors[0]), detail.join(""), type);
+  }
+
+  accept(envelope: XmlDocument): boolean {
+    return this.asGlobal(envelope) === "valid";
+  }
+
+  /** Whether this envelope's schema has documents at the end of one of the routes. It is undefined if no schema tells. */
+  declare({ root }: XmlDocument, routes: ElementStep[][]): boolean | undefined {
+    const all = this.schemas.flatMap(({ declarations }) => declarations ?? []);
+    const answers = all.flatMap((declarations) => {
+      const roots = declarations.roots.filter(
+        ({ name, namespace }) => name === root.name && namespace === root.namespaceUri,
+      );
+      return (roots.length > 0 ? routes : []).map((route) => {
+        const found = declarations.follow(route, roots);
+        if (found.some((one) => one !== ANYTHING)) return true;
+        if (found.length === 0) return false;
+        // An envelope that takes anything tells nothing about a name, but the document's own schema does.
+        const last = route.at(-1);
+        const isListed = all.some((other) =>
+          other.roots.some(({ name, namespace }) => last && fitsStep(last, name, namespace)),
+        );
+        return isListed || undefined;
+      });
+    });
+    if (answers.includes(true)) return true;
+    return answers.length === 0 || answers.includes(undefined) ? undefined : false;
   }
 
   close(): void {
-    for (const { validator, document } of this.schemas.splice(0)) {
+    for (const { validator, document, declarations } of this.schemas.splice(0)) {
       validator.dispose();
       document.dispose();
+      declarations?.close();
     }
   }
 }
