@@ -178,7 +178,7 @@ describeEditor("edit dialogs", BOTH_VERSIONS, (open) => {
     const { receive, transform } = await editor.nodes();
     assert.equal(receive.delimiter, "\t");
     assert.deepEqual(receive.promote, [
-      { name: "Total", kind: "jsonata", expression: "payload.total", type: "string" },
+      { name: "Total", kind: "jsonata", expression: "payload.total", type: "string", scope: "document" },
     ]);
     assert.equal(transform.source, "payload.total");
   });
