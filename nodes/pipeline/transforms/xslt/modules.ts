@@ -4,7 +4,7 @@ import { SettingError } from "../../../settings/fields.js";
 import { withSettingError } from "../../faults.js";
 import type { SourceFile } from "../../source-file.js";
 import { decode } from "../../text.js";
-import { withXml, xmlText, type Libxml2, type XmlDocument, type XmlElement } from "../../formats/xml/parse.js";
+import { withXml, type Libxml2, type XmlDocument, type XmlElement } from "../../formats/xml/parse.js";
 import { bridged, MAY_CALL } from "./script/bridge.js";
 import { unwrapMap } from "./script/built-map.js";
 import type { ScriptSpec } from "./script/calls.js";
@@ -133,7 +133,9 @@ class StylesheetLoader {
         if (href === "") lookups.push({ from: url, href, text: original });
         if (href === "" || (reader.endsWith("available") && !existsSync(new URL(href, url)))) continue;
         const { bytes } = this.read(href, url);
-        const content = reader.startsWith("doc") ? xmlText(bytes) : decode(bytes, {}, `Save ${href} as UTF-8.`);
+        const content = reader.startsWith("doc")
+          ? withXml(this.lib, bytes, (_document, text) => text)
+          : decode(bytes, {}, `Save ${href} as UTF-8.`);
         lookups.push({ from: url, href, text: content });
       }
     }
