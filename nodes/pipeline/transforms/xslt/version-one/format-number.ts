@@ -93,12 +93,10 @@ function format(value: number, picture: string, symbols: Symbols): string {
   const [positive, negative] = partsOf(picture, symbols);
   const digits = DIGITS.exec(positive.digits);
   if (!digits || picture === "") throw new Error(`The picture "${picture}" is not one that format-number() can read.`);
-  // A negative picture gives only the text around the digits, and counts only if that tells the signs apart.
-  const differs = negative && (negative.prefix !== positive.prefix || negative.suffix !== positive.suffix);
-  const { prefix, suffix, multiplier } =
-    value < 0 && differs && negative.prefix + negative.suffix !== ""
-      ? negative
-      : { ...positive, prefix: minus + positive.prefix };
+  // A negative picture gives only the text around the digits.
+  const { prefix, suffix } =
+    value < 0 && negative?.digits ? negative : { ...positive, prefix: minus + positive.prefix };
+  const multiplier = Math.max(positive.multiplier, value < 0 ? (negative?.multiplier ?? 1) : 1);
   return prefix + formatDigits(Math.abs(value) * multiplier, digits, symbols) + suffix;
 }
 

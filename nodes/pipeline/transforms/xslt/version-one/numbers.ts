@@ -11,14 +11,12 @@ export function toNumber(value: unknown): number {
   throw new Error('XSLT 1.0 cannot calculate with a date or a duration. Give the stylesheet version="2.0".');
 }
 
-const plain = (digits: number) =>
-  new Intl.NumberFormat("en-US", { useGrouping: false, maximumSignificantDigits: digits });
-const [FIFTEEN_DIGITS, SIXTEEN_DIGITS] = [plain(15), plain(16)];
+const PLAIN = new Intl.NumberFormat("en-US", { useGrouping: false, maximumSignificantDigits: 15 });
 
 /** A number as XPath 1.0 writes it: a million is never 1.0E6. Like libxslt, it keeps 15 digits of a fraction. */
 export function versionOneNumber(value: number): string {
   if (Number.isSafeInteger(value) || !Number.isFinite(value)) return String(value);
-  const text = FIFTEEN_DIGITS.format(value);
+  const text = PLAIN.format(Number(value.toPrecision(15)));
   // From 1 to 10 libxslt writes one more. That is left off where it is only binary noise, as in 8.299999999999999.
-  return /^-?[1-9]\.\d{13,}$/.test(text) ? SIXTEEN_DIGITS.format(value) : text;
+  return /^-?[1-9]\.\d{13,}$/.test(text) ? value.toPrecision(16).replace(/0+$/, "") : text;
 }

@@ -55,6 +55,13 @@ function rewriteAttributes(instruction: string | undefined, attributes: string):
   });
 }
 
+function impliedAttributes(instruction: string | undefined, attributes: string): string {
+  const lacks = (name: string): boolean => attributeOf(attributes, name) === undefined;
+  if (instruction === "sort" && lacks("select")) return ' select="."';
+  // In its compatibility mode Saxon keeps only the first level of a number such as 1.2, and writes NaN for none.
+  return instruction === "number" && lacks("value") && lacks("version") ? ' version="2.0"' : "";
+}
+
 /** An element as it is rewritten: its name, and markup that goes before and after its content. */
 interface Replacement {
   name: string;
@@ -66,7 +73,11 @@ interface Replacement {
 function replacementOf(instruction: string, attributes: string, xsl: string): Replacement {
   const select = attributeOf(attributes, "select");
   if (["attribute", "comment", "processing-instruction"].includes(instruction) && select === undefined)
-    return { name: xsl + instruction, before: `<${xsl}document>`, after: `</${xsl}document>` };
+    return {
+      name: xsl + instruction,
+      before: `<${xsl}value-of version="2.0" separator=""><${xsl}if version="1.0" test="true()">`,
+      after: `</${xsl}if></${xsl}value-of>`,
+    };
   const copies = instruction === "copy-of" && attributeOf(attributes, "copy-namespaces") === undefined;
   if (!copies || rewriteXPath(select ?? ".")?.type === "nodes") return { name: xsl + instruction };
   const ofNode = `<${xsl}when test=". instance of node()"><${xsl}copy-of select="."/></${xsl}when>`;
@@ -84,8 +95,7 @@ export function asVersionOne(text: string, xslPrefix: string): string {
       if (isEnd) return endTags.pop() + written.replace(/[^\n]/g, "");
       const local = element.slice(element.indexOf(":") + 1);
       const instruction = element === xsl + local ? local : undefined;
-      const sortsByItself = instruction === "sort" && attributeOf(written, "select") === undefined;
-      const attributes = sortsByItself ? `${written} select="."` : written;
+      const attributes = written + impliedAttributes(instruction, written);
       const {
         name,
         before = "",

@@ -29,6 +29,7 @@ const FUNCTIONS: [Type, string][] = [
 ];
 const RESULT_TYPES = new Map(FUNCTIONS.flatMap(([type, names]) => names.split(" ").map((name) => [name, type])));
 
+const XS = "Q{http://www.w3.org/2001/XMLSchema}";
 const CONTEXT: Expression = { code: ".", type: "nodes" };
 
 /** Of several nodes, only the first counts. */
@@ -49,15 +50,33 @@ const asNumbers = (value: Expression): string =>
 export const asStrings = ({ code, type }: Expression): string =>
   type === "nodes" || type === "string" ? code : `(${code}) ! string()`;
 
+function compareNumbers(left: Expression, operator: string, right: Expression): string {
+  if (operator !== "!=") return `${asNumbers(left)} ${operator} ${asNumbers(right)}`;
+  // To Saxon's != nothing differs from NaN.
+  return `some $esb.x in ${asNumbers(left)}, $esb.y in ${asNumbers(right)} satisfies not($esb.x = $esb.y)`;
+}
+
+/** Whether the two are compared as numbers is known only as the map runs. Saxon is right about text and booleans. */
+function compareUnknown(left: Expression, operator: string, right: Expression): string {
+  const [a, b] = [
+    { ...left, code: "$esb.a" },
+    { ...right, code: "$esb.b" },
+  ];
+  const oneIs = (type: string): string => `($esb.a instance of ${XS}${type} or $esb.b instance of ${XS}${type})`;
+  const choice = `if (${oneIs("numeric")} and not(${oneIs("boolean")})) then (${compareNumbers(a, operator, b)})`;
+  return `let $esb.a := ${left.code}, $esb.b := ${right.code} return ${choice} else $esb.a ${operator} $esb.b`;
+}
+
 function comparison(left: Expression, operator: string, right: Expression): string {
   const has = (type: Type): boolean => left.type === type || right.type === type;
-  const isEquality = operator === "=" || operator === "!=";
-  const operand = (value: Expression): string => {
-    if (isEquality && has("boolean")) return `boolean(${value.code})`;
-    if (has("boolean") && value.type === "nodes") return `number(boolean(${value.code}))`;
-    return isEquality && !has("number") ? value.code : asNumbers(value);
-  };
-  return `${operand(left)} ${operator} ${operand(right)}`;
+  if (operator !== "=" && operator !== "!=") {
+    const operand = (value: Expression): Expression =>
+      has("boolean") && value.type === "nodes" ? { code: `boolean(${value.code})`, type: "boolean" } : value;
+    return compareNumbers(operand(left), operator, operand(right));
+  }
+  if (has("boolean")) return `boolean(${left.code}) ${operator} boolean(${right.code})`;
+  if (has("unknown")) return compareUnknown(left, operator, right);
+  return has("number") ? compareNumbers(left, operator, right) : `${left.code} ${operator} ${right.code}`;
 }
 
 function operation(left: Expression, operator: string, right: Expression): Expression {
@@ -85,7 +104,10 @@ function callCode(name: string, args: Expression[]): string {
       return call(...args.map((value, index) => (index === 1 ? asStrings(value) : value.code)));
     case "format-number":
       return `string(${callOf("esbFormatNumber", asNumber(subject), ...rest.map(asString))})`;
+    case "function-available":
+      return /:node-set["']$/.test(subject.code) ? "true()" : call(subject.code, ...rest.map(asNumber));
     default:
+      if (name.endsWith(":node-set")) return `Q{http://exslt.org/common}node-set(${subject.code})`;
       return call(...args.map(({ code }) => code));
   }
 }
@@ -130,7 +152,7 @@ class Rewriter {
   }
 
   private unary(): Expression {
-    if (this.take("-")) return { code: `(-${asNumber(this.unary())})`, type: "number" };
+    if (this.take("-")) return { code: `(-1e0 * ${asNumber(this.unary())})`, type: "number" };
     let union = this.path();
     while (this.take("|")) union = { code: `${union.code} | ${this.path().code}`, type: "nodes" };
     return union;
