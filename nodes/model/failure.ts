@@ -96,6 +96,8 @@ export function faultOf(error: unknown, otherwise: Fault): Fault {
 }
 
 const LONGEST_TEXT = 2000;
+/** The detail of an `invalid` document lists all that is wrong with it, so that it can be put right in one go. */
+export const LONGEST_REPORT = 100_000;
 
 /** `port` is the name of the port where the fault happened, and `attempts` counts those that have been spent. */
 export function failureOf({ reason, description, detail }: Fault, port: string, attempts: number): Failure {
@@ -106,6 +108,6 @@ export function failureOf({ reason, description, detail }: Fault, port: string, 
     port,
     attempts,
   };
-  if (detail) failure.detail = detail.slice(0, LONGEST_TEXT);
+  if (detail) failure.detail = detail.slice(0, reason === "invalid" ? LONGEST_REPORT : LONGEST_TEXT);
   return failure;
 }

@@ -33,9 +33,13 @@ export async function previewTransform(RED: NodeRed, raw: object, sample: Raw, s
     signal.addEventListener("abort", () => transform.close());
     const { input } = transformKindOf(settings);
     const msg = input === "bytes" ? { payload: sample } : await messageFrom(sample, input === "object");
-    const { payload, type, charset } = (await transform.apply(msg)) ?? { payload: msg.payload };
+    const { payload, type, charset, context } = (await transform.apply(msg)) ?? { payload: msg.payload };
     const shown = payload === sample ? (await messageFrom(sample, false)).payload : payload;
-    return { output: textOf(shown, LONGEST_OUTPUT, charset), type };
+    return {
+      output: textOf(shown, LONGEST_OUTPUT, charset),
+      type,
+      ...(context?.Warnings ? { warnings: context.Warnings } : {}),
+    };
   } catch (error) {
     return { output: "", error: problemOf(error) };
   }

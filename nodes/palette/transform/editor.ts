@@ -7,12 +7,22 @@ import { variantRows } from "../../editor/variant-rows.js";
 import { KINDS } from "../../pipeline/transforms/table.js";
 import { credentials, transformRules, transformSchema } from "../../settings/transform.js";
 
-const preview = sampleBox<{ output?: unknown; type?: string; error?: PreviewError }>({
+interface Answer {
+  output?: unknown;
+  type?: string;
+  warnings?: { id: string; text: string; location: string }[];
+  error?: PreviewError;
+}
+
+const preview = sampleBox<Answer>({
   path: "preview/transform",
   usesCredentials: true,
-  show(into, { output, type, error }) {
+  show(into, { output, type, warnings = [], error }) {
     if (error) return showError(into, error);
     if (type) facts(into, [[t("editor.sample.type"), type]]);
+    for (const { id, text, location } of warnings) {
+      facts(into, [[`${t("editor.sample.warning")} ${id}`.trim(), location ? `${text} (${location})` : text]]);
+    }
     add(into, "pre", "esb-lines", textOf(output));
   },
 });

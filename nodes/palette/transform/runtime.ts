@@ -22,7 +22,7 @@ function setType(msg: Msg, type: string): void {
 /** `msg.charset` describes the bytes in the payload, so it comes and goes with them. */
 function setPayload(msg: Msg, { payload, charset }: TransformResult): void {
   if (charset !== undefined) msg.charset = charset;
-  else if (Buffer.isBuffer(msg.payload)) delete msg.charset;
+  else if (Buffer.isBuffer(msg.payload) && payload !== msg.payload) delete msg.charset;
   msg.payload = payload;
 }
 

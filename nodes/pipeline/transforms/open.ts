@@ -19,8 +19,8 @@ export async function openTransform(settings: TransformSettings, host: Transform
       try {
         return forType && (await typeOf(msg)) !== forType ? undefined : await transform.apply(msg);
       } catch (error) {
-        const { reason, description, detail, type } = faultOrRethrow(error);
-        throw failure(keepsReason ? reason : "transform", description, detail, type);
+        const { description, detail, type } = faultOrRethrow(error);
+        throw keepsReason ? error : failure("transform", description, detail, type);
       }
     },
     close: () => transform.close(),

@@ -1,9 +1,30 @@
+import { SettingError } from "../../../settings/fields.js";
+import { withSettingError } from "../../faults.js";
+import { loadLibxml, withXml } from "../../formats/xml/parse.js";
 import { validatingReader } from "../../schema.js";
+import { looksLikeXml } from "../../text.js";
 import { sourceOf, type OpenTransform } from "../transform.js";
+import { openRules } from "./schematron.js";
 import type { kind } from "./settings.js";
 
+const XSLT = "http://www.w3.org/1999/XSL/Transform";
+const SCHEMATRON = ["http://purl.oclc.org/dsdl/schematron", "http://www.ascc.net/xml/schematron"];
+
 export const open: OpenTransform<typeof kind> = async (settings, host) => {
-  const reader = await validatingReader(await sourceOf(settings, host.userDir));
+  const source = await sourceOf(settings, host.userDir);
+  if (looksLikeXml(source.bytes)) {
+    const lib = await loadLibxml();
+    const language = withSettingError(source.setting, "the schema cannot be read", () =>
+      withXml(lib, source.bytes, ({ root }) => root.namespaceUri),
+    );
+    if (language === XSLT) return openRules(lib, source, host);
+    if (SCHEMATRON.includes(language)) {
+      const problem =
+        "this is Schematron's source (.sch). Give the stylesheet (.xslt) that is published with it, or make one with SchXslt";
+      throw new SettingError(source.setting, problem);
+    }
+  }
+  const reader = await validatingReader(source);
   return {
     apply: async (msg) => ({ payload: msg.payload, type: (await reader.whole(msg)).type }),
     close: () => reader.close(),

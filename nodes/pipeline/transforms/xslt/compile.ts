@@ -7,7 +7,7 @@ import type { TransformHost } from "../transform.js";
 import { copyOf, runCompiler, type CompiledMap } from "./compiler.js";
 import { cacheFile, keepCompiled, readCompiled } from "./disk-cache.js";
 import type { Stylesheet } from "./modules.js";
-import type { XsltSpec } from "./task.js";
+import type { XsltSpec } from "./saxon.js";
 
 type CompileHost = Pick<TransformHost, "userDir" | "isDeployed" | "onCompile">;
 

@@ -2,10 +2,19 @@
 import { numberFormatter, type DecimalFormat } from "./format-number.js";
 import { toNumber } from "./numbers.js";
 
-export const versionOneFunctions = (formats: DecimalFormat[]) => ({
-  esbNumber: toNumber,
-  esbFormatNumber: numberFormatter(formats),
-});
+export function versionOneFunctions(formats: DecimalFormat[], onError: (error: unknown) => void) {
+  const watched =
+    <Args extends unknown[], Result>(work: (...args: Args) => Result) =>
+    (...args: Args): Result => {
+      try {
+        return work(...args);
+      } catch (error) {
+        onError(error);
+        throw error;
+      }
+    };
+  return { esbNumber: watched(toNumber), esbFormatNumber: watched(numberFormatter(formats)) };
+}
 
 /** The XPath that calls one of them. */
 export const callOf = (name: keyof ReturnType<typeof versionOneFunctions>, ...args: string[]): string =>

@@ -80,7 +80,9 @@ function replacementOf(instruction: string, attributes: string, xsl: string): Re
     };
   const copies = instruction === "copy-of" && attributeOf(attributes, "copy-namespaces") === undefined;
   if (!copies || rewriteXPath(select ?? ".")?.type === "nodes") return { name: xsl + instruction };
-  const ofNode = `<${xsl}when test=". instance of node()"><${xsl}copy-of select="."/></${xsl}when>`;
+  // Saxon would take even an empty tree for a child, after which no attribute can be added.
+  const nodes = "if (self::document-node()) then node() else .";
+  const ofNode = `<${xsl}when test=". instance of node()"><${xsl}copy-of select="${nodes}"/></${xsl}when>`;
   const ofValue = `<${xsl}otherwise><${xsl}value-of select="."/></${xsl}otherwise>`;
   return { name: `${xsl}for-each`, before: `<${xsl}choose>${ofNode}${ofValue}</${xsl}choose>` };
 }
