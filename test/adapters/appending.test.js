@@ -160,7 +160,7 @@ describe("appending CSV to a file", () => {
       assert.deepEqual(fs.readdirSync(path.join(userDir, ".esb/appending")), []);
     });
 
-    it("leaves what another program has appended since", async () => {
+    it("leaves what another program has appended since @full", async () => {
       const port = await open();
       await add(port, row(1));
       await crash(2);

@@ -9,7 +9,7 @@ describeFlows("Writing CSV and encodings", (red) => {
   let name, server;
   beforeEach(async () => {
     name = `${randomUUID()}.csv`;
-    server = await startHttpServer();
+    server = await startHttpServer(({ url }) => (url === "/down" ? 503 : 200));
   });
   afterEach(() => server.close());
 
@@ -80,8 +80,7 @@ describeFlows("Writing CSV and encodings", (red) => {
   });
 
   it("has a backup write in its own encoding, and know the header", async () => {
-    await server.close();
-    const primary = toHttp({ encoding: "utf-16le", retryRule: "none", backup: "spare" });
+    const primary = toHttp({ url: `${server.url}/down`, encoding: "utf-16le", retryRule: "none", backup: "spare" });
     await red.reset([f.broker(), csv(), primary, toFile({ encoding: "windows-1252" }, "spare")]);
     send("csv", { a: "ë" }, { a: "ë" });
     await delivered(2, "spare");

@@ -162,6 +162,7 @@ describe("object-to-csv", () => {
       assert.equal(await fromXml(order("a", "b")), lines("Id,Lines.L.sku", "7,a", "7,b"));
       assert.equal(await fromXml(order("a")), lines("Id,Lines.L.sku", "7,a"));
       assert.equal(await fromXml(order("a", "b"), { columns: ["Id"] }), lines("Id", "7"));
+      await fails(fromXml(order("a", "b"), { columns: ["Id", "sku"] }), /"sku" is inside a list/);
       await fails(fromXml('<O><A n="1"/><A n="2"/><B n="1"/><B n="2"/></O>'), /several lists of records/);
     });
   });

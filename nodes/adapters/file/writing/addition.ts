@@ -17,7 +17,7 @@ const endsWith = (bytes: Buffer, end: Buffer): boolean => bytes.subarray(-end.le
 const refusal = (problem: string, advice: string, detail?: string): FaultError =>
   new FaultError({
     reason: "transport",
-    description: `The file to append to ${problem}. ${advice}, or move the file away, and then resume the message.`,
+    description: `The file to append to ${problem}. Move it away and resume the message. ${advice}`,
     detail,
     final: true,
   });
@@ -58,7 +58,7 @@ export class Addition {
       return this.push(opening.subarray(this.size), ...content);
     }
     if (fileCodec ? fileCodec !== codec : codec.startsWith("utf-16")) {
-      throw refusal(`is not in this message's encoding, ${codec}`, "Change the encoding setting");
+      throw refusal(`is not in this message's encoding, ${codec}`, "Write to one file in one encoding.");
     }
     if (fileCodec && this.size === byteOrderMarkOf(fileCodec).length) {
       return this.push(opening.subarray(mark.length), ...content);
@@ -87,7 +87,7 @@ export class Addition {
     const start = decodeLossy(await this.head(3 * length + 256), codec);
     if (hasHeader(start, csv)) return;
     const detail = `The file starts with: ${/.*/.exec(start)?.[0]}\nThe message's header is: ${csv.header.trimEnd()}`;
-    const advice = "Give the transform the file's columns, in the file's order, and its delimiter";
+    const advice = "To keep the header the same, list the transform's columns.";
     throw refusal("has another header than this message", advice, detail);
   }
 

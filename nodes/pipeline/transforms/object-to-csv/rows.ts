@@ -52,8 +52,13 @@ function rowsIn(name: string, value: unknown, shared: Members | undefined, depth
   return { items: Array.isArray(value) ? value : [value], rowOf, isDocument: true };
 }
 
-/** The paths to the lists of records in `value`. */
-function listsIn(value: unknown, depth = 0): { path: string[]; items: unknown[] }[] {
+interface List {
+  path: string[];
+  items: unknown[];
+}
+
+/** The lists of records in `value`. */
+function listsIn(value: unknown, depth = 0): List[] {
   if (Array.isArray(value)) return value.some(hasMembers) ? [{ path: [], items: value }] : [];
   if (!hasMembers(value) || depth > DEEPEST_ROWS) return [];
   return Object.entries(value).flatMap(([key, inner]) =>
@@ -66,11 +71,26 @@ function replaced(value: unknown, [key, ...rest]: string[], item: unknown): unkn
   return { ...value, [key]: replaced(value[key], rest, item) };
 }
 
+/** A column that names a line's value without its path would stay empty, and the lines would be left out. */
+function checkPaths(root: Members, lists: List[], columns: readonly string[]): void {
+  const has = (record: unknown, name: string): boolean =>
+    hasMembers(record) && (Object.hasOwn(record, name) || Object.hasOwn(record, `@${name}`));
+  for (const { path, items } of lists) {
+    const inList = (column: string): string => [...path, column].join(".");
+    const meant = columns.find((name) => !has(root, name) && has(items[0], name) && !columns.includes(inList(name)));
+    if (meant === undefined) continue;
+    const problem = `the column "${meant}" is inside a list, so it needs its path. Correct the columns setting.`;
+    throw cannotWrite(problem, `The path is ${inList(meant)}.`);
+  }
+}
+
 /** A root such as an order with its lines gives a row for each line, with the order's other values in all of them. */
 function rowsOfRecord(root: Members, columns: readonly string[]): Rows {
-  const isWanted = ({ path }: { path: string[] }): boolean =>
+  const isWanted = ({ path }: List): boolean =>
     columns.length === 0 || columns.some((column) => column.startsWith(`${path.join(".")}.`));
-  const [list, other] = listsIn(root).filter(isWanted);
+  const lists = listsIn(root);
+  checkPaths(root, lists, columns);
+  const [list, other] = lists.filter(isWanted);
   if (!list) return { items: [root], rowOf: itself, isDocument: true };
   if (!other) return { items: list.items, rowOf: (item) => replaced(root, list.path, item), isDocument: true };
   throw cannotWrite(
