@@ -1,8 +1,12 @@
-/** The packets that a message starts with: a session key, a signature, a one-pass signature or compressed data. */
-const FIRST_TAGS = new Set([1, 2, 3, 4, 8]);
+/** The packets that a message starts with, by their tags, and the versions or algorithms with which their bodies begin. */
+const FIRST_PACKETS: Record<number, number[] | undefined> = {
+  1: [3, 6], // A session key for a public key
+  2: [3, 4, 6], // A signature
+  3: [4, 5, 6], // A session key for a password
+  4: [3, 6], // A one-pass signature
+  8: [0, 1, 2, 3], // Compressed data
+};
 const MARKER_TAG = 10;
-/** Each of those begins with a version or an algorithm, which is no higher than this, and so is no character of a text. */
-const HIGHEST_VERSION = 6;
 
 /** Whether bytes start as an OpenPGP message without armour does (RFC 9580, 4.2). */
 export function isBinaryOpenPgp(bytes: Uint8Array): boolean {
@@ -13,5 +17,5 @@ export function isBinaryOpenPgp(bytes: Uint8Array): boolean {
   const modernLength = second === 255 ? 5 : second >= 192 && second < 224 ? 2 : 1;
   const body = bytes.subarray(1 + (isLegacy ? (1 << (first & 3)) % 8 : modernLength));
   if (tag === MARKER_TAG) return String.fromCharCode(...body.subarray(0, 3)) === "PGP";
-  return FIRST_TAGS.has(tag) && (body[0] ?? Infinity) <= HIGHEST_VERSION;
+  return FIRST_PACKETS[tag]?.includes(body[0] ?? -1) ?? false;
 }

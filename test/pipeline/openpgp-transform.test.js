@@ -41,6 +41,7 @@ describe("the transform openpgp", () => {
     assert.deepEqual(await opens(await encrypt("€ \r\n\n")), Buffer.from([0x80, 32, 13, 10, 10]));
     assert.deepEqual(await opens(await encrypt("")), Buffer.alloc(0));
     assert.equal(String(await opens(await encrypt({ total: 1n }))), '{"total":1}');
+    assert.match(String(await opens(await encrypt('<?xml version="1.0" encoding="UTF-8"?><a/>'))), /"windows-1252"/i);
     await faultOf(encrypt("a\nb→"), "transform", /line 2, column 2/);
   });
 

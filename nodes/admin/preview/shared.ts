@@ -1,6 +1,7 @@
 // What the previews share: settings that are not deployed yet, and how a result or a problem is shown.
 import { FaultError, messageOf, type Reason } from "../../model/failure.js";
 import { checkRoomForJson } from "../../model/json-size.js";
+import { isBinaryOpenPgp } from "../../model/openpgp.js";
 import { encodingOf } from "../../model/labels.js";
 import { decodeLossy } from "../../model/text.js";
 import { readSettings, type Schema, type Settings } from "../../settings/fields.js";
@@ -42,6 +43,7 @@ export function settingsOf<S extends Schema>(schema: S, rules: Rules<Settings<No
 
 function wholeTextOf(payload: unknown, charset: string | undefined): string {
   if (typeof payload === "string") return payload;
+  if (Buffer.isBuffer(payload) && isBinaryOpenPgp(payload)) return payload.toString("hex").replace(/.{64}/g, "$&\n");
   if (Buffer.isBuffer(payload)) return decodeLossy(payload, encodingOf(payload, { charset }) ?? "utf-8");
   checkRoomForJson(payload, "transform", "The result");
   return JSON.stringify(payload, null, 2);

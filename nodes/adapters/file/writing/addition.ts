@@ -4,6 +4,7 @@ import { partsOfTable, type Csv } from "../../../model/csv-payload.js";
 import { byteOrderMarkOf, encode } from "../../../model/encode.js";
 import { FaultError } from "../../../model/failure.js";
 import { markedEncodingOf } from "../../../model/labels.js";
+import { isBinaryOpenPgp } from "../../../model/openpgp.js";
 import type { Body } from "../../../model/outgoing-body.js";
 import { decodeLossy } from "../../../model/text.js";
 import { readAt } from "../disk.js";
@@ -11,6 +12,8 @@ import { endsInQuotes, hasHeader } from "./csv-file.js";
 
 /** The most bytes that a byte order mark or a line end takes. */
 const MARK_BYTES = 4;
+/** As many bytes as tell an OpenPGP message. */
+const PACKET_BYTES = 9;
 
 const endsWith = (bytes: Buffer, end: Buffer): boolean => bytes.subarray(-end.length).equals(end);
 
@@ -43,6 +46,11 @@ export class Addition {
 
   /** Adds nothing if it throws. @throws FaultError if the message does not go with what the file has */
   async add({ bytes, encoding, csv }: Body): Promise<void> {
+    // Any byte before or after such a message damages it, even a line break.
+    if (isBinaryOpenPgp(bytes) || isBinaryOpenPgp(await this.head(PACKET_BYTES))) {
+      if (this.size === 0) return this.push(bytes);
+      throw refusal("would hold a binary OpenPGP message among others", "Give each message a file of its own");
+    }
     const fileCodec = markedEncodingOf(await this.head(MARK_BYTES));
     const ownCodec = encoding?.codec ?? markedEncodingOf(bytes);
     const codec = ownCodec ?? fileCodec ?? "utf-8";

@@ -1,6 +1,5 @@
-import { encode } from "../../../model/encode.js";
 import { messageOf } from "../../../model/failure.js";
-import { bytesOf } from "../../../model/payload.js";
+import { bodyOf } from "../../../model/outgoing-body.js";
 import { SettingError } from "../../../settings/fields.js";
 import { readPublicKeys, unlock } from "../../openpgp/key.js";
 import { loadOpenPgp, type Library, type PrivateKey } from "../../openpgp/library.js";
@@ -35,7 +34,7 @@ export const open: OpenTransform<typeof kind> = async ({ recipientKey, signingKe
   const runner = new TaskRunner<ProtectInput, Uint8Array>(require.resolve("./task.js"), spec, "transform");
   return {
     async apply({ payload }) {
-      const bytes = typeof payload === "string" ? encode(payload, encoding) : bytesOf(payload);
+      const { bytes } = bodyOf({ payload }, encoding);
       // Armour is given as bytes too, since a send port would write text in its own encoding.
       return { payload: bufferOf(await runner.one({ bytes, date: new Date() }, bytes.length)) };
     },
