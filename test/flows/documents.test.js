@@ -78,6 +78,20 @@ describeFlows(
       });
     }
 
+    it("keeps the envelope's values for a document that is resumed, and then edited", async () => {
+      const promote = [...amount, { name: "from", expression: "@from", scope: "envelope" }];
+      const port = { format: "xml", split: "/all/line", recoverable: true, promote };
+      await red.reset([f.broker(), f.receivePort("in", port, "got"), f.probe("got", "ack"), f.acknowledge()]);
+      red.send("in", { payload: '<all from="Acme"><line>x</line></all>' });
+      const [bad] = await red.messages({ state: "suspended" });
+      await red.api("messages/resume", { ids: [bad.id] });
+      await red.messagesAtRest({ state: "suspended" });
+      assert.equal((await red.api(`messages/${bad.id}`)).properties.from, "Acme");
+      await red.api(`messages/${bad.id}/resubmit`, { text: "<line>2</line>" });
+      const [{ esb }] = await red.seen("got");
+      assert.deepEqual([esb.properties.from, esb.properties.amount], ["Acme", 2]);
+    });
+
     async function allDoneOnce(total) {
       await until(async () => (await red.counts("in")).done >= total, `${total} messages to be done`);
       await red.atRest();
