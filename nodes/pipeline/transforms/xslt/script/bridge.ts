@@ -52,12 +52,13 @@ function withVariablesRead(text: string): string {
     if (!closes) open.push({ tag: markup, start: at });
     if (!closes && !markup.endsWith("/>")) return markup;
     const { tag = "", start = 0 } = open.pop() ?? {};
-    const prefix = /^(.+:)?variable$/.exec(element);
-    const isLocal = prefix && open.length > 0 && open[0]?.tag.startsWith(`<${prefix[1] ?? ""}`);
+    // The root is the stylesheet, and so has the prefix of the instructions.
+    const prefix = /^<([^\s>]+:)?/.exec(open[0]?.tag ?? "")?.[1] ?? "";
+    const isLocal = element === `${prefix}variable` && open.length > 1;
     const name = isLocal && /\sname\s*=\s*(["'])\s*(.*?)\s*\1/.exec(tag)?.[2];
     if (!name || !MAY_CALL.test(text.slice(start, at) + markup)) return markup;
     const namespaces = tag.match(/xmlns(:[^\s=]+)?\s*=\s*("[^"]*"|'[^']*')/g) ?? [];
-    return markup + reading(name, namespaces.join(" "), prefix[1] ?? "");
+    return markup + reading(name, namespaces.join(" "), prefix);
   });
 }
 
