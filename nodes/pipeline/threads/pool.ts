@@ -12,7 +12,17 @@ const isOutOfMemory = (error: Error): boolean => "code" in error && error.code =
 
 const threads = new Set<Thread>();
 const idle: Thread[] = [];
-const waiting: ((thread: Thread) => void)[] = [];
+/** Those who wait for a thread, by their task's id. Tasks take turns, so that a slow one's backlog holds up no other. */
+const waiting = new Map<number, ((thread: Thread) => void)[]>();
+
+function nextWaiting(): ((thread: Thread) => void) | undefined {
+  const [first] = waiting;
+  if (!first) return undefined;
+  const [id, queue] = first;
+  waiting.delete(id);
+  if (queue.length > 1) waiting.set(id, queue);
+  return queue.shift();
+}
 
 export class Thread {
   /** The ids of the tasks that are open in this thread. */
@@ -55,7 +65,7 @@ export class Thread {
 
   release(): void {
     if (this.endedBy !== undefined) return;
-    const next = waiting.shift();
+    const next = nextWaiting();
     if (next) return next(this);
     idle.push(this);
     this.endAfter(IDLE_MS, "idle");
@@ -68,15 +78,18 @@ export class Thread {
     if (idle.includes(this)) idle.splice(idle.indexOf(this), 1);
     void this.worker.terminate().then(() => {
       threads.delete(this);
-      waiting.shift()?.(new Thread());
+      nextWaiting()?.(new Thread());
     });
   }
 }
 
 /** A thread for the caller alone, until it releases or ends it. */
-export async function acquire(): Promise<Thread> {
+export async function acquire(id: number): Promise<Thread> {
   const thread = idle.pop() ?? (threads.size < MAX_THREADS ? new Thread() : undefined);
-  return thread ?? new Promise((resolve) => waiting.push(resolve));
+  if (thread) return thread;
+  const queue = waiting.get(id) ?? [];
+  waiting.set(id, queue);
+  return new Promise((resolve) => queue.push(resolve));
 }
 
 export function closeTaskEverywhere(id: number): void {

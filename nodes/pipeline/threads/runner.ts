@@ -62,7 +62,7 @@ export class TaskRunner<Input, Output> {
 
   private async *inThread(input: Input, size: number): AsyncGenerator<Output> {
     const { id, file } = this;
-    const thread = await acquire();
+    const thread = await acquire(id);
     let reusable = true;
     try {
       this.checkOpen();
