@@ -13,6 +13,8 @@ export interface Row<S> {
   control?: Control;
   /** The row is hidden unless this holds. */
   when?: When<S>;
+  /** The row is hidden unless this holds too. It is for a condition on one setting or another. */
+  onlyIf?(settings: S): boolean;
   /** Hides the row for a reason that lies outside the node's settings. */
   shown?(node: EditorNode): boolean;
   /** The type of config node that it points at. */
@@ -64,6 +66,7 @@ export const settingsOf = <S extends Schema>(spec: NodeSpec<S>, raw: Raw): Setti
 
 /** Whether a row's `when` holds. It is "maybe" when an environment variable decides: the row is then shown, but nothing is demanded of it. */
 export function applies<S extends Schema>(spec: NodeSpec<S>, setting: string, raw: Raw): "yes" | "no" | "maybe" {
+  if (spec.rows[setting]?.onlyIf?.(settingsOf(spec, raw)) === false) return "no";
   let answer: "yes" | "maybe" = "yes";
   const conditions = (spec.rows[setting]?.when ?? {}) as Record<string, unknown[] | ((value: unknown) => boolean)>;
   for (const [name, wanted] of Object.entries(conditions)) {

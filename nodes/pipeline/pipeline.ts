@@ -63,7 +63,7 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
     },
     async readPart(msg, { place, envelope = {} } = {}) {
       try {
-        return await promote(msg, await reader.part(msg), envelope);
+        return await promote(msg, await reader.part(msg, place), envelope);
       } catch (error) {
         throw new FaultError(withPlace(faultOrRethrow(error), place));
       }

@@ -31,8 +31,8 @@ export interface Reader {
    * @throws FaultError if the interchange as a whole is bad
    */
   parts(msg: Msg): AsyncIterable<ParsedDocument[]>;
-  /** Validates a payload that `parts` gave earlier, as when an operator resubmits it. @throws FaultError */
-  part(msg: Msg): Promise<ParsedDocument>;
+  /** Validates a payload that `parts` gave at `place`, as when an operator resubmits it. @throws FaultError */
+  part(msg: Msg, place?: string): Promise<ParsedDocument>;
   /** The code page that its schemas name, if they do. */
   readonly codePage?: string;
   close(): void;

@@ -11,6 +11,10 @@ export type PipelineSettings = Settings<typeof pipelineSchema>;
 /** The chosen format's entry in the table of formats. */
 export const formatOf = ({ format }: Pick<PipelineSettings, "format">) => variantNamed(FORMATS, format);
 
+/** Whether the port makes a message of each document in what it receives. */
+export const splits = (settings: PipelineSettings): boolean =>
+  settings.split !== "" || formatOf(settings).impliedSplit(settings) !== "";
+
 /** The encoding that the port is set to read bytes in, if its format has such a setting. */
 export const chosenEncodingOf = (settings: PipelineSettings): string | undefined =>
   "encoding" in formatOf(settings).schema ? settings.encoding : undefined;

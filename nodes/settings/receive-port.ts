@@ -1,6 +1,6 @@
 import { SOURCES } from "../adapters/table.js";
 import { choice, list, msgPath, number, record, required, text, type Settings } from "./fields.js";
-import { pipelineRules, pipelineSchema } from "./pipeline.js";
+import { pipelineRules, pipelineSchema, splits } from "./pipeline.js";
 import { decryptionCredentials, portSchema } from "./port.js";
 import { publicKeys } from "./public-keys.js";
 import { mergeRules, requiredIf } from "./rules.js";
@@ -28,7 +28,7 @@ export const credentials = { ...decryptionCredentials, ...variantCredentials(SOU
 type WithCredentials = ReceivePortSettings & Partial<Record<keyof typeof credentials, string>>;
 
 export const receivePortRules = mergeRules<WithCredentials>(
-  { split: [({ receipt, split }) => receipt === "reply" && split !== "" && { key: "twoWaySplit" }] },
+  { split: [(settings) => settings.receipt === "reply" && splits(settings) && { key: "twoWaySplit" }] },
   pipelineRules,
   variantRules("source", SOURCES),
   {

@@ -6,7 +6,7 @@ import { flowHost } from "../../palette/expressions.js";
 import { namespacesIn, openPipeline } from "../../pipeline/index.js";
 import { xmlTypeOf } from "../../pipeline/formats/xml/reader.js";
 import { looksLikeXml, type Raw } from "../../pipeline/text.js";
-import { pipelineRules, pipelineSchema, type PipelineSettings } from "../../settings/pipeline.js";
+import { pipelineRules, pipelineSchema, splits, type PipelineSettings } from "../../settings/pipeline.js";
 import type { NodeRed } from "../../wires/node-red.js";
 import { problemOf, settingsOf, textOf, undeployedNode, type Problem } from "./shared.js";
 
@@ -36,7 +36,7 @@ async function readParts(
     ...flowHost(RED, undeployedNode, signal),
   });
   signal.addEventListener("abort", () => void pipeline.close());
-  if (!settings.split) return use(await pipeline.read(msg));
+  if (!splits(settings)) return use(await pipeline.read(msg));
   for await (const parts of pipeline.split(msg)) parts.forEach(use);
 }
 

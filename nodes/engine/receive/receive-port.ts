@@ -2,7 +2,7 @@ import { FaultError, type Failure, type Fault } from "../../model/failure.js";
 import type { PortKind } from "../../model/kinds.js";
 import type { Msg } from "../../model/message.js";
 import { envelopeProperties, type Document, type Pipeline } from "../../model/pipeline.js";
-import { formatOf } from "../../settings/pipeline.js";
+import { formatOf, splits } from "../../settings/pipeline.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
@@ -47,6 +47,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   private readonly sorting = new Sequencer();
   private readonly lanes?: LaneSorter;
 
+  private readonly splits: boolean;
+
   constructor(
     broker: PortBroker,
     settings: ReceivePortSettings,
@@ -57,8 +59,9 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     this.partyKeys = partyKeys;
     if (settings.partySource === "signature") this.signatures = new SignatureCheck(settings.unauthenticated);
     if (!arrivesInLanes) this.lanes = new LaneSorter(this, (job) => this.laneOfStored(job));
-    const { ordered, orderKey, split } = settings;
-    this.assignsLanesLate = ordered && orderKey !== "" && (split !== "" || this.isMadeByPipeline(orderKey));
+    const { ordered, orderKey } = settings;
+    this.splits = splits(settings);
+    this.assignsLanesLate = ordered && orderKey !== "" && (this.splits || this.isMadeByPipeline(orderKey));
     this.prepared = false;
   }
 
@@ -191,7 +194,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
 
   /** Whether the message has yet to be split into its documents. */
   private isInterchange(job: Job): boolean {
-    return this.settings.split !== "" && job.meta.stage === undefined;
+    return this.splits && job.meta.stage === undefined;
   }
 
   private checksDuplicates({ meta }: Job): boolean {

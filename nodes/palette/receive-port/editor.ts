@@ -10,7 +10,7 @@ import { pipelinePreview } from "../../editor/pipeline-preview.js";
 import { portRows } from "../../editor/port-rows.js";
 import { t } from "../../editor/i18n.js";
 import { namespaceSchema, promotionSchema } from "../../pipeline/formats/spec.js";
-import { formatOf } from "../../settings/pipeline.js";
+import { formatOf, splits } from "../../settings/pipeline.js";
 import { credentials, receivePortRules, receivePortSchema, signerSchema } from "../../settings/receive-port.js";
 import { variantNamed } from "../../settings/variants.js";
 
@@ -54,8 +54,8 @@ RED.nodes.registerType(
       ...sourceRows,
       ...formatRows,
       receipt: { when: { source: (source) => variantNamed(SOURCES, source).outputs.includes("receipt") } },
-      recoverable: { when: { split: Boolean } },
-      allowEmpty: { when: { split: Boolean } },
+      recoverable: { onlyIf: splits },
+      allowEmpty: { onlyIf: splits },
       schemas: { when: { format: (format) => formatOf({ format }).hasSchemas }, control: textList },
       promote: { control: promotions },
       namespaces: {

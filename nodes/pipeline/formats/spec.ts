@@ -48,6 +48,8 @@ interface Declaration<Name extends string, S extends Schema> {
   schema?: S;
   /** They hold only while this format is chosen. */
   rules?: Rules<NoInfer<StageSettings & Settings<S>>>;
+  /** The `split` that its own settings call for, where that setting is blank. */
+  impliedSplit?: (settings: NoInfer<Settings<S>>) => string;
 }
 
 interface Traits {
@@ -67,5 +69,5 @@ export function defineFormat<Name extends string, S extends Schema = {}>(
   declaration: Declaration<Name, S> & Partial<Traits>,
 ): Required<Declaration<Name, S>> & Traits {
   const traits: Traits = { parses: true, parsedGrowth: 8, hasSchemas: true, hasXPath: false, hasEnvelope: false };
-  return Object.assign({ schema: {}, rules: {} }, traits, declaration);
+  return Object.assign({ schema: {}, rules: {}, impliedSplit: () => "" }, traits, declaration);
 }

@@ -8,4 +8,5 @@ export const FORMATS = [
   require("./json/settings.js") as typeof import("./json/settings.js"),
   require("./jsonl/settings.js") as typeof import("./jsonl/settings.js"),
   require("./csv/settings.js") as typeof import("./csv/settings.js"),
+  require("./flatfile/settings.js") as typeof import("./flatfile/settings.js"),
 ].map(({ format }) => format);

@@ -8,6 +8,7 @@ export const KINDS = [
   require("./xml-to-object/settings.js") as typeof import("./xml-to-object/settings.js"),
   require("./object-to-xml/settings.js") as typeof import("./object-to-xml/settings.js"),
   require("./object-to-csv/settings.js") as typeof import("./object-to-csv/settings.js"),
+  require("./xml-to-flatfile/settings.js") as typeof import("./xml-to-flatfile/settings.js"),
   require("./validate/settings.js") as typeof import("./validate/settings.js"),
   require("./openpgp/settings.js") as typeof import("./openpgp/settings.js"),
 ].map(({ kind }) => kind);

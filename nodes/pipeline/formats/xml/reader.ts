@@ -8,7 +8,7 @@ import type { SettingsFor, StageSettings } from "../spec.js";
 import type { format } from "./settings.js";
 import type { XmlInput, XmlSpec, XmlView } from "./task.js";
 
-const XSD: SchemaLanguage = { name: "an XSD", fits: looksLikeXml };
+export const XSD: SchemaLanguage = { name: "an XSD", fits: looksLikeXml };
 
 /** A reader for use outside a port too. */
 export async function openXml(spec: XmlSpec): Promise<Reader> {

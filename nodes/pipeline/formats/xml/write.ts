@@ -9,7 +9,7 @@ import { bufferOf } from "../../text.js";
 
 const ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 const escape = (character: string): string => ESCAPES[character] ?? `&#${character.charCodeAt(0)};`;
-const escapeText = (text: string): string => text.replace(/[&<>\r]/g, escape);
+export const escapeText = (text: string): string => text.replace(/[&<>\r]/g, escape);
 export const escapeAttribute = (text: string): string => text.replace(/[&<>"\t\n\r]/g, escape);
 
 const NAME = /^([\p{L}_][\p{L}\p{M}\p{N}_.\u00B7-]*:)?[\p{L}_][\p{L}\p{M}\p{N}_.\u00B7-]*$/u;

@@ -1,5 +1,5 @@
 import { checked, flag, list, required, text, verbatim, type Field } from "../../../settings/fields.js";
-import { outputEncoding } from "../../../settings/output-encoding.js";
+import { optionalOutputEncoding } from "../../../settings/output-encoding.js";
 import { defineKind } from "../spec.js";
 
 /** A receive port's `header` is `yes` or `no`, so those words are taken here too. */
@@ -14,7 +14,7 @@ export const kind = defineKind({
   schema: {
     columns: checked(list(required(text())), (names) => new Set(names).size < names.length && { key: "columnTwice" }),
     delimiter: checked(verbatim(","), (delimiter) => /["\r\n]/.test(delimiter) && { key: "notDelimiter" }),
-    encoding: outputEncoding,
+    encoding: optionalOutputEncoding,
     header,
     formulas: flag(),
   },

@@ -47,7 +47,8 @@ function* piecesOf(table: Table, header: boolean): Generator<(readonly string[])
 }
 
 export const open: OpenTransform<typeof kind> = async (settings) => {
-  const { columns, encoding, formulas } = settings;
+  const { columns, formulas } = settings;
+  const encoding = settings.encoding || "utf-8";
   // A tab cannot be typed into a form, so it may be spelled out.
   const delimiter = /^(\\t|tab)$/i.test(settings.delimiter) ? "\t" : settings.delimiter;
   const staysText = isPlainUtf8(encoding);

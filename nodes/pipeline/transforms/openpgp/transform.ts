@@ -34,7 +34,7 @@ export const open: OpenTransform<typeof kind> = async ({ recipientKey, signingKe
   const runner = new TaskRunner<ProtectInput, Uint8Array>(require.resolve("./task.js"), spec, "transform");
   return {
     async apply({ payload }) {
-      const { bytes } = bodyOf({ payload }, encoding);
+      const { bytes } = bodyOf({ payload }, encoding || "utf-8");
       // Armour is given as bytes too, since a send port would write text in its own encoding.
       return { payload: bufferOf(await runner.one({ bytes, date: new Date() }, bytes.length)) };
     },

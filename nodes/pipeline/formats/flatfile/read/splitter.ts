@@ -1,0 +1,141 @@
+// Splits a file in two passes. The first finds where each part is, and reads what stands around them. The second reads
+// each part from its own text, just as when an operator resubmits it.
+import { FaultError } from "../../../../model/failure.js";
+import { COST, Footprint } from "../../../../model/heap.js";
+import { malformed } from "../../../faults.js";
+import { CHUNK_PARTS, CHUNK_SIZE, type ParsedDocument } from "../../../reader.js";
+import { grammarOf, isGroup, rulesIn, type Rule } from "../grammar.js";
+import type { Layout } from "../layout.js";
+import { type Reading, type TextReader } from "./documents.js";
+import type { Envelopes } from "./envelopes.js";
+import { isOneLine, Places } from "./places.js";
+import { numberIn, withNumber, type Selection } from "./selection.js";
+import { startTagOf } from "./xml-output.js";
+
+interface Span {
+  rule: Rule;
+  start: number;
+  end: number;
+  isSelected: boolean;
+  envelope?: ParsedDocument;
+}
+
+/** Validates a part's XML further, and finds what its promotions select. */
+export type Finish = (xml: string, rule: Rule) => Promise<ParsedDocument> | ParsedDocument;
+
+/**
+ * A body that starts with an untagged record outside the parts does not repeat. A bad part might fit that record, and
+ * would then vanish as the start of another body.
+ */
+function startsSafely(rule: Rule): boolean {
+  if (rule.isPart || !rule.isUntagged) return true;
+  const openers = rule.particle.kind === "choice" ? rule.children : rule.children.slice(0, 1);
+  return openers.length > 0 && openers.every(startsSafely);
+}
+
+export class Splitter {
+  readonly places: Places;
+  private readonly grammar: Rule;
+
+  constructor(
+    private readonly layout: Layout,
+    private readonly selection: Selection,
+    private readonly allowEmpty: boolean,
+    private readonly envelopes: Envelopes,
+  ) {
+    const options = { parts: selection.parts, mayLackParts: allowEmpty };
+    const repeating = grammarOf(layout, { ...options, maxBodies: Infinity });
+    const bodies = [...rulesIn(repeating)].filter(({ particle }) => layout.bodies.some((body) => body === particle));
+    this.grammar = bodies.every(startsSafely) ? repeating : grammarOf(layout, options);
+    this.places = new Places([...rulesIn(this.grammar)].filter(({ isPart }) => isPart));
+  }
+
+  /** @throws FaultError if what stands around the parts is bad */
+  private async outline(file: Reading, reader: TextReader): Promise<Span[]> {
+    const { envelopes, layout } = this;
+    const { dependsOn } = this.selection;
+    const { cursor, output } = file;
+    const footprint = new Footprint("malformed", "The list of the flat file's documents");
+    const spans: Span[] = [];
+    const around: string[] = [];
+    const bodies: string[] = [];
+    const contents = new Map<Span, Reading>();
+    const searchesBodies = dependsOn !== undefined || envelopes.readsBodies;
+    const xmlOf = (span: Span, namespace: string): string => {
+      const { particle } = span.rule;
+      if (!searchesBodies || isGroup(particle)) return "";
+      if (dependsOn === "content" || envelopes.readsParts) {
+        const content = reader.read(cursor.text.slice(span.start, span.end)).asPart(span.rule);
+        contents.set(span, content);
+        const xml = content.fault() ? "" : content.output.take();
+        const ownStart = startTagOf(particle, "");
+        if (xml) return withNumber(startTagOf(particle, namespace) + xml.slice(ownStart.length), spans.length - 1);
+      }
+      return withNumber(`${startTagOf(particle, namespace)}/>`, spans.length - 1);
+    };
+    const takeRoot = ({ particle }: Rule): void => {
+      const xml = output.take();
+      if (layout.bodies.every((body) => body !== particle)) around.push(xml);
+      else if (searchesBodies) bodies.push(xml);
+    };
+    file.asFile(this.grammar, "Check the schemas, and whether the file has a trailer.", {
+      root: takeRoot,
+      part(rule, start, end) {
+        footprint.add(2 * COST.object);
+        const span = { rule, start, end, isSelected: dependsOn === undefined };
+        spans.push(span);
+        output.addPart((namespace) => xmlOf(span, namespace));
+        if (rule.scope.depth === 0) takeRoot(rule);
+      },
+    });
+    reader.checkValues();
+    const fault = file.fault(1);
+    if (fault) throw new FaultError(fault);
+
+    // Whether a bad part meets a condition cannot be told, so it fails rather than being left out.
+    if (dependsOn === "content") for (const [span, content] of contents) span.isSelected = Boolean(content.fault());
+    const outer = await envelopes.around(around);
+    for (const body of bodies) {
+      for await (const { payload, envelope } of envelopes.partsOf(body, outer)) {
+        const span = spans[numberIn(String(payload))];
+        if (span) Object.assign(span, { isSelected: true, envelope });
+      }
+    }
+    const selected = spans.filter(({ isSelected }) => isSelected);
+    if (selected[0]) selected[0].envelope ??= outer;
+    return selected;
+  }
+
+  async *split(text: string, reader: TextReader, finish: Finish): AsyncGenerator<ParsedDocument[]> {
+    const file = reader.read(text);
+    const spans = file.cursor.afterBlankLines(0) < file.cursor.contentEnd ? await this.outline(file, reader) : [];
+    if (spans.length === 0 && !this.allowEmpty) {
+      throw malformed("The flat file holds no documents. If that is to be expected, turn on allowEmpty.");
+    }
+    for (let next = 0; next < spans.length;) {
+      const chunk: { span: Span; number: number; reading: Reading }[] = [];
+      for (
+        let size = 0, span = spans[next];
+        span && size < CHUNK_SIZE / 4 && chunk.length < CHUNK_PARTS;
+        span = spans[next]
+      ) {
+        chunk.push({ span, number: ++next, reading: reader.read(text.slice(span.start, span.end)).asPart(span.rule) });
+        size += span.end - span.start;
+      }
+      reader.checkValues();
+      const parts: ParsedDocument[] = [];
+      for (const { span, number, reading } of chunk) {
+        const { rule, start, envelope } = span;
+        const line = file.cursor.linesBefore(start) + 1;
+        const fault = reading.fault(isOneLine(rule) ? undefined : line);
+        const finishing = fault ? { payload: undefined, fault } : finish(reading.output.take(), rule);
+        const part = finishing instanceof Promise ? await finishing : finishing;
+        if (part.fault) part.payload = reading.cursor.text;
+        part.place = this.places.placeOf(rule, number, line);
+        if (envelope) part.envelope = envelope;
+        parts.push(part);
+      }
+      yield parts;
+    }
+  }
+}
