@@ -96,6 +96,14 @@ describe("an element with xsi:nil", () => {
   it("is an item of a list that is asked for", async () =>
     assert.deepEqual(await objectOf('<a i:nil="true"/>', ["a"]), { a: [null] }));
 
+  it("is written back as nil if that is asked for, and otherwise as empty", async () => {
+    const o = { a: [null, ""], b: { "@unit": "kg", "#text": null } };
+    const backFrom = async (nil) =>
+      (await map({ kind: "xml-to-object" }, (await map({ kind: "object-to-xml", nil }, { o })).payload)).payload.o;
+    assert.deepEqual(await backFrom(true), o);
+    assert.deepEqual(await backFrom(false), { a: ["", ""], b: { "@unit": "kg" } });
+  });
+
   it("is not promoted, where an empty one is", async () => {
     const promote = [
       { name: "xpath", expression: "a" },

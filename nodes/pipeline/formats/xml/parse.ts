@@ -3,7 +3,6 @@ import { MACHINE_BYTES } from "../../../model/heap.js";
 import { DECLARED_ENCODING, declaredEncodingOf } from "../../../model/labels.js";
 import { failure, malformed, MAX_DEPTH, tooDeep } from "../../faults.js";
 import { decode, occurrences, type Labels, type Raw } from "../../text.js";
-import { escapeAttribute } from "./write.js";
 
 export type Libxml2 = typeof Libxml;
 export type XmlDocument = Libxml.XmlDocument;
@@ -117,18 +116,6 @@ export function serialiseToBytes(node: XmlElement | XmlDocument): Buffer {
 }
 
 export const serialise = (node: XmlElement | XmlDocument): string => serialiseToBytes(node).toString();
-
-/** The element as a document of its own, declaring all that it inherits: a prefix may be used in a value. */
-export function standalone(element: XmlElement): string {
-  const text = serialise(element);
-  const own = element.nsDeclarations;
-  let inherited = "";
-  for (const [prefix, uri] of Object.entries(element.namespaces)) {
-    if (uri && !Object.hasOwn(own, prefix)) inherited += ` xmlns${prefix && ":"}${prefix}="${escapeAttribute(uri)}"`;
-  }
-  const nameEnds = text.search(/[\s/>]/);
-  return text.slice(0, nameEnds) + inherited + text.slice(nameEnds);
-}
 
 const ENTITY_OR_DEFAULT = /<!ENTITY|<!ATTLIST\s[^<>"']*["']/;
 

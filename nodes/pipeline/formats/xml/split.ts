@@ -1,7 +1,8 @@
 import { SettingError } from "../../../settings/fields.js";
 import { failure } from "../../faults.js";
-import { standalone, typeOf, type Libxml2, type XmlDocument, type XmlElement } from "./parse.js";
+import { typeOf, type Libxml2, type XmlDocument, type XmlElement } from "./parse.js";
 import { SplitPath, type Finding } from "./split-path.js";
+import { standalone } from "./standalone.js";
 import { XPath, type Namespaces } from "./xpath.js";
 import type { XsdSet } from "./xsd.js";
 

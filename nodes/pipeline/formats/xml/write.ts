@@ -6,6 +6,7 @@ import { isRecord, MIB } from "../../../model/message.js";
 import { failure, MAX_DEPTH } from "../../faults.js";
 import { sliceIsSpent, nextSlice } from "../../time-slice.js";
 import { bufferOf } from "../../text.js";
+import { XSI } from "./parse.js";
 
 const ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 const escape = (character: string): string => ESCAPES[character] ?? `&#${character.charCodeAt(0)};`;
@@ -33,13 +34,23 @@ function textOf(value: unknown, name: string): string {
   throw cannotWrite(`${name} must be a single value`);
 }
 
-function* write(name: string, value: unknown, depth: number): Generator<string> {
+const NIL = { "@xmlns:xsi": XSI, "@xsi:nil": "true" };
+
+/** An element whose text is null, and that has no children, with the attribute that says so. */
+function markedAsNil(value: unknown): unknown {
+  if (value === null) return NIL;
+  const isNil = isRecord(value) && value["#text"] === null && Object.keys(value).every((key) => /^[@#]/.test(key));
+  return isNil ? { ...NIL, ...value } : value;
+}
+
+function* write(name: string, given: unknown, depth: number, nil: boolean): Generator<string> {
   if (depth > MAX_DEPTH) throw cannotWrite(`it is nested more than ${MAX_DEPTH} levels deep, or holds itself`);
+  const value = nil ? markedAsNil(given) : given;
   if (value === undefined) return;
   if (Array.isArray(value)) {
     for (const item of value) {
       if (Array.isArray(item)) throw cannotWrite(`${name} is a list of lists`);
-      yield* write(name, item, depth);
+      yield* write(name, item, depth, nil);
     }
     return;
   }
@@ -58,13 +69,16 @@ function* write(name: string, value: unknown, depth: number): Generator<string> 
   yield `${tag}>`;
   for (const [key, child] of entries) {
     if (key === "#text") yield escapeText(textOf(child, `the #text of ${name}`));
-    else if (!key.startsWith("@")) yield* write(validName(key, name), child, depth + 1);
+    else if (!key.startsWith("@")) yield* write(validName(key, name), child, depth + 1, nil);
   }
   yield `</${name}>`;
 }
 
-/** The reverse of object.ts. It works in time slices, since copying a large object to a worker would stall as long. */
-export async function xmlOf(payload: unknown): Promise<string> {
+/**
+ * The reverse of object.ts. With `nil`, null is written as `xsi:nil`, which a schema allows only where it says so.
+ * It works in time slices, since copying a large object to a worker would stall as long.
+ */
+export async function xmlOf(payload: unknown, nil: boolean): Promise<string> {
   const [root, ...others] = isRecord(payload) && !isSimple(payload) ? Object.entries(payload) : [];
   if (!root || others.length > 0 || (Array.isArray(root[1]) && root[1].length !== 1)) {
     throw cannotWrite("it must be an object with one key, which names the root element");
@@ -73,7 +87,7 @@ export async function xmlOf(payload: unknown): Promise<string> {
   let xml = "";
   let batchLength = 0;
   let batch = ['<?xml version="1.0" encoding="UTF-8"?>\n'];
-  for (const text of write(validName(root[0], "the payload"), root[1], 1)) {
+  for (const text of write(validName(root[0], "the payload"), root[1], 1, nil)) {
     // The text is held three times: in batches, as a whole, and by the thread that reads it back.
     footprint.add(3 * text.length);
     batchLength += text.length;

@@ -1,3 +1,4 @@
+import { flag } from "../../../settings/fields.js";
 import { defineKind } from "../spec.js";
 
-export const kind = defineKind({ name: "object-to-xml", input: "object" });
+export const kind = defineKind({ name: "object-to-xml", input: "object", schema: { nil: flag() } });

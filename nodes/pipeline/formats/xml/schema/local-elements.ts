@@ -2,7 +2,8 @@
 // libxml2 validates only from a global element. So the schema gets one for each, which holds a copy of the declaration,
 // and a part is validated inside that wrapper.
 import { randomUUID } from "node:crypto";
-import { serialise, standalone, withXml, type Libxml2, type XmlElement } from "../parse.js";
+import { serialise, withXml, type Libxml2, type XmlElement } from "../parse.js";
+import { standalone } from "../standalone.js";
 import { escapeAttribute } from "../write.js";
 import type { Declaration } from "./declarations.js";
 import { attributeOf, changeAttribute, elementsAt, XS } from "./files.js";
