@@ -1,0 +1,143 @@
+const assert = require("node:assert/strict");
+const { execFileSync } = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+const fc = require("fast-check");
+const { needProgram } = require("../support/needs.js");
+const { scratchFolder } = require("../support/scratch.js");
+const { closeAll, faultOf, map } = require("./support.js");
+
+const DOCUMENT = `<o><i>1</i><i>2</i><i>10</i><plus>+5</plus><word>abc</word><empty/><ean>4006381333931</ean>
+  <div>6</div><group><item/><item/></group></o>`;
+
+const DECLARATIONS = `<xsl:decimal-format name="eu" decimal-separator="," grouping-separator="." NaN="-"/>
+  <xsl:variable name="five" select="5"/><xsl:variable name="tree"><a>1</a><a>2</a></xsl:variable>
+  <xsl:variable name="nothing"><xsl:if test="false()">x</xsl:if></xsl:variable>`;
+
+/** Each is an expression or some instructions, and the text that it gives. */
+const LIKE_XSLTPROC = [
+  ["format-number(5, '#.##')", "5"],
+  ["format-number(0, '#,###.##')", "0"],
+  ["format-number(0.125, '0.00')", "0.13"],
+  ["format-number(-1234.5, '#.##0,00;#.##0,00-', 'eu')", "1.234,50-"],
+  ["format-number(word, '0', 'eu')", "-"],
+  ["format-number(i, '000')", "001"],
+  ["number('+5')", "NaN"],
+  ["number('INF')", "NaN"],
+  ["number(' 1e3 ')", "1000"],
+  ["plus + 1", "NaN"],
+  ["plus = $five", "false"],
+  ["sum(i)", "13"],
+  ["sum(i | word)", "NaN"],
+  ["sum(i | empty)", "NaN"],
+  ["sum(none)", "0"],
+  ["word != 0", "true"],
+  ["$five != ''", "true"],
+  ["3 > 2 > 1", "false"],
+  ["div div 4", "1.5"],
+  ["10 div 3", "3.333333333333333"],
+  ["round(none)", "NaN"],
+  ["function-available('exsl:node-set')", "true"],
+  ["sum(exsl:node-set($tree)/a)", "3"],
+  [`<xsl:copy-of select="'12'"/><xsl:copy-of select="$five"></xsl:copy-of><xsl:copy-of select="$tree"/>`, "12512"],
+  [
+    `<xsl:variable name="v"><e><xsl:copy-of select="$nothing"/>
+      <xsl:attribute name="a"><xsl:copy-of select="'12'"/><xsl:copy-of select="'34'"/></xsl:attribute></e></xsl:variable>
+    <xsl:value-of select="exsl:node-set($v)/e/@a"/>`,
+    "1234",
+  ],
+  [`<xsl:value-of select="translate('a&#10;b\nc', '&#xA;', &quot;'&quot;)"/>`, "a'b c"],
+  ['<xsl:for-each select="i"><xsl:sort select="number(.)"/><xsl:value-of select="."/>,</xsl:for-each>', "1,10,2,"],
+  ['<xsl:for-each select="*/item"><xsl:number level="multiple" count="group|item" format="1.a "/></xsl:for-each>', "1.a 1.b "],
+];
+
+/** xsltproc gives something else, against the recommendation; or it is not XSLT 1.0, and so Saxon's. */
+const UNLIKE_XSLTPROC = [
+  ["ean + 1", "4006381333932"],
+  ["1 div 1000000", "0.000001"],
+  ["8.2 + 0.1", "8.3"],
+  [`format-number(5, "'#'0' pcs'")`, "#5 pcs"],
+  ["upper-case(word)", "ABC"],
+  ["if (i) then 'some' else 'none'", "some"],
+];
+
+const stylesheetOf = (body) =>
+  `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform" xmlns:exsl="http://exslt.org/common">
+    <xsl:output method="text" encoding="UTF-8"/>${DECLARATIONS}${body}</xsl:stylesheet>`;
+
+const instructionOf = ([code]) =>
+  code.startsWith("<") ? code : `<xsl:value-of select="${code.replaceAll('"', "&quot;")}"/>`;
+
+/** It also formats each `<n picture="…">` of a document `<numbers>`, so that the tests share one compile. */
+const stylesheetFor = (cases) =>
+  stylesheetOf(`<xsl:template match="o">${cases.map(instructionOf).join("|")}</xsl:template>
+    <xsl:template match="numbers/n"><xsl:value-of select="format-number(., @picture)"/>|</xsl:template>`);
+
+const ALL = [...LIKE_XSLTPROC, ...UNLIKE_XSLTPROC];
+const ours = async (payload) => (await map({ kind: "xslt", source: stylesheetFor(ALL) }, payload)).payload;
+const besideCases = (cases, output) => output.split("|").map((result, index) => [cases[index][0], result]);
+
+function byXsltproc(test, stylesheet, input) {
+  const program = needProgram(test, "xsltproc", "xsltproc");
+  const file = path.join(scratchFolder(), "map.xsl");
+  fs.writeFileSync(file, stylesheet);
+  return execFileSync(program, [file, "-"], { input, encoding: "utf8" });
+}
+
+describe("an XSLT 1.0 map", () => {
+  afterEach(closeAll);
+
+  it("gives the results of XSLT 1.0", async () => assert.deepEqual(besideCases(ALL, await ours(DOCUMENT)), ALL));
+
+  it("is expected to give what xsltproc gives @full", function () {
+    const output = byXsltproc(this, stylesheetFor(LIKE_XSLTPROC), DOCUMENT);
+    assert.deepEqual(besideCases(LIKE_XSLTPROC, output), LIKE_XSLTPROC);
+  });
+
+  it("fails on a picture that it cannot read, in place of guessing", async () => {
+    const { detail } = await faultOf(ours('<numbers><n picture="0#">5</n></numbers>'), "transform", /map stopped/);
+    assert.match(detail, /picture "0#"/);
+  });
+
+  it("formats numbers as xsltproc does @full", async function () {
+    const of = (...choices) => fc.constantFrom(...choices);
+    const digits = fc
+      .tuple(
+        of("#", "0", "#0", "000", "#,###", "#,##0", "###,###,##0", "0,000", "#,##,#0", "0000000000"),
+        of("", ".", ".0", ".00", ".#", ".##", ".0#", ".00##", ".0000"),
+      )
+      .map((parts) => parts.join(""));
+    const picture = fc
+      .tuple(of("", "", "$", "€ ", "+"), fc.oneof(digits, digits, digits, of(".00", ".##")), of("", "", "%", "‰", " kg"))
+      .chain(([prefix, body, suffix]) =>
+        of("", "", `;(${body})`, `;${body}-`, `;-${body}${suffix}`, `;${body}`).map(
+          (negative) => prefix + body + suffix + negative,
+        ),
+      );
+    const number = fc
+      .tuple(fc.oneof(fc.integer({ min: -2000, max: 2000 }), fc.integer({ min: -1e7, max: 1e7 })), of(0, 1, 2, 3, 5))
+      .map(([whole, places]) => (whole / 10 ** places).toFixed(places));
+    const cases = fc.sample(fc.tuple(picture, number), { seed: 1, numRuns: 5000 });
+    const input = `<numbers>${cases.map(([each, value]) => `<n picture="${each}">${value}</n>`).join("")}</numbers>`;
+    const expected = byXsltproc(this, stylesheetFor([]), input).split("|");
+    const results = (await ours(input)).split("|");
+    const differences = cases.map((each, n) => [...each, results[n], expected[n]]).filter(([, , a, b]) => a !== b);
+    assert.deepEqual(differences, []);
+    assert.equal(results.length, cases.length + 1);
+  });
+
+  it("writes HTML where the mapper has left XML's version on xsl:output @full", async () => {
+    const source = stylesheetOf('<xsl:template match="/"><p>a<br/>b</p></xsl:template>').replace(
+      'method="text"',
+      'method="html" version="1.0" indent="no"',
+    );
+    assert.match((await map({ kind: "xslt", source }, "<o/>")).payload, /<p[^>]*>a<br>b<\/p>/);
+  });
+
+  it("names the line of the map as it was written @full", async () => {
+    const source = stylesheetOf(`<xsl:template match="/"><xsl:copy-of\nselect="1 +\n$five"\n></xsl:copy-of\n>
+      <xsl:value-of select="nonesuch["/></xsl:template>`);
+    const line = source.slice(0, source.indexOf("nonesuch")).split("\n").length;
+    await assert.rejects(map({ kind: "xslt", source }, "<o/>"), new RegExp(`line ${line} `));
+  });
+});
