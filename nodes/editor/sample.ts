@@ -28,6 +28,7 @@ interface Preview<Answer> {
 }
 
 const TYPING_PAUSE_MS = 250;
+const SLOW_MS = 3000;
 
 export function showError(into: JQuery, { setting, translatable, reason, description, detail }: PreviewError): void {
   if (setting && translatable) {
@@ -92,6 +93,7 @@ export const sampleBox =
     });
 
     async function ask(question: typeof asked, bytes: Blob) {
+      const slow = window.setTimeout(() => question === asked && result.text(t("editor.sample.slow")), SLOW_MS);
       try {
         const body = {
           node: dialog.node.id,
@@ -108,6 +110,8 @@ export const sampleBox =
         box.trigger("change");
       } catch (error) {
         if (question === asked) showError(result.empty(), { description: messageOf(error) });
+      } finally {
+        window.clearTimeout(slow);
       }
     }
 

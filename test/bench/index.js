@@ -29,6 +29,7 @@ const ALL = {
   ...CORE,
   ...require("./documents.js"),
   ...require("./folder.js"),
+  ...require("./large-map.js"),
   ...require("./memory.js"),
   ...require("./outages.js"),
   ...MORE,

@@ -21,16 +21,16 @@ const rule = (n) => `<xsl:template match="group${n}">
   </xsl:choose>
 </xsl:template>\n`;
 
-function largeMap() {
+function stylesheet() {
   let rules = "";
   for (let n = 0; rules.length < MAP_BYTES; n++) rules += rule(n);
   return `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">
     <xsl:template match="/*"><Groups><xsl:apply-templates/></Groups></xsl:template>${rules}</xsl:stylesheet>`;
 }
 
-async function largeMapRestart() {
+async function largeMap() {
   const file = path.join(scratchFolder(), "large.xsl");
-  fs.writeFileSync(file, largeMap());
+  fs.writeFileSync(file, stylesheet());
   const payload = "<o><group7><id>A</id><line><amount>1234.5</amount></line><total>5</total></group7></o>";
   const flows = [f.broker(), f.receivePort("in", {}, "map"), f.transform("map", { kind: "xslt", file }, "out")];
   await withBus([...flows, ...f.sink("out")], async (red) => {
@@ -58,4 +58,4 @@ async function largeMapRestart() {
   });
 }
 
-module.exports = { "large-map": largeMapRestart };
+module.exports = { largeMap };

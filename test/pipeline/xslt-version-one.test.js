@@ -48,7 +48,10 @@ const LIKE_XSLTPROC = [
   ],
   [`<xsl:value-of select="translate('a&#10;b\nc', '&#xA;', &quot;'&quot;)"/>`, "a'b c"],
   ['<xsl:for-each select="i"><xsl:sort select="number(.)"/><xsl:value-of select="."/>,</xsl:for-each>', "1,10,2,"],
-  ['<xsl:for-each select="*/item"><xsl:number level="multiple" count="group|item" format="1.a "/></xsl:for-each>', "1.a 1.b "],
+  [
+    '<xsl:for-each select="*/item"><xsl:number level="multiple" count="group|item" format="1.a "/></xsl:for-each>',
+    "1.a 1.b ",
+  ],
 ];
 
 /** xsltproc gives something else, against the recommendation; or it is not XSLT 1.0, and so Saxon's. */
@@ -108,7 +111,11 @@ describe("an XSLT 1.0 map", () => {
       )
       .map((parts) => parts.join(""));
     const picture = fc
-      .tuple(of("", "", "$", "€ ", "+"), fc.oneof(digits, digits, digits, of(".00", ".##")), of("", "", "%", "‰", " kg"))
+      .tuple(
+        of("", "", "$", "€ ", "+"),
+        fc.oneof(digits, digits, digits, of(".00", ".##")),
+        of("", "", "%", "‰", " kg"),
+      )
       .chain(([prefix, body, suffix]) =>
         of("", "", `;(${body})`, `;${body}-`, `;-${body}${suffix}`, `;${body}`).map(
           (negative) => prefix + body + suffix + negative,

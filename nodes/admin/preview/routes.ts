@@ -8,7 +8,7 @@ import { isEnvReference, withVariables } from "../../settings/variables.js";
 import type { NodeRed } from "../../wires/node-red.js";
 import { previewFunctions } from "./functions.js";
 import { previewPipeline } from "./pipeline.js";
-import { previewTransform } from "./transform.js";
+import { previewTransform, type Untimed } from "./transform.js";
 
 const TIME_LIMIT_MS = 30_000;
 
@@ -34,7 +34,8 @@ function withStoredCredentials(RED: NodeRed, raw: Record<string, unknown>, node:
   return { ...raw, ...Object.fromEntries(wanted.map((name) => [name, stored?.[name] ?? STORED])) };
 }
 
-type Preview = (RED: NodeRed, settings: object, sample: Raw, signal: AbortSignal) => Promise<object>;
+/** `untimed` stops the time limit until the work that it is given has ended. */
+type Preview = (RED: NodeRed, settings: object, sample: Raw, signal: AbortSignal, untimed: Untimed) => Promise<object>;
 
 export function previewRoutes(RED: NodeRed): { path: string; handler: RequestHandler }[] {
   const handlerOf = (preview: Preview): RequestHandler => {
@@ -44,10 +45,15 @@ export function previewRoutes(RED: NodeRed): { path: string; handler: RequestHan
       // Text that was pasted is no longer in the encoding that the settings, or its own declaration, name.
       const document = isText === true ? bytes.toString() : bytes;
       const finished = new AbortController();
-      const timer = setTimeout(() => finished.abort(new Error("The preview took too long.")), TIME_LIMIT_MS);
+      const startTimer = () => setTimeout(() => finished.abort(new Error("The preview took too long.")), TIME_LIMIT_MS);
+      let timer = startTimer();
+      const untimed: Untimed = (work) => {
+        clearTimeout(timer);
+        return work.finally(() => (timer = startTimer()));
+      };
       try {
         const raw = withStoredCredentials(RED, isRecord(settings) ? settings : {}, node);
-        return await preview(RED, asDeployed(RED, raw), document, finished.signal);
+        return await preview(RED, asDeployed(RED, raw), document, finished.signal, untimed);
       } finally {
         clearTimeout(timer);
         finished.abort();

@@ -9,6 +9,8 @@ import { credentials, transformKindOf, transformRules, transformSchema } from ".
 import type { NodeRed } from "../../wires/node-red.js";
 import { problemOf, settingsOf, textOf, undeployedNode } from "./shared.js";
 
+export type Untimed = <T>(work: Promise<T>) => Promise<T>;
+
 const LONGEST_OUTPUT = MIB;
 
 /** The sample as a receive port of the fitting format would hand it on. */
@@ -25,11 +27,11 @@ async function messageFrom(sample: Raw, mustBeJson: boolean): Promise<Msg> {
   }
 }
 
-export async function previewTransform(RED: NodeRed, raw: object, sample: Raw, signal: AbortSignal) {
+export async function previewTransform(RED: NodeRed, raw: object, sample: Raw, signal: AbortSignal, untimed: Untimed) {
   try {
     const settings = settingsOf({ ...transformSchema, ...fieldsOf(credentials) }, transformRules, raw);
-    const transform = await openTransform(settings, transformHost(RED, undeployedNode, signal));
-    if (signal.aborted) transform.close();
+    // A large map takes longer to compile than a preview may run.
+    const transform = await untimed(openTransform(settings, transformHost(RED, undeployedNode, signal)));
     signal.addEventListener("abort", () => transform.close());
     const { input } = transformKindOf(settings);
     const msg = input === "bytes" ? { payload: sample } : await messageFrom(sample, input === "object");

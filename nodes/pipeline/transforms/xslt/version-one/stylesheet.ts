@@ -47,6 +47,8 @@ function rewriteAttributes(instruction: string | undefined, attributes: string):
   return attributes.replace(ATTRIBUTE, (attribute, start: string, name: string, _quote, written: string) => {
     if (name.startsWith("xmlns")) return attribute;
     const value = unescaped(written);
+    // BizTalk's mapper writes XML's version on every xsl:output, and Saxon refuses any HTML version but 5.
+    if (instruction === "output" && name === "version" && attributeOf(attributes, "method") === "html") return "";
     const edited =
       instruction !== undefined && EXPRESSION_ATTRIBUTES.test(name)
         ? rewritten(value, conversionOf(instruction, name, attributes))
