@@ -66,7 +66,9 @@ export function textIn(msg: Msg, reading: Reading, bytes: Buffer): StoredText | 
   if (encoding === undefined) return undefined;
   const strict = decodeStrict(bytes, encoding);
   const text = strict ?? (reading.parses ? decodeLossy(bytes, encoding) : undefined);
-  if (text === undefined || looksBinary(text)) return undefined;
+  if (text === undefined) return undefined;
+  // A table or a flat file may have any control character for a delimiter.
+  if (holdsLines(msg, reading) && strict !== undefined ? text.includes("\0") : looksBinary(text)) return undefined;
   return strict === undefined ? { text, encoding, unfitLine: lineWithUnfit(text) } : { text, encoding };
 }
 

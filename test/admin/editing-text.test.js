@@ -56,6 +56,11 @@ describe("editing a table or lines @full", () => {
     assert.deepEqual([format, await delivered()], ["text", latin(" <n>,t \r\nZoë,1é\r\n")]);
   });
 
+  it("shows a table whose delimiter is a control character as text", async () => {
+    const { text } = await failAt({ format: "csv", delimiter: "\x01" }, { payload: Buffer.from("a\x01b\n1\n") });
+    assert.equal(text, "a\x01b\n1\n");
+  });
+
   it("reads an error message as the port that it failed at does", async () => {
     const port = { format: "csv", delimiter: ",", encoding: "1252", routeFailures: true };
     const onward = [f.deadLetter("dead", {}, "bad"), f.func("bad", "throw new Error('no')", "out")];

@@ -16,6 +16,11 @@ const flow = flowOf([
     split: "rows",
     promote: [{ name: "n", kind: "jsonata", expression: "n", type: "string" }],
   }),
+  port("receive-port", "flat", {
+    format: "flatfile",
+    schemas: [require.resolve("../fixtures/pipeline/stock-850.xsd")],
+    promote: [{ name: "n", kind: "xpath", expression: "//Name", type: "string" }],
+  }),
   node("transform", "writer", { kind: "object-to-csv", encoding: "850" }),
   node("transform", "transform", { source: '{ "twice": payload.total * 2 }' }),
 ]);
@@ -78,6 +83,15 @@ describeEditor(
       await editor.input("sample").press("Control+v");
       await shows(/^Zoë/);
       assert.match(await editor.row("sample").locator("pre").textContent(), /"Zoë\\nAl\\r\\nBo"/);
+    });
+
+    it("may be a fixed-width file in its schema's code page, or be pasted from one", async () => {
+      const { editor, shows } = await dialogOf("flat");
+      const file = { name: "a.txt", mimeType: "text/plain", buffer: Buffer.from("  2M\x81ller  \r\n", "latin1") };
+      await editor.row("sample").locator("[type=file]").setInputFiles(file);
+      await shows(/^Müller$/);
+      await editor.input("sample").fill("  1Zoë     \n");
+      await shows(/^Zoë$/);
     });
 
     it("shows what a transform writes in a code page as its text", async () => {

@@ -4,6 +4,10 @@ const f = require("../support/flows.js");
 const { describeSidebar } = require("./setup.js");
 
 const latin = (text) => Buffer.from(text, "latin1");
+const STOCK = require.resolve("../fixtures/pipeline/stock-850.xsd");
+/** In the schema's code page, with a record that is too long. */
+const BAD_STOCK = latin("  1Al      \r\n  2M\x81ller  XY\r\n");
+const namesIn = (xml) => [...xml.matchAll(/<Name>(.*?)</g)].map(([, name]) => name);
 
 describeSidebar("tables and flat files in the sidebar", BOTH_VERSIONS, (bus) => {
   let brokers = 0;
@@ -75,6 +79,21 @@ describeSidebar("tables and flat files in the sidebar", BOTH_VERSIONS, (bus) => 
     assert.deepEqual(await delivered(2), [{ n: "Al" }, { n: "Zoë€" }]);
   });
 
+  it("corrects a fixed-width file in its schema's code page", async () => {
+    const { sidebar, shown } = await openSuspended(port({ format: "flatfile", schemas: [STOCK] }), BAD_STOCK);
+    assert.equal(shown, "  1Al      \r\n  2Müller  XY\r\n");
+    await correct(sidebar, ["<ArrowDown>", "<End>", "<Backspace>2", "<ArrowLeft>2", "<Backspace>", "ß"]);
+    assert.deepEqual((await delivered()).map(namesIn), [["Al", "Mülleß"]]);
+  });
+
+  it("corrects one failed record of a fixed-width file", async () => {
+    const flat = port({ format: "flatfile", schemas: [STOCK], split: "/*/Line", recoverable: true });
+    const { sidebar, shown } = await openSuspended(flat, BAD_STOCK);
+    assert.match(shown, /^ {2}2Müller {2}XY/);
+    await correct(sidebar, ["<End>", "<Backspace>2", "<ArrowLeft>2", "<Backspace>", "ß"]);
+    assert.deepEqual((await delivered(2)).map(namesIn), [["Al"], ["Mülleß"]]);
+  });
+
   const refusedAfter = (transform) => [
     f.receivePort("in", {}, "write"),
     f.transform("write", transform, "refusing"),
@@ -94,5 +113,18 @@ describeSidebar("tables and flat files in the sidebar", BOTH_VERSIONS, (bus) => 
     // In wrapped text, the third step down would stay within the long line.
     await correct(sidebar, ["<ArrowDown>3", "  Zo", "<Enter>", "€", "<Tab>", "(  ", "<Enter>"], "out");
     assert.deepEqual(await delivered(), [latin(`n\tt\r\n"Zoë\nAl"\t${long}\r\n  Zo\r\n\x80\t(  \r\n`)]);
+  });
+
+  it("keeps the padding of a flat file that was written in a code page", async () => {
+    const lines = ["Zoë", "Al"].map((name) => `<Line><Count>1</Count><Name>${name}</Name></Line>`);
+    const flow = refusedAfter({ kind: "xml-to-flatfile", file: STOCK });
+    const { sidebar, shown } = await openSuspended(flow, `<Stock>${lines.join("")}</Stock>`);
+    assert.equal(shown, "  1Zoë     \r\n  1Al      \r\n");
+    await correct(
+      sidebar,
+      ["<ArrowDown>", "<ArrowRight>2", "<Backspace>", "4", "<ArrowRight>", "<Delete>", "Ø"],
+      "out",
+    );
+    assert.deepEqual(await delivered(), [latin("  1Zo\x89     \r\n 41\x9Dl      \r\n")]);
   });
 });
