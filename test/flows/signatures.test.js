@@ -1,10 +1,11 @@
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");
-const { clearSigned, messageOf, newKey } = require("../pipeline/openpgp-keys.js");
+const { clearSigned, messageOf, newKey, revoked } = require("../pipeline/openpgp-keys.js");
 const f = require("../support/flows.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { describeFlows, upTo } = require("../support/suite.js");
+const { until } = require("../support/wait.js");
 
 describeFlows("A receive port that takes the party from a signature", (red) => {
   let ann, bob, stranger, signed;
@@ -175,6 +176,32 @@ describeFlows("A receive port that takes the party from a signature", (red) => {
       await fetch(`${red.url}/in`, { method: "POST", body, headers: { key: "1" } });
       for (const message of await suspended(2)) await resume(message);
       assert.deepEqual((await delivered(2)).map(([, payload]) => payload).sort(), ["a", "b"]);
+    });
+
+    it("knows signed content again in another wrapping", async () => {
+      await red.reset(flow({ dedupeKey: "payload", receipt: "routed" }));
+      assert.equal((await post(messageOf("order\n", { by: ann }))).body.status, "routed");
+      assert.equal((await post(clearSigned("order", ann))).body.status, "duplicate");
+    });
+
+    it("judges a resumed message and a copy as of when they came, and a new one as of now", async () => {
+      const first = flow({ unauthenticated: "suspend" });
+      await red.reset(first);
+      for (const text of ["resumed", "copied"]) await post(messageOf(text, { by: stranger }));
+      const [one, other] = await suspended(2);
+      // OpenPGP counts whole seconds.
+      const retiredAt = Date.now() + 2000;
+      const signerKeys = [{ party: "cy", key: await revoked(stranger, "keyRetired", new Date(retiredAt)) }];
+      await redeploy(first, { unauthenticated: "suspend", signerKeys });
+      await until(() => Date.now() > retiredAt);
+      await resume(one);
+      await red.api(`messages/${other.id}/resubmit`, {});
+      await post(messageOf("new", { by: stranger }));
+      assert.deepEqual((await delivered(2)).sort(), [
+        ["cy", "copied"],
+        ["cy", "resumed"],
+      ]);
+      assert.match((await suspended(1))[0].failure.description, /is revoked/);
     });
 
     it("loses nothing that is waiting for its verdict when the flows are deployed", async () => {

@@ -78,7 +78,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
 
   /** Whether the value at a `msg` path is one that the pipeline makes. */
   isMadeByPipeline(path: string): boolean {
-    return /^esb\b/.test(path) || (/^payload\b/.test(path) && formatOf(this.settings).parses);
+    const replacesPayload = formatOf(this.settings).parses || this.signatures !== undefined;
+    return /^esb\b/.test(path) || (/^payload\b/.test(path) && replacesPayload);
   }
 
   override get finishesUnrouted(): boolean {

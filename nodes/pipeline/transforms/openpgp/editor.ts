@@ -9,5 +9,5 @@ export const rows: RowsFor<typeof kind> = {
   signingKey: { control: multilineSecret },
   passphrase: {},
   armor: { section: "writing" },
-  encoding: { ...outputEncodingRow, section: "writing" },
+  encoding: outputEncodingRow,
 };
