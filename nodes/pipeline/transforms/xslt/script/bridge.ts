@@ -1,4 +1,5 @@
 // Writes the XSLT by which a map's calls reach JavaScript. It adds no line, so that line numbers in errors stay true.
+import { MARKUP } from "../version-one/stylesheet.js";
 import type { ValueType } from "./declarations.js";
 import type { Linked } from "./link.js";
 import { STANDARD } from "./standard.js";
@@ -10,8 +11,6 @@ export const START_TEMPLATE = "Q{urn:durable-esb:script}start";
 const XSL = 'xmlns:xsl="http://www.w3.org/1999/XSL/Transform"';
 const APPLY = "Q{http://saxonica.com/ns/interactiveXSLT}apply";
 const XS = "Q{http://www.w3.org/2001/XMLSchema}";
-
-const MARKUP = /<!--[^]*?-->|<!\[CDATA\[[^]*?\]\]>|<\?[^]*?\?>|<(\/?)([^\s/>!]+)(?:"[^"]*"|'[^']*'|[^>"'])*>/g;
 
 /** Matches the markup of a variable that calls an extension function, or a template that may do so. */
 export const MAY_CALL = /:[\p{L}\p{N}_.-]+\s*\(|call-template|apply-templates/u;
@@ -47,19 +46,22 @@ const reading = (name: string, namespaces = XSL, prefix = "xsl:"): string =>
  */
 function withVariablesRead(text: string): string {
   const open: { tag: string; start: number }[] = [];
-  return text.replace(MARKUP, (markup, closes: string | undefined, element: string | undefined, at: number) => {
-    if (!element) return markup;
-    if (!closes) open.push({ tag: markup, start: at });
-    if (!closes && !markup.endsWith("/>")) return markup;
-    const { tag = "", start = 0 } = open.pop() ?? {};
-    // The root is the stylesheet, and so has the prefix of the instructions.
-    const prefix = /^<([^\s>]+:)?/.exec(open[0]?.tag ?? "")?.[1] ?? "";
-    const isLocal = element === `${prefix}variable` && open.length > 1;
-    const name = isLocal && /\sname\s*=\s*(["'])\s*(.*?)\s*\1/.exec(tag)?.[2];
-    if (!name || !MAY_CALL.test(text.slice(start, at) + markup)) return markup;
-    const namespaces = tag.match(/xmlns(:[^\s=]+)?\s*=\s*("[^"]*"|'[^']*')/g) ?? [];
-    return markup + reading(name, namespaces.join(" "), prefix);
-  });
+  return text.replace(
+    MARKUP,
+    (markup, closes: string, element: string | undefined, _attributes, empty: string, at: number) => {
+      if (!element) return markup;
+      if (!closes) open.push({ tag: markup, start: at });
+      if (!closes && !empty) return markup;
+      const { tag = "", start = 0 } = open.pop() ?? {};
+      // The root is the stylesheet, and so has the prefix of the instructions.
+      const prefix = /^<([^\s>]+:)?/.exec(open[0]?.tag ?? "")?.[1] ?? "";
+      const isLocal = element === `${prefix}variable` && open.length > 1;
+      const name = isLocal && /\sname\s*=\s*(["'])\s*(.*?)\s*\1/.exec(tag)?.[2];
+      if (!name || !MAY_CALL.test(text.slice(start, at) + markup)) return markup;
+      const namespaces = tag.match(/xmlns(:[^\s=]+)?\s*=\s*("[^"]*"|'[^']*')/g) ?? [];
+      return markup + reading(name, namespaces.join(" "), prefix);
+    },
+  );
 }
 
 function appended(text: string, declarations: string): string {

@@ -2,7 +2,7 @@
 
 /**
  * What `fingerprintOf` gives for each function and field, with one hash for each overload or variant. They are taken from
- * published maps; those for the less-than and greater-or-equal tests, the minimums and ConvertOct follow their siblings'.
+ * published maps; those for LogicalLt, the minimums and ConvertOct follow their siblings'.
  */
 export const FINGERPRINTS: ReadonlyMap<string, string[]> = new Map(
   Object.entries({

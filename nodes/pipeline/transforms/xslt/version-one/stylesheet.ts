@@ -4,7 +4,9 @@ import { asNumber, asString, asStrings, first, rewriteXPath, type Expression } f
 
 export const EXPRESSION_ATTRIBUTES = /^(select|test|match|use|count|from|value|group-[\w-]+)$/;
 
-const MARKUP = /<!--[^]*?-->|<!\[CDATA\[[^]*?\]\]>|<\?[^]*?\?>|<(\/?)([^\s/>!]+)((?:"[^"]*"|'[^']*'|[^>"'])*?)(\/?)>/g;
+/** A comment, CDATA, a processing instruction, or a tag with its closing slash, name, attributes and empty-element slash. */
+export const MARKUP =
+  /<!--[^]*?-->|<!\[CDATA\[[^]*?\]\]>|<\?[^]*?\?>|<(\/?)([^\s/>!]+)((?:"[^"]*"|'[^']*'|[^>"'])*?)(\/?)>/g;
 const ATTRIBUTE = /(\s([^\s=]+)\s*=\s*)(["'])([^]*?)\3/g;
 const TEMPLATE = /\{\{|\{((?:"[^"]*"|'[^']*'|[^}"'])+)\}/g;
 const ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
