@@ -72,21 +72,26 @@ describe("a promotion from the envelope", () => {
     const file = `<f><id>F</id>
       <s><iban>A</iban><note>a</note></s>
       <s><iban>B'"</iban><note>b</note><e/><e/></s>
-      <s><iban>C</iban><e/></s></f>`;
+      <s><iban>C</iban><closed/><e/></s></f>`;
     const promote = Object.entries({
       iban: "/f/s/iban",
       note: "//note",
       key: "concat(id, '-', s/iban)",
       isC: "s/iban = 'C'",
+      share: "concat(not(s/closed), ' ', string-length(s/iban) div count(//e))",
       first: "s[1]/iban",
       all: "count(//e)",
       file: "f.id",
     }).map(([name, expression]) => fromEnvelope(name, expression, name === "file" && { kind: "jsonata" }));
     const shared = { first: "A", all: "3", file: "F" };
-    const b = { iban: `B'"`, note: "b", key: `F-B'"`, isC: "false", ...shared };
+    const b = { iban: `B'"`, note: "b", key: `F-B'"`, isC: "false", share: "true 1", ...shared };
     for (const path of ["/f/s/e", "//e"]) {
       const properties = await propertiesOf({ format: "xml", split: path, promote }, file);
-      assert.deepEqual(properties, [b, b, { iban: "C", key: "F-C", isC: "true", ...shared }]);
+      assert.deepEqual(properties, [
+        b,
+        b,
+        { iban: "C", key: "F-C", isC: "true", share: "false 0.333333333333333", ...shared },
+      ]);
     }
     const [only] = await propertiesOf({ format: "xml", split: "/f/s[3]/e", promote }, file);
     assert.equal(only.iban, "C");

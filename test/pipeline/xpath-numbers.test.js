@@ -1,6 +1,6 @@
 const assert = require("node:assert/strict");
 const fc = require("fast-check");
-const { closeAll, faultOf, open, read, split } = require("./support.js");
+const { closeAll, faultOf, open, read, refuses, split } = require("./support.js");
 
 const promoting = (expression, type) => ({ format: "xml", promote: [{ name: "v", expression, type }] });
 const valueOf = async (expression, id, type) =>
@@ -71,6 +71,9 @@ describe("a number that an XPath turns into text", () => {
     assert.equal(await valueOf("number(id)", "1.14", "number"), 1.14);
     await faultOf(valueOf("number(id)", "x"), "invalid", /must be a single value/);
   });
+
+  it("is refused at deploy where conversions are nested beyond reason @full", () =>
+    refuses(open(promoting(`${"string(number(".repeat(6)}id${"))".repeat(6)}`)), "promote[1].expression", /too often/));
 
   it("selects documents by such text in a split", async () => {
     const settings = { format: "xml", split: `/b/o[concat('K', @id + 0) = 'K${EAN}']` };

@@ -46,13 +46,26 @@ class Groups {
   }
 }
 
-/** These take all of a path's matches, or nodes and not their text. */
+/** These take all of a path's matches, or nodes and not their text, so they are worked out for the whole envelope. */
 const TAKES_NODES = /^(count|sum|name|local-name|namespace-uri)$/;
+const TAKES_BOOLEANS = /^(and|or|not|boolean)$/;
 
-/** The paths outside predicates whose first match an expression uses. */
-function pathsIn(term: Term): Term[] {
-  if (term.type === "nodes") return [term];
-  return term.kind === "call" && TAKES_NODES.test(term.name) ? [] : term.operands.flatMap(pathsIn);
+/** A part of an expression, outside any predicate, that reads the envelope. */
+interface Operand {
+  term: Term;
+  /** The function or operator that takes it. */
+  takenBy?: Term;
+}
+
+function operandsIn(term: Term, takenBy?: Term): Operand[] {
+  if (term.type === "nodes" || (term.kind === "call" && TAKES_NODES.test(term.name))) return [{ term, takenBy }];
+  return term.operands.flatMap((operand) => operandsIn(operand, term.kind === "brackets" ? takenBy : term));
+}
+
+/** An expression that stands for an operand with this one match, or with none. */
+function standIn({ takenBy }: Operand, node: XmlNode | undefined): string {
+  if (TAKES_BOOLEANS.test(takenBy?.name ?? "")) return node ? "true()" : "false()";
+  return node ? literalOf(node.content) : "(/..)";
 }
 
 /** The names among which a path chooses by a predicate of its own, such as `Part` in `Part[1]/Sender`. */
@@ -61,9 +74,12 @@ const chosenBy = ({ operands, steps }: Term): string[] => [
   ...steps.filter(({ predicates }) => predicates.length > 0).map(({ test }) => test.replace(/^.*:/, "")),
 ];
 
+/** For each group with a match, its first, and the place of that among all the matches. */
+type FirstMatches = Map<unknown, { node: XmlNode; order: number }>;
+
 class EnvelopePath {
   private readonly whole: XPath;
-  private readonly paths: { term: Term; xpath: XPath; chosen: Set<string> }[];
+  private readonly operands: (Operand & { source: string; xpath: XPath })[];
   private readonly term: Term;
 
   constructor(
@@ -71,49 +87,67 @@ class EnvelopePath {
     private readonly expression: Expression,
     private readonly namespaces: Namespaces,
   ) {
-    const { setting, source } = expression;
     this.whole = new XPath(lib, expression, namespaces);
-    this.term = parseXPath(source);
-    this.paths = pathsIn(this.term).map((term) => ({
-      term,
-      xpath: new XPath(lib, { setting, source: source.slice(term.start, term.end) }, namespaces),
-      chosen: new Set(chosenBy(term)),
-    }));
+    this.term = parseXPath(expression.source);
+    this.operands = operandsIn(this.term).map((operand) => {
+      const source = expression.source.slice(operand.term.start, operand.term.end);
+      return { ...operand, source, xpath: new XPath(lib, { setting: expression.setting, source }, namespaces) };
+    });
+  }
+
+  /** For each operand, its matches if they differ between groups, and otherwise an expression for its one value. */
+  private read(envelope: XmlDocument, groups: Groups): (FirstMatches | string)[] {
+    return this.operands.map((operand) => {
+      const { term, takenBy, source, xpath } = operand;
+      if (!xpath.selectsNodes) {
+        const value = literalOf(String(xpath.valueIn(envelope) ?? ""));
+        return term.type === "number" ? `number(${value})` : value;
+      }
+      const [nodes, chosen] = [xpath.nodesIn(envelope), new Set(chosenBy(term))];
+      const firsts: FirstMatches = new Map();
+      for (const [order, node] of nodes.entries()) {
+        const group = groups.around(node, chosen);
+        if (!firsts.has(group)) firsts.set(group, { node, order });
+      }
+      if (nodes.length > 0 && (firsts.size > 1 || !firsts.has(keyOf(envelope.root)))) return firsts;
+      // A comparison looks at every match.
+      return nodes.length > 1 && /[=<>]/.test(takenBy?.name ?? "") ? source : standIn(operand, nodes[0]);
+    });
   }
 
   /** Searches the envelope once, and gives the way to the value for a document with these ancestors' keys. */
   search(envelope: XmlDocument, groups?: Groups): (ancestors: unknown[]) => unknown {
-    const grouped = this.paths.flatMap(({ term, xpath, chosen }) => {
-      if (!groups?.areSeveral) return [];
-      const firsts = new Map<unknown, { node: XmlNode; order: number }>();
-      for (const [order, node] of xpath.nodesIn(envelope).entries()) {
-        const group = groups.around(node, chosen);
-        if (!firsts.has(group)) firsts.set(group, { node, order });
-      }
-      const root = keyOf(envelope.root);
-      return [...firsts.keys()].every((group) => group === root) ? [] : [{ term, firsts }];
-    });
-    const values = new Map<string, unknown>();
+    const readings = groups?.areSeveral ? this.read(envelope, groups) : [];
+    if (readings.every((reading) => typeof reading === "string")) {
+      const value = this.whole.valueIn(envelope);
+      return () => value;
+    }
+    let last: { key: string; value: unknown } | undefined;
     return (ancestors) => {
-      const matches = grouped.map(
-        ({ firsts }) => ancestors.flatMap((key) => firsts.get(key) ?? []).toSorted((a, b) => a.order - b.order)[0],
+      const matches = readings.map((reading) =>
+        typeof reading === "string"
+          ? undefined
+          : ancestors.flatMap((key) => reading.get(key) ?? []).toSorted((a, b) => a.order - b.order)[0],
       );
       const key = matches.map((match) => match?.order).join();
-      if (!values.has(key)) {
-        const [terms, nodes] = [grouped.map(({ term }) => term), matches.map((match) => match?.node)];
-        values.set(key, this.valueWith(envelope, terms, nodes));
-      }
-      return values.get(key);
+      if (last?.key === key) return last.value;
+      const standIns = () =>
+        this.operands.map((operand, index) => {
+          const reading = readings[index];
+          return typeof reading === "string" ? reading : standIn(operand, matches[index]?.node);
+        });
+      last = {
+        key,
+        value: this.whole.selectsNodes ? valueOfNode(matches[0]?.node) : this.valueWith(envelope, standIns()),
+      };
+      return last.value;
     };
   }
 
-  /** The expression's value where each of the paths `terms` has only its match in `nodes`. */
-  private valueWith(envelope: XmlDocument, terms: Term[], nodes: (XmlNode | undefined)[]): unknown {
-    if (terms.length === 0) return this.whole.valueIn(envelope);
-    if (this.whole.selectsNodes) return valueOfNode(nodes[0]);
-    const source = replaceTerms(this.expression.source, this.term, terms, (_term, index) =>
-      nodes[index] ? literalOf(nodes[index].content) : "(/..)",
-    );
+  /** The expression's value with these in the place of its operands, which needs no further search. */
+  private valueWith(envelope: XmlDocument, standIns: string[]): unknown {
+    const terms = this.operands.map(({ term }) => term);
+    const source = replaceTerms(this.expression.source, this.term, terms, (_term, index) => standIns[index] ?? "");
     const xpath = new XPath(this.lib, { ...this.expression, source }, this.namespaces);
     try {
       return xpath.valueIn(envelope);
@@ -123,7 +157,7 @@ class EnvelopePath {
   }
 
   close(): void {
-    for (const xpath of [this.whole, ...this.paths.map((path) => path.xpath)]) xpath.close();
+    for (const xpath of [this.whole, ...this.operands.map((operand) => operand.xpath)]) xpath.close();
   }
 }
 

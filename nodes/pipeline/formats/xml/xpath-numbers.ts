@@ -10,6 +10,8 @@ const TAKES_TEXT =
   /^(id|lang|string|concat|starts-with|contains|substring(-before|-after)?|string-length|normalize-space|translate)$/;
 /** These give a whole number that libxml2 writes correctly. */
 const COUNTS = /^(count|position|last|string-length)$/;
+/** Each conversion repeats its operand some thirty times, so this allows three inside one another. */
+const LONGEST = 10_000_000;
 /** Enough for any exponent that a double can have. */
 const ZEROS = `'${"0".repeat(324)}'`;
 
@@ -68,9 +70,11 @@ class Rewriter {
 
   rewrite(term: Term): string {
     const takesText = term.kind === "call" && TAKES_TEXT.test(term.name);
-    return replaceTerms(this.source, term, termsIn(term), (inner, index) =>
+    const rewritten = replaceTerms(this.source, term, termsIn(term), (inner, index) =>
       takesText && (index === 0 || term.name !== "substring") ? this.asText(inner) : this.rewrite(inner),
     );
+    if (rewritten.length <= LONGEST) return rewritten;
+    throw new Error("it turns numbers into text and back too often. Use JSONata, or leave out a number()");
   }
 
   asText(outer: Term): string {

@@ -66,7 +66,7 @@ export class XPath {
     compile(source).dispose();
     checkNames(expression, namespaces);
     const { type } = parseXPath(source);
-    const exact = withExactNumbers(source, asText);
+    const exact = withSettingError(setting, "cannot be used", () => withExactNumbers(source, asText));
     this.relative = !source.startsWith("/");
     this.selectsNodes = type === "nodes";
     this.givesNumber = type === "number";

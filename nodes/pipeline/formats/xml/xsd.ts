@@ -10,7 +10,9 @@ import { linkSchemas, reachedFrom, type SchemaDocument } from "./schema/files.js
 import { LocalElement } from "./schema/local-elements.js";
 import { withOriginalPatterns } from "./schema/patterns.js";
 
-interface Schema extends CompiledSchema {
+interface Schema {
+  /** The last has the whole of each pattern. One before it accepts less, but is much quicker. */
+  versions: CompiledSchema[];
   namespace: string;
   /** Only a port that splits needs these. */
   declarations?: Declarations;
@@ -76,15 +78,23 @@ export class XsdSet {
         addition,
       } of locals)
         additions.set(schema, (additions.get(schema) ?? "") + addition);
-      const compiled = new SchemaCompiler(this.lib, main, additions).compile();
-      this.schemas.push({ ...compiled, namespace: main.namespace, declarations, locals });
+      const compiler = new SchemaCompiler(this.lib, main, additions, "all");
+      const versions = [compiler.compile()];
+      if (compiler.hasLongClasses) versions.unshift(new SchemaCompiler(this.lib, main, additions, "common").compile());
+      this.schemas.push({ versions, namespace: main.namespace, declarations, locals });
     } catch (error) {
       declarations?.close();
       throw error;
     }
   }
 
-  private verdictOf({ validator }: Schema, document: XmlDocument): Verdict {
+  private verdictOf({ versions }: Schema, document: XmlDocument): Verdict {
+    let verdict: Verdict = "undeclared";
+    for (const { validator } of versions) if (verdict !== "valid") verdict = this.verdictBy(validator, document);
+    return verdict;
+  }
+
+  private verdictBy(validator: XsdValidator, document: XmlDocument): Verdict {
     try {
       validate(this.lib, validator, document);
       return "valid";
@@ -159,9 +169,8 @@ export class XsdSet {
   }
 
   close(): void {
-    for (const { validator, document, declarations } of this.schemas.splice(0)) {
-      validator.dispose();
-      document.dispose();
+    for (const { versions, declarations } of this.schemas.splice(0)) {
+      for (const part of versions.flatMap(({ validator, document }) => [validator, document])) part.dispose();
       declarations?.close();
     }
   }

@@ -14,7 +14,7 @@ import {
   type Link,
   type SchemaDocument,
 } from "./files.js";
-import { rewritePattern, withOriginalPatterns } from "./patterns.js";
+import { rewritePattern, withOriginalPatterns, type Extent } from "./patterns.js";
 
 const IMPORT_WITHOUT_LOCATION = /<(?:[^\s<>:]+:)?import(?=[\s/>])(?![^>]*\sschemaLocation\s*=)/g;
 const SCHEMA_END = /<\/(?:[^\s<>:]+:)?schema\s*>(?![^]*<\/(?:[^\s<>:]+:)?schema\s*>)/;
@@ -26,6 +26,8 @@ export interface CompiledSchema {
 }
 
 export class SchemaCompiler {
+  /** Once it has compiled, this says whether the extent makes a difference. */
+  hasLongClasses = false;
   private readonly documents: SchemaDocument[];
   /** The texts that libxml2 may ask for, by the made-up locations that it is given. */
   private readonly files = new Map<string, Buffer>();
@@ -35,6 +37,7 @@ export class SchemaCompiler {
     private readonly lib: Libxml2,
     private readonly main: SchemaDocument,
     private readonly additions: ReadonlyMap<SchemaDocument, string>,
+    private readonly extent: Extent,
   ) {
     this.documents = [...reachedFrom(main).keys()];
   }
@@ -72,7 +75,10 @@ export class SchemaCompiler {
       if (location) changeAttribute(element, "schemaLocation", () => location);
     }
     for (const pattern of elementsAt(this.lib, document.root, ".//xs:pattern")) {
-      changeAttribute(pattern, "value", rewritePattern);
+      changeAttribute(pattern, "value", (value) => {
+        this.hasLongClasses ||= rewritePattern(value, "all") !== rewritePattern(value, "common");
+        return rewritePattern(value, this.extent);
+      });
     }
     return document;
   }

@@ -82,12 +82,30 @@ function* stretches(): Generator<string> {
 
 const escaped = (code: number): string => String.fromCodePoint(code).replace(/[\\[\]^-]/, "\\$&");
 
+/**
+ * libxml2 tries every range of a class for each character, and `\w` has some 800. So a long class also comes with only
+ * its `common` ranges: the first few, which are Latin, Greek and Cyrillic, and the very large ones, such as CJK.
+ */
+export type Extent = "all" | "common";
+type Ranges = Record<Extent, string>;
+
+const LONG_CLASS = 100;
+const isCommon = ({ first, last }: Run, index: number): boolean => index < 24 || last - first > 0x1000;
+
+interface Run {
+  first: number;
+  last: number;
+}
+
+const classFrom = (runs: Run[]): string =>
+  `[${runs.map(({ first, last }) => `${escaped(first)}-${escaped(last)}`).join("") || "^\\s\\S"}]`;
+
 let allCharacters: string[] | undefined;
 /** The ranges for each class as a schema has written it. Working them out takes a pass over all of Unicode. */
-const knownRanges = new Map<string, string>();
+const knownRanges = new Map<string, Ranges>();
 
-function rangesOf(source: string): string {
-  const runs: { first: number; last: number }[] = [];
+function rangesOf(source: string): Ranges {
+  const runs: Run[] = [];
   const members = new RegExp(`(?:${source})+`, "gu");
   for (const stretch of (allCharacters ??= [...stretches()])) {
     for (const [run] of stretch.matchAll(members)) {
@@ -98,11 +116,11 @@ function rangesOf(source: string): string {
       else runs.push({ first, last });
     }
   }
-  return `[${runs.map(({ first, last }) => `${escaped(first)}-${escaped(last)}`).join("") || "^\\s\\S"}]`;
+  return { all: classFrom(runs), common: classFrom(runs.length > LONG_CLASS ? runs.filter(isCommon) : runs) };
 }
 
 /** A pattern of the same meaning that libxml2 reads correctly. @throws if it names no category or block */
-export function rewritePattern(pattern: string): string {
+export function rewritePattern(pattern: string, extent: Extent = "all"): string {
   if (!MISREAD.test(pattern)) return pattern;
   const tokens = [...(pattern.match(TOKEN) ?? [])];
   let rewritten = "";
@@ -112,12 +130,12 @@ export function rewritePattern(pattern: string): string {
     const source = token === "[" ? takeClass(tokens) : classOf(token);
     const written = before.slice(0, before.length - tokens.length).join("");
     if (source && MISREAD.test(written) && !knownRanges.has(written)) knownRanges.set(written, rangesOf(source));
-    rewritten += knownRanges.get(written) ?? written;
+    rewritten += knownRanges.get(written)?.[extent] ?? written;
   }
   return rewritten;
 }
 
 /** One of libxml2's messages, with a pattern in it as the schema has it. */
 export function withOriginalPatterns(message: string): string {
-  return [...knownRanges].reduce((text, [written, ranges]) => text.replaceAll(ranges, () => written), message);
+  return [...knownRanges].reduce((text, [written, { all }]) => text.replaceAll(all, () => written), message);
 }
