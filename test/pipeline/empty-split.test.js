@@ -64,6 +64,7 @@ describe("an XML split on a bank statement", () => {
 
   it("gives no documents with allowEmpty, also where a condition leaves all out", async () => {
     await givesNone(allowing, file());
+    await givesNone({ ...allowing, split: "/b:File[Statement/Entry]" }, file());
     const filter = `${plain.split}[Ref > 1]`;
     await givesNone({ ...allowing, split: filter }, file(entry(1)));
     await fails({ ...plain, split: filter, schemas: [schemaWith(0)] }, file(entry(1)), /its condition/);
@@ -81,6 +82,7 @@ describe("an XML split on a bank statement", () => {
       ])
         await fails({ ...allowing, schemas, split: wrong }, file(entry(1)));
     }
+    await fails({ ...allowing, split: "/b:Order" }, file());
     await fails({ ...allowing, schemas: [schemaWith(0)], split: "Statement/Entyr" }, file(), /no such element/);
   });
 

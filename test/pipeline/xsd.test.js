@@ -80,6 +80,9 @@ describe("a schema that needs others", () => {
       "a.xsd": schema("urn:o", `<xs:include schemaLocation="Acme.Piece"/>${restricted("Id", "[0-9]+")}`),
     }));
 
+  it("does without an import that is not found and not used", () =>
+    takesOnlyDigits({ "a.xsd": order(importing("") + restricted("Id", "[0-9]+"), "o:Id") }));
+
   it("names the namespace that no listed schema has", async () => {
     for (const location of ["Acme.Schemas.Common", ""]) {
       await refuses(

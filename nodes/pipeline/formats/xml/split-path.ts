@@ -46,6 +46,8 @@ export class SplitPath {
   readonly routes: ElementStep[][];
   private readonly last?: ElementStep;
   private readonly containers: XPath;
+  /** It names the root element, so the only container is the document, and another root is another kind of message. */
+  private readonly namesRoot: boolean;
 
   constructor(lib: Libxml2, source: string, term: Term, namespaces: Namespaces) {
     const steps = term.steps
@@ -57,7 +59,12 @@ export class SplitPath {
     if (!goesDown) this.routes = [[{ ...this.last, isDescendant: true }]];
     else this.routes = source[term.start] === "/" ? [steps] : [[ANY_CHILD, ...steps], steps];
     const container = source.slice(term.start, term.steps.at(-1)?.start ?? term.start);
-    this.containers = new XPath(lib, { setting: "split", source: container || "/*" }, namespaces);
+    this.namesRoot = container === "" && source[term.start] === "/" && this.last?.isDescendant === false;
+    this.containers = new XPath(
+      lib,
+      { setting: "split", source: container || (this.namesRoot ? "/" : "/*") },
+      namespaces,
+    );
   }
 
   static allIn(lib: Libxml2, source: string, namespaces: Namespaces): SplitPath[] {
@@ -74,6 +81,7 @@ export class SplitPath {
     const axis = isDescendant ? "descendant" : "child";
     const inNamespace = namespace === undefined ? "" : `[namespace-uri() = ${literalOf(namespace)}]`;
     if (has(`${axis}::*${name === undefined ? "" : `[local-name() = '${name}']`}${inNamespace}`)) return "filtered";
+    if (this.namesRoot) return "no container";
     if (name === undefined) return has("*") ? "misnamed" : "others";
     const namesakes = `*[${LOWER_CASE_NAME} = '${name.replace(/[A-Z]/g, (letter) => letter.toLowerCase())}']`;
     if (has(`${axis}::${namesakes}`)) return "misnamed";

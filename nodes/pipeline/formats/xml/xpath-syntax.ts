@@ -1,5 +1,5 @@
 // The structure of an XPath 1.0 expression, which libxml2 does not show. It is given only what libxml2 has compiled,
-// so it checks nothing.
+// so it checks little.
 
 export interface Step {
   /** `//` and the step after it are one step, with the axis `descendant`. */
@@ -48,7 +48,7 @@ const OPERATORS: [type: Term["type"], names: string[]][] = [
 
 const NAME = String.raw`[A-Za-z_\u0080-\uFFFF][\w.\u0080-\uFFFF-]*`;
 const STEP = new RegExp(
-  String.raw`\.\.?|(?:(@)\s*|(${NAME})\s*::\s*)?((?:${NAME}:)?(?:${NAME}|\*))(\s*\([^)]*\))?`,
+  String.raw`\.\.?|(?:(@)\s*|(${NAME})\s*::\s*)?((?:${NAME}:)?(?:${NAME}|\*))(\s*\((?:"[^"]*"|'[^']*'|[^)])*\))?`,
   "y",
 );
 const CALL = new RegExp(
@@ -86,7 +86,14 @@ class Parser {
     return { name: "", operands: [], steps: [], start, end: this.at, ...term };
   }
 
-  expression(level = 0): Term {
+  /** An expression that was understood only in part must not be rewritten, since the rest would be lost. */
+  whole(): Term {
+    const term = this.expression();
+    if (this.skipSpace() === this.source.length) return term;
+    throw new Error(`it cannot be read from character ${this.skipSpace() + 1} on`);
+  }
+
+  private expression(level = 0): Term {
     const start = this.skipSpace();
     const [type, names] = OPERATORS[level] ?? [];
     if (!type || !names) return this.path();
@@ -139,7 +146,7 @@ class Parser {
   }
 }
 
-export const parseXPath = (source: string): Term => new Parser(source).expression();
+export const parseXPath = (source: string): Term => new Parser(source).whole();
 
 /** The terms directly inside one, in the order in which they are written. */
 export const termsIn = ({ operands, steps }: Term): Term[] => [

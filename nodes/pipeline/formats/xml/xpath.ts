@@ -65,7 +65,7 @@ export class XPath {
     const compile = (text: string): XmlXPath => checked(() => lib.XmlXPath.compile(text, namespaces));
     compile(source).dispose();
     checkNames(expression, namespaces);
-    const { type } = parseXPath(source);
+    const { type } = checked(() => parseXPath(source));
     const exact = withSettingError(setting, "cannot be used", () => withExactNumbers(source, asText));
     this.relative = !source.startsWith("/");
     this.selectsNodes = type === "nodes";
