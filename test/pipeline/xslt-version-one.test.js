@@ -11,6 +11,7 @@ const DOCUMENT = `<o><i>1</i><i>2</i><i>10</i><plus>+5</plus><word>abc</word><em
   <div>6</div><group><item/><item/></group></o>`;
 
 const DECLARATIONS = `<xsl:decimal-format name="eu" decimal-separator="," grouping-separator="." NaN="-"/>
+  <xsl:key name="bySize" match="i" use="10 div ."/>
   <xsl:variable name="five" select="5"/><xsl:variable name="tree"><a>1</a><a>2</a></xsl:variable>
   <xsl:variable name="nothing"><xsl:if test="false()">x</xsl:if></xsl:variable>`;
 
@@ -36,6 +37,8 @@ const LIKE_XSLTPROC = [
   ["3 > 2 > 1", "false"],
   ["div div 4", "1.5"],
   ["10 div 3", "3.333333333333333"],
+  ["key('bySize', i)", "1"],
+  ["key('bySize', $five)", "2"],
   ["round(none)", "NaN"],
   ["function-available('exsl:node-set')", "true"],
   ["sum(exsl:node-set($tree)/a)", "3"],

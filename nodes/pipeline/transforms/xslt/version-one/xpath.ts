@@ -86,6 +86,17 @@ function operation(left: Expression, operator: string, right: Expression): Expre
   return { code: `(${asNumber(left)} ${operator} ${asNumber(right)})`, type: "number" };
 }
 
+/**
+ * For several values, Saxon gives the nodes of one after those of the other, and not in document order. Sorting them
+ * for a single value too would make grouping by key take quadratic time.
+ */
+function keyCode(name: Expression, [value = CONTEXT, ...more]: Expression[]): string {
+  const lookUp = (code: string): string => `key(${[name.code, code, ...more.map((each) => each.code)].join(", ")})`;
+  if (value.type !== "nodes" && value.type !== "unknown") return lookUp(asString(value));
+  const found = lookUp("$esb.k");
+  return `(let $esb.k := ${asStrings(value)} return if (count($esb.k) > 1) then (${found} ! .)/self::node() else ${found})`;
+}
+
 function callCode(name: string, args: Expression[]): string {
   const [subject = CONTEXT, ...rest] = args;
   const call = (...codes: string[]): string => `${name}(${codes.join(", ")})`;
@@ -101,7 +112,7 @@ function callCode(name: string, args: Expression[]): string {
     case "substring":
       return call(asString(subject), ...rest.map(asNumber));
     case "key":
-      return call(...args.map((value, index) => (index === 1 ? asStrings(value) : value.code)));
+      return keyCode(subject, rest);
     case "format-number":
       return `string(${callOf("esbFormatNumber", asNumber(subject), ...rest.map(asString))})`;
     case "function-available":
