@@ -1,77 +1,8 @@
-// A layout, with all that can be worked out before a file is read: which delimiters end each value, how each record
-// can be recognised, and what may come after it.
+// Makes the rules for a layout.
 import { Delimiter, LINE_ENDS, Stops } from "./delimiters.js";
+import { followersOf } from "./followers.js";
 import { descendantsOf, type FlatRecord, type Group, type Layout, type Particle } from "./layout.js";
-
-/** A record, as its children see it. */
-export interface Scope {
-  record: FlatRecord;
-  /** The file has the depth 0, and a root record 1. */
-  depth: number;
-  delimiter?: Delimiter;
-  /** The delimiters of the records around this one. */
-  outer: Stops;
-  /** For a positional record, those of them that cut it short. Others are data. */
-  cuts: Stops;
-  /** It is one line, or what stands for one where lines end otherwise. A fault anywhere in it spoils all of it. */
-  isLine: boolean;
-}
-
-/** Something that may come after a rule, and so competes with it for the same text. */
-export interface Follower {
-  rule: Rule;
-  /** Nothing that is required stands between them. */
-  isNext: boolean;
-  /** It starts where the rule's own delimiter would, and not after that. */
-  isAdjacent: boolean;
-  /** It is the last that is required, so the text may end with it. If nothing else can follow, the text must. */
-  ends?: "may" | "must";
-}
-
-export interface Rule {
-  particle: Particle;
-  /** How often it has to occur, which is the particle's `min` unless the port allows a file with no parts. */
-  min: number;
-  parent?: Rule;
-  children: Rule[];
-  /** The record that it stands in. */
-  scope: Scope;
-  /** What its children stand in: itself if it is a record, and otherwise `scope`. */
-  inner: Scope;
-  stops: Stops;
-  /** `stops`, and the escape character. */
-  stopsAndEscape: Stops;
-  /** It stands between the occurrences, which together then count as one child of the record. */
-  repeat?: Delimiter;
-  /** The tagged records that it may start with, and whether it may also start with no tag. */
-  tagged: FlatRecord[];
-  isUntagged: boolean;
-  /** One occurrence of it may be no text at all, as with a list of no records. */
-  isNullable: boolean;
-  /** It starts with a single value, so any line would do for it, even a blank one. */
-  takesAnyLine: boolean;
-  followers: Follower[];
-  /** The port's split selects it. */
-  isPart: boolean;
-  /** It is a part, holds one, or is in one. */
-  touchesParts: boolean;
-}
-
-export const isGroup = (particle: Particle): particle is Group =>
-  particle.kind === "sequence" || particle.kind === "choice";
-
-export function* rulesIn(rule: Rule): Generator<Rule> {
-  yield rule;
-  for (const child of rule.children) yield* rulesIn(child);
-}
-
-const isOptional = (rule: Rule): boolean => rule.min === 0 || rule.isNullable;
-
-/** The children of a sequence that may be the first to have text. */
-function openersOf(children: Rule[]): Rule[] {
-  const required = children.findIndex((child) => !isOptional(child));
-  return required < 0 ? children : children.slice(0, required + 1);
-}
+import { isGroup, isOptional, openersOf, rulesIn, type Rule, type Scope } from "./rules.js";
 
 /** A schema that gives different line ends different jobs cannot take one for another. */
 function mixesLineEnds(root: Particle): boolean {
@@ -93,6 +24,18 @@ function scopeOf(record: FlatRecord, around: Scope, stops: Stops, exact: boolean
   const cuts = isData ? new Stops(outer.delimiters.filter(({ hasLineEnd }) => hasLineEnd)) : outer;
   const depth = around.depth + 1;
   return { record, depth, delimiter, outer, cuts: around.record.positional ? around.cuts : cuts, isLine };
+}
+
+function plainLineOf(record: FlatRecord): RegExp {
+  const particles = [...descendantsOf(record)];
+  const records = particles.filter((particle) => particle.kind === "record");
+  const wraps = new Set(particles.flatMap((particle) => (particle.kind === "field" && particle.wrap) || []));
+  const quoted = (characters: string[]): string => characters.join("").replace(/\W/g, "\\$&");
+  const plain = `[^\\r\\n${quoted([...wraps, ...records.map(({ escape }) => escape)])}]*`;
+  const before = quoted([...wraps, ...records.map(({ delimiter }) => delimiter)]);
+  const wrapped = [...wraps].map((wrap) => quoted([wrap]) + plain + quoted([wrap])).join("|");
+  // The count keeps the search within the stack on a line of any length.
+  return new RegExp(wrapped ? `${plain}(?:(?<![^\\r\\n${before}])(?:${wrapped})${plain}){0,999}` : plain, "y");
 }
 
 function ruleOf(
@@ -136,50 +79,16 @@ function ruleOf(
     isNullable: mayBeAbsent && (isChoice ? children.some(isOptional) : children.every(isOptional)),
     takesAnyLine: isField || (isOneValue && openers.some(({ takesAnyLine }) => takesAnyLine)),
     followers: [],
+    isPlainField: isField && scope.isLine && !isPart && particle.min === 1 && particle.max === 1,
+    parent: undefined,
+    plainLine: undefined,
     isPart,
     touchesParts: inPart || isPart || children.some(({ touchesParts }) => touchesParts),
   };
+  if (isPart && record && inner.isLine && !scope.isLine && scope.delimiter && stops.areLineEnds)
+    rule.plainLine = plainLineOf(record);
   for (const child of children) child.parent = rule;
   return rule;
-}
-
-/** All that could have the text where another occurrence of `rule` would start, from the nearest on. */
-function followersOf(rule: Rule): Follower[] {
-  const { delimiter, record } = rule.scope;
-  const followers: Follower[] = [];
-  let isNext = true;
-  let isOnlyStart = true;
-  let lastRequired: Follower | undefined;
-  for (let from = rule; from.parent; from = from.parent) {
-    const { parent, scope, particle } = from;
-    // Only line ends stand between the documents of a file, and those may be left out.
-    const between = scope.depth === 0 && !delimiter?.isLineEnd ? undefined : scope.delimiter;
-    if (between && between.key !== delimiter?.key) break;
-    const isAdjacent = !between && delimiter !== undefined && record.order !== "postfix";
-    // A root is listed even if it cannot repeat, so that a second document is recognised as one.
-    const again = particle.max > 1 || (scope.depth === 0 && particle.kind === "record");
-    // Its next occurrence is no rival if that could only start with this same rule.
-    if (from !== rule && again && !(isOnlyStart && rule.particle.max === Infinity)) {
-      followers.push({ rule: from, isNext: isNext && particle.max > 1, isAdjacent });
-    }
-    const openers = parent.particle.kind === "choice" ? parent.children : openersOf(parent.children);
-    const hasTag = parent.particle.kind === "record" && parent.particle.tag !== "";
-    isOnlyStart &&= !hasTag && openers.length === 1 && openers[0] === from;
-    if (parent.particle.kind === "choice") continue;
-    for (const sibling of parent.children.slice(parent.children.indexOf(from) + 1)) {
-      const follower = { rule: sibling, isNext, isAdjacent };
-      followers.push(follower);
-      if (!isOptional(sibling)) lastRequired = follower;
-      isNext &&= isOptional(sibling);
-    }
-  }
-  if (lastRequired?.isNext && lastRequired.rule.particle.max === 1) {
-    const later = followers.slice(followers.indexOf(lastRequired) + 1);
-    lastRequired.ends = later.some(({ rule }) => rule.scope.depth > 0 || isGroup(rule.particle)) ? "may" : "must";
-  }
-  // A field that occurs once at most takes its place in the record, unless a tag shows that it was left out.
-  const isSingleField = rule.particle.kind === "field" && rule.particle.max === 1;
-  return followers.filter((follower) => (follower.isNext && !isSingleField) || follower.rule.tagged.length > 0);
 }
 
 export interface GrammarOptions {
@@ -193,10 +102,10 @@ export interface GrammarOptions {
 
 /** The rule for a whole file, which is like a record whose children are a header, the bodies and a trailer. */
 export function grammarOf({ headers, bodies, trailers }: Layout, options: GrammarOptions = {}): Rule {
-  const { mayLackParts = false, maxBodies = 1 } = options;
+  const { parts, maxBodies = 1 } = options;
   const oneOf = (children: FlatRecord[], min = 1, max = 1): Group[] =>
     children.length > 0 ? [{ kind: "choice", min, max, children }] : [];
-  const children = [...oneOf(headers), ...oneOf(bodies, mayLackParts ? 0 : 1, maxBodies), ...oneOf(trailers)];
+  const children = [...oneOf(headers), ...oneOf(bodies, parts ? 0 : 1, maxBodies), ...oneOf(trailers)];
   const [first] = bodies;
   if (!first) throw new Error("A layout needs a body.");
   const bare = { name: "file", positional: false, tag: "", repeatingDelimiter: "", escape: "" };

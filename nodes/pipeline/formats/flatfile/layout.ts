@@ -6,7 +6,7 @@ interface Occurs {
   max: number;
 }
 
-interface Named extends Occurs {
+export interface Named extends Occurs {
   name: string;
   namespace: string;
 }

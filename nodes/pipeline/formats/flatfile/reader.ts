@@ -1,5 +1,8 @@
+import { constants } from "node:buffer";
+import { Footprint } from "../../../model/heap.js";
 import type { Msg } from "../../../model/message.js";
 import { SettingError } from "../../../settings/fields.js";
+import { malformed } from "../../faults.js";
 import type { OpenReader, ParsedDocument } from "../../reader.js";
 import { readSchemaFiles } from "../../source-file.js";
 import { TaskRunner } from "../../threads/runner.js";
@@ -37,10 +40,22 @@ export const openReader: OpenReader<SettingsFor<typeof format>> = async (setting
     return runner.all(input, GROWTH * input.raw.length);
   }
 
+  /** The XML of one document comes in pieces, and the last of them has the rest of what is known. */
   async function one(chunks: AsyncIterable<ParsedDocument[]>): Promise<ParsedDocument> {
-    let document: ParsedDocument = { payload: undefined };
-    for await (const [first = document] of chunks) document = first;
-    return document;
+    const footprint = new Footprint("malformed", "The flat file, as XML,");
+    let last: ParsedDocument | undefined;
+    let xml = "";
+    for await (const chunk of chunks) {
+      for (last of chunk) {
+        const piece = String(last.payload);
+        // The pieces are copied into one text when that is first read.
+        footprint.add(2 * piece.length);
+        if (xml.length + piece.length > constants.MAX_STRING_LENGTH)
+          throw malformed("The flat file is too large to be one XML document. Set split.");
+        xml += piece;
+      }
+    }
+    return { ...last, payload: xml };
   }
 
   return {

@@ -2,22 +2,22 @@ import { FaultError } from "../../../model/failure.js";
 import { encodingNamed } from "../../../model/text.js";
 import { faultOrRethrow, malformed } from "../../faults.js";
 import type { ParsedDocument } from "../../reader.js";
-import { bufferOf, decode, looksLikeXml } from "../../text.js";
+import { bufferOf, decode } from "../../text.js";
 import type { Task } from "../../threads/task.js";
 import { ENCODING_ADVICE, type LabelledRaw } from "../encoding.js";
-import { loadLibxml, typeOf, withXml, xmlText } from "../xml/parse.js";
+import { loadLibxml } from "../xml/parse.js";
 import { open as openXml, type XmlSpec } from "../xml/task.js";
-import { grammarOf, isGroup, rulesIn, type Rule } from "./grammar.js";
+import { grammarOf } from "./grammar.js";
 import { byteWidthIn } from "./positions.js";
 import { TextReader, typeOfRule } from "./read/documents.js";
 import { Envelopes, type EnvelopePromotion } from "./read/envelopes.js";
-import { isOneLine } from "./read/places.js";
+import { readAgain } from "./read/resubmitted.js";
 import { selectionOf } from "./read/selection.js";
 import { Splitter } from "./read/splitter.js";
+import { rulesIn, type Rule } from "./rules.js";
 import { codePageOf, fieldsOf, layoutOf } from "./schema/open.js";
 import type { FlatFileSchemas } from "./schema/files.js";
 import { ValueChecker } from "./values.js";
-import { Writer } from "./write/writer.js";
 
 export interface FlatFileSpec {
   schemas: FlatFileSchemas;
@@ -42,9 +42,12 @@ function textOf({ raw, labels }: LabelledRaw, codePage: string | undefined): str
   }
   const text = decode(raw, { ...labels, codePage }, ENCODING_ADVICE);
   // Windows' copy command and older exports end a file with Ctrl-Z.
-  const end = text.slice(-3).indexOf("\x1A");
-  return end < 0 || /[^\r\n]/.test(text.slice(-3).slice(end + 1)) ? text : text.slice(0, text.lastIndexOf("\x1A"));
+  const mark = text.lastIndexOf("\x1A");
+  return mark >= 0 && text.slice(mark + 1).trim() === "" ? text.slice(0, mark) : text;
 }
+
+/** This many pieces of XML are about a megabyte. */
+const PIECES_AT_ONCE = 16;
 
 const hasKeys = (rule: Rule): boolean =>
   [...rulesIn(rule)].some(({ particle }) => particle.kind === "record" && particle.hasKeys);
@@ -86,62 +89,35 @@ export async function open(spec: FlatFileSpec): Promise<Task<FlatFileInput, Pars
   const finish = (xml: string, rule: Rule): ParsedDocument | Promise<ParsedDocument> =>
     needsTree ? searched(xml) : { payload: xml, type: typeOfRule(rule) };
 
-  function whole(text: string, reader: TextReader): ParsedDocument | Promise<ParsedDocument> {
+  /** The XML comes in pieces, of which the last has all that else is known. It is joined here only if it must be. */
+  async function* whole(text: string, reader: TextReader): AsyncGenerator<ParsedDocument[]> {
     const file = reader.read(text);
     if (text.trim() === "") throw malformed("The payload is empty, where a flat file was expected.");
-    let body = { xml: "", rule: grammar };
+    let body: { pieces: string[]; rule: Rule } = { pieces: [], rule: grammar };
     file.asFile(grammar, "If the file holds several documents, set split to /*.", {
       root(rule) {
-        const xml = file.output.take();
-        if (layout.bodies.some((record) => record === rule.particle)) body = { xml, rule };
+        const pieces = file.output.takePieces();
+        if (layout.bodies.some((record) => record === rule.particle)) body = { pieces, rule };
       },
     });
     reader.checkValues();
     const fault = file.fault(1);
     if (fault) throw new FaultError(fault);
-    return finish(body.xml, body.rule);
-  }
-
-  /** A bad part was kept as its text. Any other was given as XML, and is valid if it could be written as text again. */
-  function part(text: string, place: string | undefined, reader: TextReader): ParsedDocument | Promise<ParsedDocument> {
-    if (!splitter) return whole(text, reader);
-    const { kinds, line } = splitter.places.originOf(place);
-    const root = looksLikeXml(text) ? /<(?![?!])(?:[^\s:/>]+:)?([^\s/>]+)/.exec(text)?.[1] : undefined;
-    const named = splitter.places
-      .originOf()
-      .kinds.filter(({ particle }) => !isGroup(particle) && particle.name === root);
-    if (named[0]) {
-      const rule = withXml(lib, text, (document) => {
-        const kind = named.find((it) => typeOfRule(it) === typeOf(document.root)) ?? named[0] ?? grammar;
-        const writer = new Writer(lib, checker, widthOf, "invalid");
-        writer.write(kind, document.root);
-        writer.checkValues();
-        return kind;
-      });
-      return finish(xmlText(text), rule);
-    }
-    const readings = kinds.map((rule) => ({ rule, reading: reader.read(text).asPart(rule) }));
-    reader.checkValues();
-    const tagLength = ({ rule, reading }: (typeof readings)[number]): number =>
-      Math.max(
-        rule.isUntagged ? 0 : -1,
-        ...rule.tagged.filter((it) => reading.cursor.hasTag(it, 0)).map(({ tag }) => tag.length),
-      );
-    readings.sort((a, b) => tagLength(b) - tagLength(a));
-    const chosen = readings.find(({ reading }) => reading.isWellFormed) ?? readings[0];
-    if (!chosen) throw new Error("A split selects at least one kind of part.");
-    const { rule, reading } = chosen;
-    const fault = reading.fault(isOneLine(rule) ? undefined : line);
-    if (fault) throw new FaultError(fault);
-    return finish(reading.output.take(), rule);
+    const { pieces, rule } = body;
+    const document = await finish(needsTree ? pieces.join("") : "", rule);
+    if (document.fault) throw new FaultError(document.fault);
+    while (pieces.length > PIECES_AT_ONCE) yield pieces.splice(0, PIECES_AT_ONCE).map((payload) => ({ payload }));
+    yield [{ ...document, payload: pieces.join("") }];
   }
 
   return {
     async *run(input) {
       const text = textOf(input, codePage);
       const reader = new TextReader(checker, widthOf);
-      if (input.as === "parts" && splitter) return yield* splitter.split(text, reader, finish);
-      const document = await (input.as === "part" ? part(text, input.place, reader) : whole(text, reader));
+      if (input.as === "whole" || !splitter) return yield* whole(text, reader);
+      if (input.as === "parts") return yield* splitter.split(text, reader, finish);
+      const { xml, rule } = readAgain(lib, text, input.place, splitter.places, reader);
+      const document = await finish(xml, rule);
       if (document.fault) throw new FaultError(document.fault);
       yield [document];
     },

@@ -12,7 +12,9 @@ export const VALUES_IN_A_BATCH = 20_000;
 const SIGNED = /^-?\d{1,9}$/;
 const UNSIGNED = /^\d{1,9}$/;
 const DECIMAL = /^-?\d{1,12}(\.\d{1,6})?$/;
-const DATE = "[12]\\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\\d|2[0-8])";
+/** Any day but 29 February. */
+const DATE =
+  "[12]\\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)";
 const TIME = "([01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d";
 
 /** The most common values of the built-in types, which are valid at a glance. */

@@ -1,10 +1,13 @@
 // Settles whether an optional or repeating rule occurs at a place, and which of a choice's alternatives does.
 import { malformed } from "../../../faults.js";
-import type { Follower, Rule } from "../grammar.js";
+import { isOneLine, type Follower, type Rule } from "../rules.js";
 import type { Cursor } from "./cursor.js";
+import { isEmptyPlace } from "./slots.js";
 
 /** How far a rule got when it was tried. */
 export interface Trial {
+  isComplete: boolean;
+  /** It is complete, or was still going well when the trial ended. */
   fits: boolean;
   lines: number;
   end: number;
@@ -28,7 +31,6 @@ const LONG_TRIAL = 16_384;
 export class Chooser {
   private depth = 0;
   private longTrials = 0;
-  private hasLineEnds?: boolean;
 
   /** Followers at `floor` or above it are outside the text, which is then a single part. */
   constructor(
@@ -37,18 +39,12 @@ export class Chooser {
     private readonly floor: number,
   ) {}
 
-  get isOneLine(): boolean {
-    const { text, contentEnd } = this.cursor;
-    this.hasLineEnds ??= /[\r\n]/.test(text.slice(0, contentEnd));
-    return !this.hasLineEnds;
-  }
-
   /** The rule, or the alternative of it, to read at `start`. It gives nothing if the text there is for what follows. */
   choose(rule: Rule, start: number, isRequired: boolean): Rule | undefined {
     const { cursor } = this;
     const { particle, scope, followers } = rule;
     const isChoice = particle.kind === "choice";
-    if (!isRequired && particle.kind === "record" && this.isEmptyPlace(rule, start)) return undefined;
+    if (!isRequired && particle.kind === "record" && isEmptyPlace(cursor, rule, start)) return undefined;
     if (!isChoice && followers.length === 0 && (isRequired || !rule.isNullable)) return rule;
 
     const options = isChoice ? rule.children : [rule];
@@ -76,18 +72,9 @@ export class Chooser {
     return next.some(isWanted) ? undefined : first;
   }
 
-  /** An optional record with no text between its delimiters is absent. */
-  private isEmptyPlace({ scope, stops }: Rule, start: number): boolean {
-    const { delimiter } = scope;
-    return delimiter !== undefined && !delimiter.isLineEnd && stops.find(this.cursor.text, start, start + 1) === start;
-  }
-
   private add(candidates: Candidate[], rule: Rule, start: number, follower?: Follower, needsTag = false): void {
-    let strength = rule.isUntagged && !needsTag ? 0 : -1;
-    for (const record of rule.tagged) {
-      if (record.tag.length > strength && this.cursor.hasTag(record, start)) strength = record.tag.length;
-    }
-    if (strength >= 0) candidates.push({ rule, start, strength, follower });
+    const strength = this.cursor.tagLengthAt(rule, start);
+    if (strength >= (needsTag ? 1 : 0)) candidates.push({ rule, start, strength, follower });
   }
 
   /** The first that fits. If none does, the text is a bad one of that which got furthest. */
@@ -96,11 +83,16 @@ export class Chooser {
     if (this.depth >= DEEPEST_TRIAL) return resultOf(candidates[0]);
     let furthest = { candidate: candidates[0], lines: 0 };
     for (const candidate of candidates) {
+      // Every bad record would pass for the start of another group, if any line will do for that.
+      if (candidate.follower?.isRepetition && candidate.rule.takesAnyLine && candidate.strength === 0) continue;
       const trial = this.trial(candidate);
       if (this.fits(candidate, trial)) return resultOf(this.claimantOfEnd(candidate, trial, candidates) ?? candidate);
       if (!trial.fits && trial.lines > furthest.lines) furthest = { candidate, lines: trial.lines };
     }
-    const isTooEarly = (it?: Candidate): boolean => it?.follower?.ends === "must" && !this.isLastLine(it);
+    const isTooEarly = (it?: Candidate): boolean =>
+      it?.follower?.ends === "must" &&
+      isOneLine(it.rule) &&
+      !this.isEnd(it.rule, it.rule.stops.find(this.cursor.text, it.start));
     return resultOf(isTooEarly(furthest.candidate) ? candidates.find(({ follower }) => !follower) : furthest.candidate);
   }
 
@@ -120,12 +112,8 @@ export class Chooser {
     });
   }
 
-  private fits({ follower, rule }: Candidate, { fits, end }: Trial): boolean {
-    return fits && (follower?.ends !== "must" || !rule.inner.isLine || this.isEnd(rule, end));
-  }
-
-  private isLastLine({ rule, start }: Candidate): boolean {
-    return !rule.inner.isLine || this.isEnd(rule, rule.stops.find(this.cursor.text, start));
+  private fits({ follower, rule }: Candidate, { fits, isComplete, end }: Trial): boolean {
+    return fits && (follower?.ends !== "must" || !isComplete || this.isEnd(rule, end));
   }
 
   /** Whether nothing more can follow in the record that `rule` stands in. */

@@ -1,8 +1,9 @@
 // A place in the text of a flat file, and the reading of one field's value from there.
-import { isLineEndAt, LINE_ENDS } from "../delimiters.js";
-import type { Rule } from "../grammar.js";
+import { isLineEndAt, lineEndFrom, type Stops } from "../delimiters.js";
+import type { Rule } from "../rules.js";
 import type { Field, FlatRecord } from "../layout.js";
 import { afterBytes, type ByteWidth } from "../positions.js";
+import { theField } from "./wording.js";
 
 /** What is wrong at a place in the text. Like a failure's description, `text` quotes none of it. */
 export interface Problem {
@@ -12,17 +13,15 @@ export interface Problem {
   detail?: string;
 }
 
-export const describeField = (field: Field, { name }: FlatRecord): string =>
-  `the field ${field.name} of the record ${name}`;
-
-export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
-
 const SPACE = 0x20;
+
+const withLineFeeds = (value: string): string => (value.includes("\r") ? value.replace(/\r\n?/g, "\n") : value);
 
 /** The value of `text` from `from` to `to`, without the field's padding. */
 function unpadded(text: string, from: number, to: number, { pad, rightJustified }: Field): string {
   const code = pad.charCodeAt(0);
-  let [start, end] = [from, to];
+  let start = from;
+  let end = to;
   if (rightJustified) while (start < end && text.charCodeAt(start) === code) start++;
   else while (end > start && text.charCodeAt(end - 1) === code) end--;
   return text.slice(start, end);
@@ -38,6 +37,8 @@ function contentEndOf(text: string): number {
   return end;
 }
 
+const NO_PROBLEM: Problem = { at: 0, reason: "malformed", text: "" };
+
 export class Cursor {
   at = 0;
   /** Where bytes are counted, those that a field had left because the next character did not fit. The next field has them. */
@@ -45,9 +46,15 @@ export class Cursor {
   /** Whether the last field that was read had any text, padding included. */
   wasFilled = false;
   /** The last that was found. */
-  problem: Problem = { at: 0, reason: "malformed", text: "" };
+  problem = NO_PROBLEM;
   readonly contentEnd: number;
-  private counted = { at: 0, lines: 0 };
+  /** A stretch that is known to have no line end. */
+  private lineFrom = 0;
+  private lineEnd = -1;
+  /** The last run of spaces that was passed over. Records that are blank would each go over the rest of it. */
+  private spacesFrom = 0;
+  private spacesEnd = -1;
+  private firstLineEnd?: number;
 
   constructor(
     readonly text: string,
@@ -61,16 +68,9 @@ export class Cursor {
     return false;
   }
 
-  /** How many lines end before `at`. It goes on from the last call, so ask in the order of the text. */
-  linesBefore(at: number): number {
-    const { text } = this;
-    const counted = at < this.counted.at ? { at: 0, lines: 0 } : this.counted;
-    for (; counted.at < at; counted.at++) {
-      const code = text.charCodeAt(counted.at);
-      if (code === 0x0a || (code === 0x0d && text.charCodeAt(counted.at + 1) !== 0x0a)) counted.lines++;
-    }
-    this.counted = counted;
-    return counted.lines;
+  get isOneLine(): boolean {
+    this.firstLineEnd ??= lineEndFrom(this.text, 0);
+    return this.firstLineEnd >= this.contentEnd;
   }
 
   startsLine(at: number): boolean {
@@ -78,9 +78,20 @@ export class Cursor {
   }
 
   afterSpaces(from: number): number {
-    let at = from;
-    while (this.text.charCodeAt(at) === SPACE) at++;
-    return at;
+    if (this.text.charCodeAt(from) !== SPACE) return from;
+    if (from < this.spacesFrom || from > this.spacesEnd) {
+      this.spacesFrom = this.spacesEnd = from;
+      while (this.text.charCodeAt(this.spacesEnd) === SPACE) this.spacesEnd++;
+    }
+    return this.spacesEnd;
+  }
+
+  /** The length of the longest tag that `rule` has at `start`, 0 if it needs none, or -1 if it cannot start there. */
+  tagLengthAt({ isUntagged, tagged }: Rule, start: number): number {
+    let length = isUntagged ? 0 : -1;
+    for (const record of tagged)
+      if (record.tag.length > length && this.hasTag(record, start)) length = record.tag.length;
+    return length;
   }
 
   /** The start of the first line from `from` that is not blank. */
@@ -96,7 +107,10 @@ export class Cursor {
   }
 
   hasTag(record: FlatRecord, start: number): boolean {
-    return this.text.startsWith(record.tag, this.after(start, record.tagOffset, record));
+    if (record.tagOffset === 0) return this.text.startsWith(record.tag, start);
+    const at = this.after(start, record.tagOffset, record);
+    // The tag's place may lie beyond a short line, in the next one.
+    return this.text.startsWith(record.tag, at) && !/[\r\n]/.test(this.text.slice(start, at));
   }
 
   /** Reads a field, and gives its value. It gives false if there is a `problem`. */
@@ -113,6 +127,16 @@ export class Cursor {
     return value === undefined ? unpadded(text, at, this.at, field) : unpadded(value, 0, value.length, field);
   }
 
+  /** Whether no line ends before `to`, where nothing else can cut a record. One search serves all the fields of a line. */
+  private isUncut(cuts: Stops, to: number): boolean {
+    if (!cuts.areLineEnds) return false;
+    if (this.at < this.lineFrom || this.at > this.lineEnd) {
+      this.lineFrom = this.at;
+      this.lineEnd = lineEndFrom(this.text, this.at);
+    }
+    return to <= this.lineEnd;
+  }
+
   private positional({ scope: { record, cuts } }: Rule, field: Field): string | false {
     const { text, at } = this;
     let from = at + field.offset;
@@ -123,7 +147,7 @@ export class Cursor {
       const bytes = field.length + (field.offset ? spare : this.spareBytes);
       [to, this.spareBytes] = afterBytes(text, from, bytes, this.widthOf);
     }
-    this.at = cuts.find(text, at, to);
+    this.at = this.isUncut(cuts, to) ? to : cuts.find(text, at, to);
     this.wasFilled = this.at > from;
     if (this.at === to || record.options.endsEarly) return unpadded(text, from, this.at, field);
     const advice = `If its trailing spaces were stripped, set allow_early_termination="true" in the schema.`;
@@ -142,7 +166,7 @@ export class Cursor {
     for (let from = this.at, search = from; ; search = this.afterEscaped(from)) {
       this.at = stopsAndEscape.find(text, search);
       value += text.slice(from, this.at);
-      if (text[this.at] !== scope.record.escape) return value.replace(LINE_ENDS, "\n");
+      if (text[this.at] !== scope.record.escape) return withLineFeeds(value);
       from = this.at + 1;
     }
   }
@@ -151,24 +175,26 @@ export class Cursor {
   private wrapped({ scope: { record }, stops }: Rule, field: Field, start: number): string | false {
     const { text } = this;
     const { wrap } = field;
-    const refuse = (problem: string): false => this.fail(`${capitalised(describeField(field, record))} ${problem}.`);
+    const [wrapCode, escapeCode] = [wrap.charCodeAt(0), record.escape.charCodeAt(0)];
+    let problem = "is not closed";
     let value = "";
     let from = start;
     for (let at = start; at < text.length; at++) {
-      const character = text[at];
-      if (character !== wrap && character !== record.escape) continue;
+      const code = text.charCodeAt(at);
+      if (code !== wrapCode && code !== escapeCode) continue;
       value += text.slice(from, at);
       from = ++at;
-      if (character !== wrap || text[at] === wrap) continue;
+      if (code !== wrapCode || text[at] === wrap) continue;
       const end = stops.find(text, at, this.afterSpaces(at));
       if (end < text.length && stops.endAt(text, end) < 0) {
-        return refuse(`has a wrap character, ${wrap}, that is not at its start or end, or is not closed`);
+        problem = "is not closed, or has text after it";
+        break;
       }
       this.at = end;
       this.wasFilled = true;
-      value = value.replace(LINE_ENDS, "\n");
+      value = withLineFeeds(value);
       return field.minLength > 0 ? unpadded(value, 0, value.length, field) : value;
     }
-    return refuse(`has a wrap character, ${wrap}, that is not closed`);
+    return this.fail(`${theField(field, record)} has a wrap character, ${wrap}, that ${problem}.`);
   }
 }

@@ -1,7 +1,8 @@
 // Reads one document from its text: a file that is not split, or a part, whether in its file or resubmitted alone.
 import type { Fault } from "../../../../model/failure.js";
 import { failure } from "../../../faults.js";
-import { isGroup, type Rule } from "../grammar.js";
+import { lineCounter } from "../delimiters.js";
+import { isGroup, type Rule } from "../rules.js";
 import { typeOfElement } from "../layout.js";
 import type { ByteWidth } from "../positions.js";
 import type { ValueChecker } from "../values.js";
@@ -47,7 +48,7 @@ export class Reading {
     const problem = isEarlier ? invalid : (this.problem ?? invalid);
     if (!problem) return undefined;
     const { at, reason, text, detail } = problem;
-    const place = firstLine === undefined ? "" : `Line ${firstLine + this.cursor.linesBefore(at)}: `;
+    const place = firstLine === undefined ? "" : `Line ${lineCounter(this.cursor.text, firstLine)(at)}: `;
     return failure(reason, place + text, detail).fault;
   }
 }

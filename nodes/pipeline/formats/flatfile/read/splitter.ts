@@ -4,11 +4,13 @@ import { FaultError } from "../../../../model/failure.js";
 import { COST, Footprint } from "../../../../model/heap.js";
 import { malformed } from "../../../faults.js";
 import { CHUNK_PARTS, CHUNK_SIZE, type ParsedDocument } from "../../../reader.js";
-import { grammarOf, isGroup, rulesIn, type Rule } from "../grammar.js";
+import { lineCounter } from "../delimiters.js";
+import { grammarOf } from "../grammar.js";
+import { isGroup, isOneLine, rulesIn, type Rule } from "../rules.js";
 import type { Layout } from "../layout.js";
-import { type Reading, type TextReader } from "./documents.js";
+import type { Reading, TextReader } from "./documents.js";
 import type { Envelopes } from "./envelopes.js";
-import { isOneLine, Places } from "./places.js";
+import { Places } from "./places.js";
 import { numberIn, withNumber, type Selection } from "./selection.js";
 import { startTagOf } from "./xml-output.js";
 
@@ -31,6 +33,17 @@ function startsSafely(rule: Rule): boolean {
   if (rule.isPart || !rule.isUntagged) return true;
   const openers = rule.particle.kind === "choice" ? rule.children : rule.children.slice(0, 1);
   return openers.length > 0 && openers.every(startsSafely);
+}
+
+/** A chunk's XML is several times its text. */
+function* chunksOf(spans: Span[]): Generator<Span[]> {
+  let [first, size] = [0, 0];
+  for (const [index, { start, end }] of spans.entries()) {
+    size += end - start;
+    if (size < CHUNK_SIZE / 4 && index + 1 - first < CHUNK_PARTS && index + 1 < spans.length) continue;
+    yield spans.slice(first, index + 1);
+    [first, size] = [index + 1, 0];
+  }
 }
 
 export class Splitter {
@@ -60,13 +73,15 @@ export class Splitter {
     const around: string[] = [];
     const bodies: string[] = [];
     const contents = new Map<Span, Reading>();
+    let hasBody = false;
     const searchesBodies = dependsOn !== undefined || envelopes.readsBodies;
     const xmlOf = (span: Span, namespace: string): string => {
       const { particle } = span.rule;
       if (!searchesBodies || isGroup(particle)) return "";
       if (dependsOn === "content" || envelopes.readsParts) {
         const content = reader.read(cursor.text.slice(span.start, span.end)).asPart(span.rule);
-        contents.set(span, content);
+        if (dependsOn === "content") contents.set(span, content);
+        footprint.add(16 * COST.object);
         const xml = content.fault() ? "" : content.output.take();
         const ownStart = startTagOf(particle, "");
         if (xml) return withNumber(startTagOf(particle, namespace) + xml.slice(ownStart.length), spans.length - 1);
@@ -75,8 +90,11 @@ export class Splitter {
     };
     const takeRoot = ({ particle }: Rule): void => {
       const xml = output.take();
-      if (layout.bodies.every((body) => body !== particle)) around.push(xml);
+      const isBody = layout.bodies.some((body) => body === particle);
+      if (!isBody) around.push(xml);
       else if (searchesBodies) bodies.push(xml);
+      hasBody ||= isBody;
+      if (searchesBodies) footprint.add(2 * xml.length);
     };
     file.asFile(this.grammar, "Check the schemas, and whether the file has a trailer.", {
       root: takeRoot,
@@ -84,7 +102,7 @@ export class Splitter {
         footprint.add(2 * COST.object);
         const span = { rule, start, end, isSelected: dependsOn === undefined };
         spans.push(span);
-        output.addPart((namespace) => xmlOf(span, namespace));
+        output.addPart(xmlOf(span, output.namespace));
         if (rule.scope.depth === 0) takeRoot(rule);
       },
     });
@@ -93,7 +111,7 @@ export class Splitter {
     if (fault) throw new FaultError(fault);
 
     // Whether a bad part meets a condition cannot be told, so it fails rather than being left out.
-    if (dependsOn === "content") for (const [span, content] of contents) span.isSelected = Boolean(content.fault());
+    for (const [span, content] of contents) span.isSelected = Boolean(content.fault());
     const outer = await envelopes.around(around);
     for (const body of bodies) {
       for await (const { payload, envelope } of envelopes.partsOf(body, outer)) {
@@ -103,35 +121,37 @@ export class Splitter {
     }
     const selected = spans.filter(({ isSelected }) => isSelected);
     if (selected[0]) selected[0].envelope ??= outer;
+    // A body with no parts has passed its schema, which therefore allows that.
+    else if (!hasBody || spans.length > 0) this.checkEmpty();
     return selected;
+  }
+
+  private checkEmpty(): void {
+    if (!this.allowEmpty)
+      throw malformed("The flat file holds no documents. If that is to be expected, turn on allowEmpty.");
   }
 
   async *split(text: string, reader: TextReader, finish: Finish): AsyncGenerator<ParsedDocument[]> {
     const file = reader.read(text);
-    const spans = file.cursor.afterBlankLines(0) < file.cursor.contentEnd ? await this.outline(file, reader) : [];
-    if (spans.length === 0 && !this.allowEmpty) {
-      throw malformed("The flat file holds no documents. If that is to be expected, turn on allowEmpty.");
-    }
-    for (let next = 0; next < spans.length;) {
-      const chunk: { span: Span; number: number; reading: Reading }[] = [];
-      for (
-        let size = 0, span = spans[next];
-        span && size < CHUNK_SIZE / 4 && chunk.length < CHUNK_PARTS;
-        span = spans[next]
-      ) {
-        chunk.push({ span, number: ++next, reading: reader.read(text.slice(span.start, span.end)).asPart(span.rule) });
-        size += span.end - span.start;
-      }
+    if (text.trim() === "") return this.checkEmpty();
+    const spans = await this.outline(file, reader);
+    const lineAt = lineCounter(text);
+    let number = 0;
+    for (const some of chunksOf(spans)) {
+      const chunk = some.map((span) => ({
+        span,
+        reading: reader.read(text.slice(span.start, span.end)).asPart(span.rule),
+      }));
       reader.checkValues();
       const parts: ParsedDocument[] = [];
-      for (const { span, number, reading } of chunk) {
+      for (const { span, reading } of chunk) {
         const { rule, start, envelope } = span;
-        const line = file.cursor.linesBefore(start) + 1;
+        const line = lineAt(start);
         const fault = reading.fault(isOneLine(rule) ? undefined : line);
         const finishing = fault ? { payload: undefined, fault } : finish(reading.output.take(), rule);
         const part = finishing instanceof Promise ? await finishing : finishing;
         if (part.fault) part.payload = reading.cursor.text;
-        part.place = this.places.placeOf(rule, number, line);
+        part.place = this.places.placeOf(rule, ++number, line);
         if (envelope) part.envelope = envelope;
         parts.push(part);
       }

@@ -3,10 +3,13 @@ import { Footprint } from "../../../../model/heap.js";
 import { escapeAttribute, escapeText } from "../../xml/write.js";
 import { isNumeric, type Field, type FlatRecord } from "../layout.js";
 import { isClearlyValid, VALUES_IN_A_BATCH, type Value, type ValueChecker } from "../values.js";
-import { capitalised, describeField, type Cursor, type Problem } from "./cursor.js";
+import type { Cursor, Problem } from "./cursor.js";
+import { theField } from "./wording.js";
 
 // oxlint-disable-next-line no-control-regex
 const NEEDS_CARE = /[&<>"\0-\x1F\uD800-\uDFFF\uFFFE\uFFFF]/;
+// oxlint-disable-next-line no-control-regex
+const NEEDS_CARE_IN_ELEMENT = /[&<>\0-\x08\v-\x1F\uD800-\uDFFF\uFFFE\uFFFF]/;
 // oxlint-disable-next-line no-control-regex
 const FORBIDDEN = /[\0-\x08\v\f\x0E-\x1F\uFFFE\uFFFF\p{Surrogate}]/u;
 const NIL = ' xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:nil="true"';
@@ -23,7 +26,7 @@ export interface Unchecked extends Value {
 export function checkValues(checker: ValueChecker, values: Unchecked[]): void {
   for (const { refused, cause, detail } of checker.refusals(values.splice(0))) {
     const { field, record, at, output } = refused;
-    const text = `${capitalised(describeField(field, record))} ${cause}.`;
+    const text = `${theField(field, record)} ${cause}.`;
     output.invalid ??= { at, reason: "invalid", text, detail };
   }
 }
@@ -32,42 +35,98 @@ export function startTagOf({ name, namespace }: Field | FlatRecord, inherited: s
   return namespace === inherited ? `<${name}` : `<${name} xmlns="${escapeAttribute(namespace)}"`;
 }
 
+/** An element's tags, which are made once and not for each occurrence. */
+interface Tags {
+  inherited: string;
+  /** The start tag without its `>`, and with it. */
+  start: string;
+  open: string;
+  close: string;
+}
+
+const knownTags = new WeakMap<Field | FlatRecord, Tags>();
+
+function tagsOf(element: Field | FlatRecord, inherited: string): Tags {
+  const known = knownTags.get(element);
+  if (known?.inherited === inherited) return known;
+  const start = startTagOf(element, inherited);
+  const tags = { inherited, start, open: `${start}>`, close: `</${element.name}>` };
+  knownTags.set(element, tags);
+  return tags;
+}
+
+const PIECE_LENGTH = 65_536;
+
+/** A record whose end has not been read yet, or else the document. Its content is `pieces` and then `rest`. */
+interface Open {
+  record?: FlatRecord;
+  parent?: Open;
+  attributes: string;
+  pieces?: string[];
+  rest: string;
+  hasParts: boolean;
+}
+
+const opened = (record?: FlatRecord, parent?: Open): Open => ({
+  record,
+  parent,
+  attributes: "",
+  pieces: undefined,
+  rest: "",
+  hasParts: false,
+});
+
 export class XmlOutput {
   /** It is known once the values have been checked. */
   invalid?: Problem;
-  /** The start tag of each open record, without its `>`, and the finished children after it. */
-  private readonly pieces: string[] = [];
-  private readonly open: { record: FlatRecord; index: number; hasAttributes: boolean }[] = [];
+  private open = opened();
+  private footprint?: Footprint;
+  /** No element's text needs care. For a single record, one search tells this sooner than one for each field. */
+  private readonly isPlain: boolean;
 
   /** Many outputs can share `unchecked`, so that their values are checked together. */
   constructor(
     private readonly cursor: Cursor,
     private readonly checker: ValueChecker,
     private readonly unchecked: Unchecked[],
-    private readonly footprint = new Footprint("malformed", "The flat file, as XML,"),
-  ) {}
+  ) {
+    this.isPlain = !NEEDS_CARE_IN_ELEMENT.test(cursor.text);
+  }
 
-  private get namespace(): string {
-    return this.open.at(-1)?.record.namespace ?? "";
+  /** The default namespace of the open record. */
+  get namespace(): string {
+    return this.open.record?.namespace ?? "";
+  }
+
+  private append(xml: string): void {
+    const { open } = this;
+    if ((open.rest += xml).length < PIECE_LENGTH) return;
+    // Text that was joined from small parts takes many times its size until it is copied.
+    const bytes = Buffer.from(open.rest);
+    (this.footprint ??= new Footprint("malformed", "The flat file, as XML,")).add(2 * bytes.length);
+    (open.pieces ??= []).push(bytes.toString());
+    open.rest = "";
   }
 
   startRecord(record: FlatRecord): void {
-    const index = this.pieces.push(startTagOf(record, this.namespace)) - 1;
-    this.open.push({ record, index, hasAttributes: false });
+    this.open = opened(record, this.open);
   }
 
   /** Like `addField`, it gives false if the cursor has a problem. */
   endRecord(): boolean {
-    const ended = this.open.pop();
-    if (!ended) return true;
-    const { record, index, hasAttributes } = ended;
-    const pieces = this.pieces.splice(index);
-    if (pieces.length === 1 && !hasAttributes && record.options.suppressesEmptyNodes && this.open.length > 0) {
-      return record.min === 0 || this.cursor.fail(`The record ${record.name} ${SUPPRESSED}`, undefined, "invalid");
-    }
-    pieces[0] += pieces.length > 1 ? ">" : "/>";
-    if (pieces.length > 1) pieces.push(`</${record.name}>`);
-    this.pieces.push(pieces.join(""));
+    const { record, parent, attributes, pieces, rest, hasParts } = this.open;
+    if (!record || !parent) throw new Error("No record is open.");
+    this.open = parent;
+    const tags = tagsOf(record, this.namespace);
+    const start = attributes ? `${tags.start}${attributes}>` : tags.open;
+    if (pieces) {
+      parent.pieces ??= [];
+      for (const piece of [parent.rest + start, ...pieces]) parent.pieces.push(piece);
+      parent.rest = rest + tags.close;
+    } else if (rest) this.append(start + rest + tags.close);
+    else if (attributes || hasParts || !parent.record || !record.options.suppressesEmptyNodes)
+      this.append(`${tags.start}${attributes}/>`);
+    else if (record.min > 0) return this.cursor.fail(`The record ${record.name} ${SUPPRESSED}`, undefined, "invalid");
     return true;
   }
 
@@ -76,17 +135,18 @@ export class XmlOutput {
     const { checker, cursor } = this;
     // Zeros are all padding, and still a number.
     const isZero = text === "" && field.pad === "0" && cursor.wasFilled && isNumeric(field.type);
-    const isBlank = !isZero && (text === "" || (!checker.mayBeEmpty(field) && text.trim() === ""));
+    const isBlank =
+      !isZero && (text === "" || (text.startsWith(" ") && text.trim() === "" && !checker.mayBeEmpty(field)));
     if (isBlank) return this.addEmpty(field, record, at);
     const value = isZero ? "0" : field.date ? this.dateIn(field, text) : text;
     if (value === undefined) {
-      const subject = capitalised(describeField(field, record));
+      const subject = theField(field, record);
       return cursor.fail(`${subject} is no date or time in the format ${field.date?.format}.`, at, "invalid", text);
     }
     let escaped = value;
-    if (NEEDS_CARE.test(value)) {
+    if ((!this.isPlain || field.isAttribute) && NEEDS_CARE.test(value)) {
       if (FORBIDDEN.test(value)) {
-        const subject = capitalised(describeField(field, record));
+        const subject = theField(field, record);
         const advice = "Check the encoding setting.";
         return cursor.fail(
           `${subject} has a character that XML forbids. ${advice}`,
@@ -116,11 +176,11 @@ export class XmlOutput {
     const mayBeEmpty = this.checker.mayBeEmpty(field);
     if (field.min === 0 && (isSuppressed || !mayBeEmpty)) return true;
     if (isSuppressed) {
-      return this.cursor.fail(`${capitalised(describeField(field, record))} ${SUPPRESSED}`, at, "invalid");
+      return this.cursor.fail(`${theField(field, record)} ${SUPPRESSED}`, at, "invalid");
     }
     // To an XSD, an empty element has its default value.
     if (mayBeEmpty || (field.fallback !== undefined && !field.isAttribute)) this.write(field, "");
-    else if (field.nillable) this.pieces.push(`${startTagOf(field, this.namespace)}${NIL}/>`);
+    else if (field.nillable) this.append(`${startTagOf(field, this.namespace)}${NIL}/>`);
     else this.check({ field, value: "", record, at, output: this });
     return true;
   }
@@ -130,30 +190,34 @@ export class XmlOutput {
   }
 
   private write(field: Field, escaped: string): void {
-    const { name, namespace } = field;
-    const parent = this.open.at(-1);
-    // The text is held as pieces, as a whole, and by the thread that it is sent to.
-    this.footprint.add(3 * (2 * name.length + escaped.length + 5));
-    if (!field.isAttribute || !parent) {
-      const start = startTagOf(field, parent?.record.namespace ?? "");
-      this.pieces.push(escaped ? `${start}>${escaped}</${name}>` : `${start}/>`);
-      return;
+    const { open } = this;
+    if (!field.isAttribute) {
+      const tags = tagsOf(field, this.namespace);
+      return this.append(escaped ? tags.open + escaped + tags.close : `${tags.start}/>`);
     }
-    const prefix = namespace && `ns${parent.record.children.indexOf(field)}`;
+    const { name, namespace } = field;
+    const prefix = namespace && `ns${open.record?.children.indexOf(field)}`;
     const declared = prefix && ` xmlns:${prefix}="${escapeAttribute(namespace)}"`;
-    this.pieces[parent.index] += `${declared} ${prefix}${prefix && ":"}${name}="${escaped}"`;
-    parent.hasAttributes = true;
+    open.attributes += `${declared} ${prefix}${prefix && ":"}${name}="${escaped}"`;
   }
 
-  /** Adds XML that was made elsewhere to the open record, which then does not count as empty. */
-  addPart(xmlIn: (namespace: string) => string): void {
-    const xml = xmlIn(this.namespace);
-    this.footprint.add(3 * xml.length);
-    if (xml || this.pieces.at(-1) !== "") this.pieces.push(xml);
+  /** Adds what stands for a part, which may be nothing. The open record then does not count as empty. */
+  addPart(xml: string): void {
+    this.open.hasParts = true;
+    this.append(xml);
   }
 
-  /** The document that has just been finished. */
+  /** The document that has just been finished, in pieces that are each short enough to send to another thread. */
+  takePieces(): string[] {
+    const { pieces = [], rest } = this.open;
+    this.open = opened();
+    return [...pieces, rest];
+  }
+
   take(): string {
-    return this.pieces.splice(0).join("");
+    const { pieces, rest } = this.open;
+    if (pieces) return this.takePieces().join("");
+    this.open.rest = "";
+    return rest;
   }
 }

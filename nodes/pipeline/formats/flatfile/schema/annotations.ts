@@ -108,4 +108,9 @@ export class Annotation {
     if (name.endsWith("_char") && value && value.length > 1) throw this.refuse(name, "it must be one character");
     return value;
   }
+
+  /** The same for a record or a field, where `schemaInfo` has the default. */
+  orDefault(name: string, schemaInfo: Annotation): string | undefined {
+    return this.characters(name, schemaInfo.characters(`default_${name}`));
+  }
 }

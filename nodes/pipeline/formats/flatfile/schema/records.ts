@@ -1,9 +1,7 @@
 // Makes the layout of one flat-file schema from its declarations and their annotations.
-import { messageOf } from "../../../../model/failure.js";
-import { DateFormat, isDateType } from "../dates.js";
-import type { Field, FlatRecord, Particle, SchemaOptions } from "../layout.js";
+import type { FlatRecord, Named, Particle, SchemaOptions } from "../layout.js";
 import { Annotation, annotationsOn } from "./annotations.js";
-import { valueTypeOf } from "./simple-types.js";
+import { fieldOf } from "./fields.js";
 import { childrenNamed, Unsupported, type SchemaNode, type SchemaTrees } from "./tree.js";
 
 /** A type is laid out again wherever it is used, so a small schema can describe a huge tree. */
@@ -44,7 +42,7 @@ function interleave(elements: Numbered[], attributes: Numbered[], record: string
   }
   const all = [...elements];
   for (const attribute of attributes) {
-    const after = all.findIndex((other) => (other.number ?? Infinity) > (attribute.number ?? 0) && other !== attribute);
+    const after = all.findIndex((other) => (other.number ?? Infinity) > (attribute.number ?? 0));
     all.splice(after < 0 ? all.length : after, 0, { ...attribute, number: attribute.number ?? 0 });
   }
   return all.map(({ particle }) => particle);
@@ -109,58 +107,21 @@ export class RecordBuilder {
     );
     const owner = `the ${type ? "record" : "field"} ${name}`;
     const info = new Annotation(type ? "recordInfo" : "fieldInfo", [...(type ? [type] : []), declaration, use], owner);
+    const context = {
+      trees: this.trees,
+      schemaInfo: this.info,
+      positionalRecord: within.positional ? within.name : undefined,
+    };
     const particle = type
       ? this.record(named, info, declaration, type, within)
-      : this.field(named, info, { ...declaration, attributes: { ...attributes, ...use.attributes } }, within);
+      : fieldOf(named, { ...declaration, attributes: { ...attributes, ...use.attributes } }, info, context);
     // The number of a global declaration says nothing of where it is used.
     const isPlaced = use === declaration || annotationsOn(use).length > 0;
     return { particle, number: isPlaced ? info.number("sequence_number") : undefined };
   }
 
-  /** A delimiter or a character of a record or a field, which may be the schema's default. */
-  private characters(info: Annotation, name: string): string | undefined {
-    return info.characters(name, this.info.characters(`default_${name}`));
-  }
-
-  private field(
-    named: Pick<Field, "name" | "namespace" | "min" | "max">,
-    info: Annotation,
-    declaration: SchemaNode,
-    within: Within,
-  ): Field {
-    const { fixed, default: fallback = fixed, nillable = "" } = declaration.attributes;
-    const type = { ...valueTypeOf(this.trees, declaration), fixed };
-    const length = info.number("pos_length");
-    if (within.positional && length === undefined) {
-      throw new Unsupported(`the field ${named.name} of the positional record ${within.name} has no pos_length`);
-    }
-    const defaultPad = this.info.characters("default_pad_char", " ") ?? " ";
-    const format = info.text("datetime_format");
-    let date: DateFormat | undefined;
-    try {
-      if (format && isDateType(type.builtIn)) date = new DateFormat(format, type.builtIn);
-    } catch (error) {
-      throw info.refuse("datetime_format", messageOf(error));
-    }
-    return {
-      kind: "field",
-      ...named,
-      isAttribute: declaration.name === "attribute",
-      type,
-      fallback,
-      nillable: /^(true|1)$/.test(nillable),
-      offset: info.number("pos_offset") ?? 0,
-      length: length ?? 0,
-      pad: info.characters("pad_char", defaultPad) ?? defaultPad,
-      rightJustified: info.oneOf("justification", "left", "right") === "right",
-      minLength: info.number("min_length_with_pad_char") ?? info.number("min_length_with_pad") ?? 0,
-      wrap: this.characters(info, "wrap_char") ?? "",
-      date,
-    };
-  }
-
   private record(
-    named: Pick<FlatRecord, "name" | "namespace" | "min" | "max">,
+    named: Named,
     info: Annotation,
     declaration: SchemaNode,
     type: SchemaNode,
@@ -178,7 +139,8 @@ export class RecordBuilder {
     const ownOrder = info.oneOf("child_order", ...ORDERS, "default");
     const order = ownOrder === "default" ? this.info.oneOf("default_child_order", ...ORDERS) : ownOrder;
     // BizTalk's editor leaves a record's delimiters in place when it is made positional.
-    const ifDelimited = (annotation: string): string => (positional ? "" : (this.characters(info, annotation) ?? ""));
+    const ifDelimited = (annotation: string): string =>
+      positional ? "" : (info.orDefault(annotation, this.info) ?? "");
     return {
       kind: "record",
       ...named,
@@ -227,6 +189,7 @@ export class RecordBuilder {
     if (kind !== "sequence" && kind !== "choice") {
       throw new Unsupported(`the xs:${kind} in the record ${within.name} is not supported`);
     }
+    // Nothing in a group's annotation has an effect, but what is not known there is refused too.
     new Annotation("groupInfo", [node, group], `a group in the record ${within.name}`).number("sequence_number");
     const children = group.children.flatMap((child) => this.particlesOf(child, within, kind === "sequence"));
     if (mayUnwrap && kind === "sequence" && occurs.min === 1 && occurs.max === 1) return children;

@@ -1,5 +1,5 @@
 // A field's value as text. Nothing is ever cut: a value that would not be read back as it is gives a `Misfit`.
-import type { Rule } from "../grammar.js";
+import type { Rule } from "../rules.js";
 import { isNumeric, type Field } from "../layout.js";
 import { bytesIn, type ByteWidth } from "../positions.js";
 
@@ -27,7 +27,8 @@ export function positionalText({ scope }: Rule, field: Field, value: string, wid
   const delimiter = cut < value.length && scope.cuts.delimiters.find((it) => it.endAt(value, cut) >= 0);
   if (delimiter) throw new Misfit(`holds ${spelled(delimiter.text)}, which would end its record`);
   const [spaces, pads] = [field.offset / sizeOf(" "), (field.length - size) / sizeOf(field.pad || " ")];
-  if (!Number.isInteger(spaces) || !Number.isInteger(pads)) throw new Misfit(`cannot be padded to a whole ${unit}`);
+  if (!Number.isInteger(spaces) || !Number.isInteger(pads))
+    throw new Misfit(`cannot be padded to ${field.length} ${unit} in this encoding`);
   // Padding with digits on the right would make it another number.
   if (
     pads > 0 &&

@@ -1,5 +1,5 @@
 // Puts the texts of a record's children together, with its delimiters and its tag.
-import type { Rule, Scope } from "../grammar.js";
+import type { Rule, Scope } from "../rules.js";
 import type { FlatRecord } from "../layout.js";
 import { afterBytes, type ByteWidth } from "../positions.js";
 import { Misfit } from "./fields.js";
