@@ -23,7 +23,10 @@ const CORE = {
   ...require("./invoices.js"),
 };
 const MORE = Object.fromEntries(
-  ["pipeline", "dialogs", "operator", "postgres", "sweeps"].map((name) => [name, () => inOwnProcess(`${name}.js`)]),
+  ["pipeline", "flat-files", "dialogs", "operator", "postgres", "sweeps"].map((name) => [
+    name,
+    () => inOwnProcess(`${name}.js`),
+  ]),
 );
 const ALL = {
   ...CORE,
