@@ -125,7 +125,11 @@ describe("reading a flat file", () => {
 
     it("fails a record with a field too few or too many, by its line", async () => {
       const xmlOf = await linesOf(by(";"), fields("ab"));
-      await faultOf(xmlOf("1;2\nsecret\n"), "malformed", /^Line 2: The field b of the record L is missing\.$/);
+      await faultOf(
+        xmlOf("1;2\nsecret\n"),
+        "malformed",
+        /^Line 2: The field b of the record L is missing\. The schema's delimiter is ";"\.$/,
+      );
       for (const extra of ["1;2;3", "1;2;"])
         await faultOf(xmlOf(`1;2\n\n${extra}`), "malformed", /^Line 3: The record L has more .* last field, b\./);
     });
@@ -350,6 +354,7 @@ describe("reading a flat file", () => {
         /^Line 2: The field n of the record L has a value that does not fit its type, int\.$/,
       );
       assert.match(fault.detail, /secret/);
+      await faultOf(xmlOf('"1";2024-01-31;AB;x'), "invalid", /field n .* is in quotes, and has no wrap_char/);
       await faultOf(xmlOf("1;2023-02-29;AB;x"), "invalid", /field d/);
       await faultOf(xmlOf("1;2023-04-31;AB;x"), "invalid", /field d/);
       await faultOf(xmlOf("1;2024-01-31;abc;x"), "invalid", /field c .* pattern rule/);

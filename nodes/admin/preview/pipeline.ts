@@ -59,6 +59,9 @@ export async function previewPipeline(
       signal,
       ({ payload, type, properties, fault }) => {
         if (fault && !settings.recoverable) preview.error ??= problemOf(new FaultError(fault));
+        // A flat file's namespaces are only in the XML that is made of it.
+        if (preview.count === 0 && preview.namespaces.length === 0 && looksLikeXml(payload))
+          preview.namespaces = namespacesIn(payload);
         if (preview.count++ < MAX_DOCUMENTS)
           preview.documents.push({ type, properties, text: textOf(payload, LONGEST_TEXT), fault });
       },

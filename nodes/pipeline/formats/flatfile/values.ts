@@ -58,6 +58,7 @@ function declarationOf({ builtIn, definition, fixed }: ValueType): string {
 
 function causeOf({ field, value }: Value, message: string): string {
   if (value === "") return "is empty, which its type does not allow";
+  if (!field.wrap && /^".*"$/.test(value)) return "is in quotes, and has no wrap_char in the schema";
   const facet = /^[^:]*: \[facet '(\w+)'\]/.exec(message)?.[1];
   if (facet) return `has a value that breaks the schema's ${facet} rule`;
   if (message.includes("fixed value constraint")) return "does not have the schema's fixed value";

@@ -13,8 +13,13 @@ function subjectOf(rule: Rule): string {
   return scope.isLine ? `In the record ${scope.record.name}, ${namesOf(rule)}` : `The record ${namesOf(rule)}`;
 }
 
-export const missing = (rule: Rule, isCutOff: boolean): string =>
-  `${subjectOf(rule)} is missing${isCutOff ? ": the text ends before it" : ""}.`;
+export function missing(rule: Rule, isCutOff: boolean): string {
+  const { record, isLine } = rule.scope;
+  // A record that ends after its first field probably has another delimiter.
+  const isSecond = isLine && record.delimiter && record.children[1] === rule.particle;
+  const advice = isSecond ? ` The schema's delimiter is ${JSON.stringify(record.delimiter)}.` : "";
+  return `${subjectOf(rule)} is missing${isCutOff ? ": the text ends before it" : ""}.${advice}`;
+}
 
 export const unfinished = (rule: Rule): string => `${subjectOf(rule)} lacks the delimiter that must follow it.`;
 
