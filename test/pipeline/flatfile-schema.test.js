@@ -29,6 +29,11 @@ describe("a flat-file schema", () => {
       [holding(field("a"), POSITIONAL), {}, /field a of the positional record F has no pos_length/],
       [holding(record("G", by(","), field("a")), POSITIONAL), {}, /structure="delimited" of the record G/],
       [holding(field("a", { sequence_number: 2 }) + field("b", { sequence_number: 1 })), {}, /sequence_number/],
+      [
+        holding(`<xs:element name="a">${info('<b:recordInfo tag_name="A"/>')}</xs:element>`),
+        {},
+        /tag_name="A" of the field a/,
+      ],
       [holding("<xs:any/>"), {}, /xs:any in the record F/],
       [holding('<xs:element ref="F" minOccurs="0"/>'), { root_reference: "F" }, /record F holds itself/],
       [

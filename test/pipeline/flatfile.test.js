@@ -157,6 +157,12 @@ describe("reading a flat file", () => {
       await faultOf(xmlOf('"a"b,c'), "malformed", /^Line 1: The field a .* has text after it/);
     });
 
+    it("applies the schema's default wrap and escape characters wherever they are not turned off", async () => {
+      const defaults = { default_wrap_char: "'", default_escape_char: "0x3F", escape_char_type: "hex" };
+      const xmlOf = await linesOf(by("+"), [field("a"), field("b"), field("c", { wrap_char_type: "none" })], defaults);
+      assert.equal(await xmlOf("'1+1'+2?+2+'3'"), "<L><a>1+1</a><b>2+2</b><c>'3'</c></L>");
+    });
+
     it("drops an escape character and keeps what follows it", async () => {
       const xmlOf = await linesOf({ ...by(","), escape_char_type: "char", escape_char: "\\" }, [
         field("a"),

@@ -6,8 +6,8 @@ import { withOriginalPatterns } from "../xml/schema/patterns.js";
 import { escapeAttribute } from "../xml/write.js";
 import type { Field, ValueType } from "./layout.js";
 
-/** libxml2 keeps an element's line in 16 bits, and the line tells which value it has refused. */
-export const VALUES_IN_A_BATCH = 20_000;
+/** To report a value, libxml2 counts the elements before it. So a larger batch of bad ones would take far longer. */
+export const VALUES_IN_A_BATCH = 1000;
 
 const SIGNED = /^-?\d{1,9}$/;
 const UNSIGNED = /^\d{1,9}$/;

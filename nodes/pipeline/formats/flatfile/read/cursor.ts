@@ -3,6 +3,7 @@ import { isLineEndAt, lineEndFrom, type Stops } from "../delimiters.js";
 import type { Rule } from "../rules.js";
 import type { Field, FlatRecord } from "../layout.js";
 import { afterBytes, type ByteWidth } from "../positions.js";
+import { checkRoomForEdits, checkRoomToReplace, FEW_EDITS } from "../room.js";
 import { theField } from "./wording.js";
 
 /** What is wrong at a place in the text. Like a failure's description, `text` quotes none of it. */
@@ -15,7 +16,11 @@ export interface Problem {
 
 const SPACE = 0x20;
 
-const withLineFeeds = (value: string): string => (value.includes("\r") ? value.replace(/\r\n?/g, "\n") : value);
+function withLineFeeds(value: string): string {
+  if (!value.includes("\r")) return value;
+  checkRoomToReplace(value, /\r/g, "malformed");
+  return value.replace(/\r\n?/g, "\n");
+}
 
 /** The value of `text` from `from` to `to`, without the field's padding. */
 function unpadded(text: string, from: number, to: number, { pad, rightJustified }: Field): string {
@@ -163,11 +168,13 @@ export class Cursor {
   private escaped({ stopsAndEscape, scope }: Rule): string {
     const { text } = this;
     let value = "";
+    let edits = 0;
     for (let from = this.at, search = from; ; search = this.afterEscaped(from)) {
       this.at = stopsAndEscape.find(text, search);
       value += text.slice(from, this.at);
       if (text[this.at] !== scope.record.escape) return withLineFeeds(value);
       from = this.at + 1;
+      if (++edits % FEW_EDITS === 0) checkRoomForEdits(edits, "malformed");
     }
   }
 
@@ -179,11 +186,13 @@ export class Cursor {
     let problem = "is not closed";
     let value = "";
     let from = start;
+    let edits = 0;
     for (let at = start; at < text.length; at++) {
       const code = text.charCodeAt(at);
       if (code !== wrapCode && code !== escapeCode) continue;
       value += text.slice(from, at);
       from = ++at;
+      if (++edits % FEW_EDITS === 0) checkRoomForEdits(edits, "malformed");
       if (code !== wrapCode || text[at] === wrap) continue;
       const end = stops.find(text, at, this.afterSpaces(at));
       if (end < text.length && stops.endAt(text, end) < 0) {

@@ -2,6 +2,7 @@
 import { Footprint } from "../../../../model/heap.js";
 import { escapeAttribute, escapeText } from "../../xml/write.js";
 import { isNumeric, type Field, type FlatRecord } from "../layout.js";
+import { checkRoomToReplace } from "../room.js";
 import { isClearlyValid, VALUES_IN_A_BATCH, type Value, type ValueChecker } from "../values.js";
 import type { Cursor, Problem } from "./cursor.js";
 import { theField } from "./wording.js";
@@ -155,6 +156,7 @@ export class XmlOutput {
           JSON.stringify(text),
         );
       }
+      checkRoomToReplace(value, /[&<>"\t\n\r]/g, "malformed");
       escaped = field.isAttribute ? escapeAttribute(value) : escapeText(value);
     }
     if (!isClearlyValid(field.type, value)) this.check({ field, value, record, at, output: this });
@@ -186,7 +188,7 @@ export class XmlOutput {
   }
 
   private check(value: Unchecked): void {
-    if (this.unchecked.push(value) >= VALUES_IN_A_BATCH) checkValues(this.checker, this.unchecked);
+    if (!this.invalid && this.unchecked.push(value) >= VALUES_IN_A_BATCH) checkValues(this.checker, this.unchecked);
   }
 
   private write(field: Field, escaped: string): void {

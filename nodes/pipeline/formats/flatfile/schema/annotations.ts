@@ -20,7 +20,7 @@ const KNOWN = {
     ...names(`structure sequence_number tag_name tag_offset child_order child_delimiter child_delimiter_type
       repeating_delimiter repeating_delimiter_type escape_char escape_char_type preserve_delimiter_for_empty_data
       suppress_trailing_delimiters`),
-    ...names("notes rootTypeName max_seq_number"),
+    ...names("notes rootTypeName max_seq_number body_xpath"),
   ],
   fieldInfo: [
     ...names(`sequence_number pos_offset pos_length justification pad_char pad_char_type wrap_char wrap_char_type
@@ -109,8 +109,9 @@ export class Annotation {
     return value;
   }
 
-  /** The same for a record or a field, where `schemaInfo` has the default. */
+  /** The same for a record or a field. The schema's default character holds where it says nothing, but not a default delimiter. */
   orDefault(name: string, schemaInfo: Annotation): string | undefined {
-    return this.characters(name, schemaInfo.characters(`default_${name}`));
+    const byDefault = schemaInfo.characters(`default_${name}`);
+    return this.characters(name, byDefault) ?? (name.endsWith("_char") ? byDefault : undefined);
   }
 }

@@ -107,6 +107,9 @@ export class RecordBuilder {
     );
     const owner = `the ${type ? "record" : "field"} ${name}`;
     const info = new Annotation(type ? "recordInfo" : "fieldInfo", [...(type ? [type] : []), declaration, use], owner);
+    const unused = type || info.isPresent ? undefined : new Annotation("recordInfo", [declaration, use], owner);
+    if (unused?.text("tag_name"))
+      throw unused.refuse("tag_name", "only a record has a tag, and a record has a complex type");
     const context = {
       trees: this.trees,
       schemaInfo: this.info,

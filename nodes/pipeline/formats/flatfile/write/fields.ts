@@ -2,6 +2,7 @@
 import type { Rule } from "../rules.js";
 import { isNumeric, type Field } from "../layout.js";
 import { bytesIn, type ByteWidth } from "../positions.js";
+import { checkRoomToReplace } from "../room.js";
 
 /** Its message completes "The field Total …". */
 export class Misfit extends Error {}
@@ -47,18 +48,20 @@ export function delimitedText({ scope, stops }: Rule, field: Field, value: strin
   const { escape } = scope.record;
   const { wrap } = field;
   const text = padded(value, field.minLength - value.length, field);
-  const escaping = (specials: string): string =>
-    [...specials].some((special) => text.includes(special))
-      ? text.replace(/\r\n|[^]/g, (character) => (specials.includes(character.charAt(0)) ? escape : "") + character)
-      : text;
+  const marking = (mark: string, specials: string): string => {
+    if (![...specials].some((special) => text.includes(special))) return text;
+    const pattern = new RegExp(`${specials.includes("\r") ? "\\r\\n|" : ""}[${specials.replace(/\W/g, "\\$&")}]`, "g");
+    checkRoomToReplace(text, pattern, "transform");
+    return text.replace(pattern, (special) => mark + special);
+  };
   if (wrap) {
-    if (escape) return wrap + escaping(wrap + escape) + wrap;
+    if (escape) return wrap + marking(escape, wrap + escape) + wrap;
     // Only for quotes is doubling understood everywhere.
     if (wrap !== '"' && text.includes(wrap))
       throw new Misfit(`holds its wrap character, and there is no escape character`);
-    return wrap + text.replaceAll(wrap, wrap + wrap) + wrap;
+    return wrap + marking(wrap, wrap) + wrap;
   }
-  if (escape) return escaping(escape + stops.delimiters.map(({ firsts }) => firsts).join(""));
+  if (escape) return marking(escape, escape + stops.delimiters.map(({ firsts }) => firsts).join(""));
   // The end of a value may also make a delimiter together with the one that follows.
   for (const { text: next } of stops.delimiters) {
     const followed = text + next;

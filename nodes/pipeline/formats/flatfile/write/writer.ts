@@ -1,6 +1,6 @@
 // Writes an XML element as the text that its rule describes. It fails on whatever the schema has no place for.
 import type { Reason } from "../../../../model/failure.js";
-import { Footprint } from "../../../../model/heap.js";
+import { COST, Footprint } from "../../../../model/heap.js";
 import type { Libxml2, XmlElement } from "../../xml/parse.js";
 import { typeOfElement, type Field, type FlatRecord } from "../layout.js";
 import type { ByteWidth } from "../positions.js";
@@ -9,6 +9,8 @@ import { isClearlyValid, VALUES_IN_A_BATCH, type Value, type ValueChecker } from
 import { Content, mayBeLeftOut, misfit, mustBeIn, type Path } from "./content.js";
 import { delimitedText, Misfit, positionalText } from "./fields.js";
 import { delimitedRecord, positionalRecord, type Slot } from "./records.js";
+
+const MANY_CHILDREN = 1000;
 
 /** How far a record has been written. */
 interface Progress {
@@ -139,6 +141,8 @@ export class Writer {
       if (chosen) this.occurrences(chosen, progress);
       return;
     }
+    // A record's children are all held until it ends, which matters only if they are many.
+    if (slots.length > MANY_CHILDREN) this.footprint.add(2 * COST.object);
     const number = (counts.get(rule) ?? 0) + 1;
     counts.set(rule, number);
     const path = {
