@@ -8,7 +8,7 @@ const { catalogueOf, filesIn, placeholdersIn } = require("./catalogues.js");
 
 const english = catalogueOf("en-US");
 const sources = Object.entries(filesIn("nodes", ".ts"));
-const speaking = sources.filter(([file]) => /^(editor|palette|admin.sidebar)|editor\.ts$/.test(file));
+const speaking = sources.filter(([file]) => /^(editor|palette|admin.sidebar)|editor$/.test(file));
 const templates = filesIn("nodes/palette", ".html");
 const code = sources.map(([, text]) => text).join("\n");
 const captures = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
