@@ -42,11 +42,13 @@ export interface Labels {
 export function encodingOf(bytes: Uint8Array, { setting, declared, charset, codePage }: Labels): string | undefined {
   const marked = markedEncodingOf(bytes);
   if (marked) return marked;
-  const named = [setting, declared, charset, codePage].flatMap((label) => (label ? [encodingNamed(label)] : []));
+  // A code page describes a partner's files, and not one that an editor has saved again. So the port's default counts too.
+  const ofPort = setting || (codePage && "utf-8");
+  const named = [ofPort, declared, charset, codePage].flatMap((label) => (label ? [encodingNamed(label)] : []));
   const others = named.filter((name) => name !== "utf-8");
   if (others.length === 0) return "utf-8";
   const [other] = others;
-  // Latin letters in UTF-16 would pass for UTF-8, with a NUL beside each.
-  const isUtf16 = other?.startsWith("utf-16") && bytes.includes(0);
-  return named.includes("utf-8") && !isUtf16 && isUtf8(bytes) ? "utf-8" : other;
+  // Latin letters in UTF-16 would pass for UTF-8, with a NUL beside each. So would ISO-2022-JP, with its Escapes.
+  const isLookalike = other?.startsWith("utf-16") ? bytes.includes(0) : other === "iso-2022-jp" && bytes.includes(0x1b);
+  return named.includes("utf-8") && !isLookalike && isUtf8(bytes) ? "utf-8" : other;
 }

@@ -73,6 +73,7 @@ describe("reading a flat file", () => {
     const saved = [
       Buffer.from("\xE9;\x80\r\n3;4\r\n", "latin1"),
       Buffer.from(`\uFEFF${text}`),
+      Buffer.from(text),
       utf16(text),
       ...["\n", "\r"].map((end) => text.replaceAll("\r\n", end)),
       ...["", "\x1A", "\r\n\x1A", "\r\n\x1A\r\n", "\n\n  \n"].map((end) => text.trimEnd() + end),
@@ -84,6 +85,10 @@ describe("reading a flat file", () => {
   it("takes the encoding setting before the schema's code page, and names the line of a byte that fits neither", async () => {
     const dos = Buffer.from("a\n\x81\n", "latin1");
     assert.match(await (await linesOf(by(";"), fields("a"), { codepage: 1252 }, { encoding: "850" }))(dos), /<a>ü</);
+    const named = await linesOf(by(";"), fields("a"), { codepage: 1252 }, { encoding: "1252" });
+    assert.match(await named(Buffer.from("ü")), /<a>Ã¼</);
+    const japanese = await linesOf(by(";"), fields("a"), { codepage: 50220 });
+    assert.match(await japanese(Buffer.from("\x1B$BF|K\\\x1B(B")), /<a>日本</);
     await faultOf(
       (await linesOf(by(";"), fields("a"), { codepage: 65001 }))(dos),
       "malformed",
@@ -256,6 +261,13 @@ describe("reading a flat file", () => {
       );
       assert.equal(await (await inBytes(932))(Buffer.from("93fa967b3132", "hex")), "<L><a>日本</a><b>12</b></L>");
       assert.equal(await (await inBytes(932))(Buffer.from("61626393fa31", "hex")), "<L><a>abc</a><b>日1</b></L>");
+    });
+
+    it("counts the code page's bytes in a file that was saved again as UTF-8", async () => {
+      const info = { count_positions_by_byte: true, codepage: 1252 };
+      const xmlOf = await linesOf(POSITIONAL, [sized("a", 4), sized("b", 2)], info);
+      assert.equal(await xmlOf(Buffer.from("Zoë 12")), "<L><a>Zoë</a><b>12</b></L>");
+      await faultOf(xmlOf(Buffer.from("Zoë12")), "malformed", /bytes of another encoding .* set the encoding/);
     });
 
     it("reads records that nothing separates, by tags at an offset", async () => {

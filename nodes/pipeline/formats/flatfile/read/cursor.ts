@@ -155,7 +155,9 @@ export class Cursor {
     this.at = this.isUncut(cuts, to) ? to : cuts.find(text, at, to);
     this.wasFilled = this.at > from;
     if (this.at === to || record.options.endsEarly) return unpadded(text, from, this.at, field);
-    const advice = `If its trailing spaces were stripped, set allow_early_termination="true" in the schema.`;
+    const stripped = `If its trailing spaces were stripped, set allow_early_termination="true" in the schema.`;
+    const miscounted = "If its widths count the bytes of another encoding than the schema's, set the encoding.";
+    const advice = record.options.countsBytes ? `${miscounted} ${stripped}` : stripped;
     const where = this.wasFilled ? "inside" : "before";
     return this.fail(`The record ${record.name} is too short: it ends ${where} the field ${field.name}. ${advice}`, at);
   }
