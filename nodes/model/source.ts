@@ -1,5 +1,5 @@
 // What a source hands to its receive port, and what it hears back.
-import type { Failure } from "./failure.js";
+import type { Failure, Fault } from "./failure.js";
 import type { Msg, Properties, Reply } from "./message.js";
 
 export interface Arrival {
@@ -18,6 +18,8 @@ export interface Arrival {
   canWait?: boolean;
   /** Why a person must look at the message first. It is then stored as suspended, with this description. */
   suspendBecause?: string;
+  /** What the source has found wrong with it. It is stored all the same, and fails with this when its turn comes. */
+  fault?: Fault;
 }
 
 /** The message is on disk. `later` is there if its sender waits for more than that, and never rejects. */
@@ -40,7 +42,7 @@ export interface Refused {
    * Only `unexpected` may pass, as when memory could not be had for the message. A source that cannot tell its sender of
    * the error should then keep the message and try again.
    */
-  why: "unauthenticated" | "too-large" | "unstorable" | "unreadable" | "unsupported" | "unexpected";
+  why: "unauthenticated" | "too-large" | "unstorable" | "unexpected";
   error: unknown;
 }
 
@@ -52,6 +54,9 @@ export interface Unavailable {
 
 export type StoreOutcome = Stored | Duplicate | Refused | Unavailable;
 
+/** Why a body cannot be read: it unpacks to too much, is packed in a way that is not known, or has any other flaw. */
+export type Unreadable = "too-large" | "unsupported" | "unprocessable";
+
 /** What became of a stored message whose sender has waited for it to be routed or answered. */
 export type CallerOutcome =
   | Stored
@@ -61,8 +66,8 @@ export type CallerOutcome =
   | {
       kind: "failed";
       id: string;
-      /** Whether the message could not be processed, its destination failed, or the caller's time ran out. */
-      why: "unprocessable" | "undelivered" | "timeout";
+      /** Whether the message could not be unpacked or processed, its destination failed, or the caller's time ran out. */
+      why: Unreadable | "undelivered" | "timeout";
       /** Only as much as the sender may know. */
       failure: Pick<Failure, "reason" | "description" | "detail">;
     };

@@ -57,9 +57,9 @@ describeFlows(
       return answer.body;
     }
 
-    async function refused(url, body, headers, status, words) {
+    async function failed(url, body, headers, status, words, outcome = "failed") {
       const answer = await red.post(url, body, headers);
-      assert.deepEqual([answer.status, answer.body.status], [status, "refused"], String(words));
+      assert.deepEqual([answer.status, answer.body.status], [status, outcome], String(words));
       assert.match(answer.body.description, words);
     }
 
@@ -105,7 +105,7 @@ describeFlows(
       assert.equal(seen[0].req.headers["content-encoding"], undefined);
     });
 
-    it("refuses what it cannot read whole, and stores nothing", async () => {
+    it("keeps what it cannot read, and tells the sender why", async () => {
       const two = form(file("a", "1"), file("b", "2"));
       const ports = {
         raw: [{}, RAW],
@@ -116,23 +116,45 @@ describeFlows(
       await deploy(ports, { maxMessageSize: 1 });
       const packed = zlib.gzipSync(ORDER);
       const large = Buffer.alloc(2 ** 20 + 1);
-      await refused("/raw", zlib.gzipSync(large), sentAs("gzip"), 413, /decompressed.*maxMessageSize/);
-      await refused("/raw", packed.subarray(0, -9), sentAs("gzip"), 422, /cut off/);
-      await refused("/raw", packed, sentAs("compress"), 415, /gzip, deflate or br/);
-      await refused("/raw", packed, sentAs("gzip,gzip,gzip"), 415, /not supported/);
-      await refused("/parsed", packed, sentAs("gzip"), 422, /Do not parse request body/);
-      await refused("/parsed", latin(ORDER), { "content-type": "text/xml" }, 422, /Do not parse request body/);
+      await failed("/raw", zlib.gzipSync(large), sentAs("gzip"), 413, /decompressed.*maxMessageSize/);
+      await failed("/raw", packed.subarray(0, -9), sentAs("gzip"), 422, /cut off/);
+      await failed("/raw", packed, sentAs("compress"), 415, /gzip, deflate or br/);
+      await failed("/raw", packed, sentAs("gzip,gzip,gzip"), 415, /not supported/);
+      await failed("/parsed", packed, sentAs("gzip"), 422, /Do not parse request body/);
+      await failed("/parsed", latin(ORDER), { "content-type": "text/xml" }, 422, /Do not parse request body/);
       const curl = { "content-type": "application/x-www-form-urlencoded" };
-      await refused("/parsed", Buffer.from('{"id":1}'), curl, 422, /Content-Type that fits/);
-      await refused("/raw", two.subarray(0, -9), FORM, 422, /cut off/);
-      await refused("/raw", two, { "content-type": "multipart/form-data" }, 422, /boundary/);
-      await refused("/raw", form(file("a", "1"), ['name="a" "', "2"]), FORM, 422, /Content-Disposition/);
-      await refused("/raw", form(['name="a"', latin("Zoë")]), FORM, 422, /Part 1 .* filename/);
-      await refused("/raw", form(...Array.from({ length: 1001 }, () => file("a", "1"))), FORM, 413, /1000 parts/);
-      await refused("/upload", form(file("a", "1"), file("b", large)), FORM, 413, /maxMessageSize/);
-      await refused("/upload", form(['name="a"\r\nContent-Type: application/octet-stream', "1"]), FORM, 422, /no file/);
-      await refused("/reply", two, FORM, 422, /one file/);
-      await red.messagesAtRest({}, 0);
+      await failed("/parsed", Buffer.from('{"id":1}'), curl, 422, /Content-Type that fits/);
+      await failed("/raw", two.subarray(0, -9), FORM, 422, /cut off/);
+      await failed("/raw", two, { "content-type": "multipart/form-data" }, 422, /boundary/);
+      await failed("/raw", form(file("a", "1"), ['name="a" "', "2"]), FORM, 422, /Content-Disposition/);
+      await failed("/raw", form(['name="a"', latin("Zoë")]), FORM, 422, /Part 1 .* filename/);
+      await failed("/raw", form(...Array.from({ length: 1001 }, () => file("a", "1"))), FORM, 413, /1000 parts/);
+      await failed("/upload", form(file("a", "1"), file("b", large)), FORM, 413, /maxMessageSize/, "refused");
+      await failed("/upload", form(['name="a"\r\nContent-Type: application/octet-stream', "1"]), FORM, 422, /no file/);
+      await failed("/reply", two, FORM, 422, /one file/);
+      await red.messagesAtRest({ state: "suspended", reason: "malformed" }, 14);
+      await red.messagesAtRest({}, 14);
+    });
+
+    it("loses no body that it cannot read in a flow that answers the sender by itself", async () => {
+      await deploy({}, { maxMessageSize: 1 }, [
+        f.node("http in", "http", { url: "/in", method: "post", ...RAW }, ["answer", "in", "out"]),
+        f.func("answer", "msg.res._res.status(202).end();"),
+        f.receivePort("in", { dedupeKey: "req.headers.key" }, "out"),
+      ]);
+      const cut = zlib.gzipSync(ORDER).subarray(0, -9);
+      await accepted("/in", cut, { ...sentAs("gzip"), key: "1" });
+      const kept = await red.messagesAtRest({ state: "suspended", reason: "malformed" }, 2);
+      for (const { failure } of kept) assert.match(failure.description, /cut off/);
+      await red.api("messages/resume", { ids: kept.map(({ id }) => id) });
+      assert.deepEqual(payloads(await delivered(2)), [cut, cut]);
+
+      // The second file is within the limit, but its message is not.
+      const upload = form(file("a", "1"), file("b", Buffer.alloc(2 ** 20 - 250)));
+      await accepted("/in", zlib.gzipSync(upload), { ...FORM, "content-encoding": "gzip" });
+      const wholes = await red.messagesAtRest({ state: "suspended" }, 2);
+      for (const { failure } of wholes) assert.match(failure.description, /Not all .* maxMessageSize/);
+      assert.deepEqual(payloads(await delivered(4)).slice(2), [Buffer.from("1"), Buffer.from("1")]);
     });
 
     it("gives an uploaded file with its name, type and fields, whatever http in is set to", async () => {
@@ -188,7 +210,7 @@ describeFlows(
       await accepted("/in", latin(ORDER), { "content-type": "text/xml" });
       await accepted("/in", zlib.gzipSync(ORDER), sentAs("gzip"));
       await accepted("/in", Buffer.from("{}"), { "content-type": "application/json" });
-      await refused("/in", Buffer.alloc(2 ** 21), { "content-type": "text/xml" }, 413, /maxMessageSize/);
+      await failed("/in", Buffer.alloc(2 ** 21), { "content-type": "text/xml" }, 413, /maxMessageSize/, "refused");
       await red.post("/late", Buffer.from(ORDER), { "content-type": "text/xml" });
       assert.match((await red.seen("receipt"))[0].payload.description, /dropped this body/);
       assert.deepEqual(payloads(await delivered(3)), [latin(ORDER), Buffer.from(ORDER), {}]);

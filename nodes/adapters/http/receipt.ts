@@ -1,6 +1,6 @@
 // A receipt is an HTTP response, so that it can be wired straight to an `http response` node.
-import { messageOf, type Reason } from "../../model/failure.js";
-import type { Refused, SenderOutcome, Several } from "../../model/source.js";
+import { messageOf } from "../../model/failure.js";
+import type { SenderOutcome, Several } from "../../model/source.js";
 
 export interface Receipt {
   statusCode: number;
@@ -8,20 +8,8 @@ export interface Receipt {
   contentType?: string;
 }
 
-const STATUS_OF_REFUSAL = {
-  unauthenticated: 401,
-  "too-large": 413,
-  unsupported: 415,
-  unreadable: 422,
-  unstorable: 422,
-  unexpected: 422,
-};
-const REASON_OF_REFUSAL: Partial<Record<Refused["why"], Reason>> = {
-  unauthenticated: "unauthorized",
-  unsupported: "malformed",
-  unreadable: "malformed",
-};
-const STATUS_OF_FAILURE = { unprocessable: 422, undelivered: 502, timeout: 504 };
+const STATUS_OF_REFUSAL = { unauthenticated: 401, "too-large": 413, unstorable: 422, unexpected: 422 };
+const STATUS_OF_FAILURE = { "too-large": 413, unsupported: 415, unprocessable: 422, undelivered: 502, timeout: 504 };
 
 /** The worst of the files' receipts, so that a sender who reads only the status learns of any that was not taken. */
 function receiptOfFiles({ files }: Several): Receipt {
@@ -46,7 +34,7 @@ export function receiptOf(outcome: SenderOutcome): Receipt {
       return { statusCode: STATUS_OF_FAILURE[outcome.why], payload };
     }
     case "refused": {
-      const reason = REASON_OF_REFUSAL[outcome.why];
+      const reason = outcome.why === "unauthenticated" && "unauthorized";
       const payload = { status: "refused", ...(reason && { reason }), description: messageOf(outcome.error) };
       return { statusCode: STATUS_OF_REFUSAL[outcome.why], payload };
     }

@@ -9,7 +9,7 @@ import type { Arrival } from "../../model/source.js";
 import { arrivalsOfBody, arrivalsOfForm, readBody, withBody } from "../request/body.js";
 import { codingsIn } from "../request/decompress.js";
 import { contentOf, isForm, type UploadedFile } from "../request/form.js";
-import { unreadable } from "../request/refusal.js";
+import { BodyError, unreadable } from "../request/refusal.js";
 
 const isParsed = (body: unknown): body is Record<string, unknown> => isRecord(body) && !Buffer.isBuffer(body);
 
@@ -27,25 +27,22 @@ function isMisreadAsForm({ payload }: Msg, contentType = ""): boolean {
 }
 
 /** With "Accept file uploads", `http in` reads no body but JSON and forms. It gives `{}` for any other. */
-function isUnread({ payload }: Msg, contentType = ""): boolean {
+function isUnread(msg: Msg, contentType = ""): boolean {
+  const { payload } = msg;
   if (!isParsed(payload) || isForm(contentType)) return false;
+  if (!requestHeader(msg, "transfer-encoding") && !Number(requestHeader(msg, "content-length"))) return false;
   return !/^application\/(json|x-www-form-urlencoded)\s*(;|$)/i.test(contentType) && Object.keys(payload).length === 0;
 }
 
 /** A request may be wired to several ports, and can be read only once. */
 const lateBodies = new WeakMap<IncomingMessage, Promise<Buffer>>();
 
-function readLate({ req }: Msg, maxBytes: number): Promise<Buffer> {
-  if (req instanceof IncomingMessage) {
-    // Node discards the body once the request has been answered.
-    const isIntact = req.readable && req.readableFlowing === null;
-    const reading = lateBodies.get(req) ?? (isIntact && readBody(req, maxBytes));
-    if (reading) {
-      lateBodies.set(req, reading);
-      return reading;
-    }
-  }
-  throw unreadable(`The http in node has dropped this body, which is no upload. ${KEEP_BYTES}`);
+function readLate({ req }: Msg, maxBytes: number): Promise<Buffer> | undefined {
+  if (!(req instanceof IncomingMessage)) return undefined;
+  // Node discards the body once the request has been answered.
+  const isIntact = req.readable && req.readableFlowing === null;
+  if (isIntact && !lateBodies.has(req)) lateBodies.set(req, readBody(req, maxBytes));
+  return lateBodies.get(req);
 }
 
 /** A file as "Accept file uploads" leaves it: without its charset, and with a name that was read as Latin-1. */
@@ -61,7 +58,8 @@ function uploadedFileOf(file: unknown): UploadedFile[] {
   ];
 }
 
-async function unpack(msg: Msg, files: unknown, maxBytes: number): Promise<Arrival[]> {
+/** @throws BodyError */
+async function arrivalsIn(msg: Msg, files: unknown, maxBytes: number): Promise<Arrival[]> {
   const { payload } = msg;
   const contentType = requestHeader(msg, "content-type");
   if (typeof payload === "string" && isDamagedBody(msg, payload)) {
@@ -73,7 +71,9 @@ async function unpack(msg: Msg, files: unknown, maxBytes: number): Promise<Arriv
     const advice = `Send it with a Content-Type that fits. Or: ${KEEP_BYTES}`;
     throw unreadable(`The body was sent as application/x-www-form-urlencoded, which it is not. ${advice}`);
   }
-  if (isUnread(msg, contentType)) return arrivalsOfBody(msg, await readLate(msg, maxBytes), maxBytes);
+  if (isUnread(msg, contentType)) {
+    throw unreadable(`The http in node has dropped this body, which is no upload. ${KEEP_BYTES}`);
+  }
   if (typeof payload === "string" || Buffer.isBuffer(payload)) {
     const body = bytesOf(payload);
     // A parser in Node-RED's httpNodeMiddleware decompresses a body, and leaves its headers.
@@ -85,11 +85,28 @@ async function unpack(msg: Msg, files: unknown, maxBytes: number): Promise<Arriv
   return arrivalsOfForm(msg, { files: files.flatMap(uploadedFileOf), fields: payload }, maxBytes);
 }
 
+export interface Unpacked {
+  /** The request as one message, with its body as it came. */
+  whole: Msg;
+  arrivals: Arrival[] | BodyError;
+}
+
+async function unpack(msg: Msg, files: unknown, maxBytes: number): Promise<Unpacked> {
+  const late = isUnread(msg, requestHeader(msg, "content-type")) ? readLate(msg, maxBytes) : undefined;
+  const whole = late ? { ...msg, payload: await late } : msg;
+  try {
+    return { whole, arrivals: await arrivalsIn(whole, files, maxBytes) };
+  } catch (error) {
+    if (error instanceof BodyError) return { whole, arrivals: error };
+    throw error;
+  }
+}
+
 /**
  * The messages in a request that has come from `http in`, or nothing if the message is to be stored as it is.
- * The promise rejects with a BodyError.
+ * The promise rejects with a BodyError if there is no body to keep, because it is cut off or too large to be read.
  */
-export function unpackRequest(msg: Msg, maxBytes: number): Promise<Arrival[]> | undefined {
+export function unpackRequest(msg: Msg, maxBytes: number): Promise<Unpacked> | undefined {
   const { req, payload } = msg;
   // A request that has been stored has no `body`, and the payload of a GET is its query.
   if (!isRecord(req) || req.body === undefined || req.method === "GET") return undefined;

@@ -1,42 +1,67 @@
 import type { InputHost, SourceRuntime } from "../runtime.js";
 import type { Origin } from "../../engine/run/staging.js";
 import type { SendPort } from "../../engine/send/send-port.js";
+import { messageOf, type Fault } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
-import type { Arrival, Refused, StoreOutcome } from "../../model/source.js";
+import type { Arrival, Refused, SenderOutcome, StoreOutcome } from "../../model/source.js";
 import type { Done, Send } from "../../wires/node-red.js";
 import { BodyError, unreadable } from "../request/refusal.js";
-import { unpackRequest } from "./http-in.js";
+import { unpackRequest, type Unpacked } from "./http-in.js";
 import type { source } from "./settings.js";
+
+type Store = (arrival: Arrival) => Promise<StoreOutcome>;
 
 const refusalOf = (error: unknown): Refused => ({
   kind: "refused",
-  why: error instanceof BodyError ? error.why : "unexpected",
+  why: error instanceof BodyError && error.why === "too-large" ? "too-large" : "unexpected",
   error,
 });
 
-const isNotTaken = (outcome: StoreOutcome) => outcome.kind === "refused" || outcome.kind === "unavailable";
+const isNotTaken = (outcome: SenderOutcome) => outcome.kind === "refused" || outcome.kind === "unavailable";
+
+/** The fault of a request that is kept whole, as its operator reads it. */
+const keptFor = ({ fault }: BodyError): Fault => ({
+  ...fault,
+  description: `${fault.description} This message holds the body as the port got it, and goes on like that if it is resumed.`,
+});
+
+const notAllStored = (error: unknown): BodyError =>
+  unreadable(
+    `Not all that the request holds could be stored, though some of its files may have been. ${messageOf(error)}`,
+  );
 
 /** Stores what comes in by a receive port's input, and answers on its receipt output. */
 export function storeInput({ originOf, maxBytes, replies, reception, sendReceipt }: InputHost) {
-  function answer(msg: Msg, outcome: StoreOutcome, done: Done): void {
+  function answer(msg: Msg, outcome: SenderOutcome, done: Done): void {
     if (outcome.kind === "stored" && outcome.later) void outcome.later.then((later) => sendReceipt(msg, later));
     else sendReceipt(msg, outcome);
     if (isNotTaken(outcome)) done(outcome.error);
     else done();
   }
 
+  /** The flow may have answered the sender by itself, so a body that cannot be read is kept, and not refused. */
+  async function keep(msg: Msg, store: Store, error: BodyError): Promise<SenderOutcome> {
+    const outcome = await store({ msg, fault: keptFor(error) });
+    if (outcome.kind !== "stored") return outcome;
+    const { reason, description } = error.fault;
+    return { kind: "failed", id: outcome.id, why: error.why, failure: { reason, description } };
+  }
+
   /** Each file of an upload is a message, and the request gets one receipt for them all. */
-  async function storeAll(
-    msg: Msg,
-    arrivals: Arrival[],
-    store: (arrival: Arrival) => Promise<StoreOutcome>,
-    done: Done,
-  ) {
-    const [first] = arrivals;
-    if (first && arrivals.length === 1) return answer(msg, await store(first), done);
-    if (replies) throw unreadable("This port gives one reply, so it takes one file in each request.");
-    const outcomes = await Promise.all(arrivals.map(store));
-    done(outcomes.find(isNotTaken)?.error);
+  async function storeUnpacked(msg: Msg, store: Store, { whole, arrivals }: Unpacked, done: Done): Promise<void> {
+    if (arrivals instanceof BodyError) return answer(msg, await keep(whole, store, arrivals), done);
+    if (replies && arrivals.length > 1) {
+      const error = unreadable("This port gives one reply, so it takes one file in each request.");
+      return answer(msg, await keep(whole, store, error), done);
+    }
+    const outcomes = await Promise.all(arrivals.map((each) => store({ ...each, canWait: true })));
+    const missed = outcomes.find(isNotTaken);
+    // An unknown party is kept out on purpose, and a store that takes nothing will not take the whole either.
+    const isLost = missed?.kind === "refused" ? missed.why !== "unauthenticated" : !outcomes.every(isNotTaken);
+    const kept = missed && isLost ? await keep(whole, store, notAllStored(missed.error)) : undefined;
+    const [first] = outcomes;
+    if (first && outcomes.length === 1) return answer(msg, kept?.kind === "failed" ? kept : first, done);
+    done(missed?.error);
     const files = outcomes.map(async (outcome, index) => ({
       name: arrivals[index]?.properties?.SourceFileName?.toString(),
       outcome: (outcome.kind === "stored" && (await outcome.later)) || outcome,
@@ -59,9 +84,8 @@ export function storeInput({ originOf, maxBytes, replies, reception, sendReceipt
     if (!unpacking) {
       return void reception.store({ msg, canWait: true }, origin).then((outcome) => answer(msg, outcome, done));
     }
-    const store = (arrival: Arrival) => reception.store({ ...arrival, canWait: true }, origin);
     unpacking
-      .then((arrivals) => storeAll(msg, arrivals, store, done))
+      .then((unpacked) => storeUnpacked(msg, (arrival) => reception.store(arrival, origin), unpacked, done))
       .catch((error: unknown) => answer(msg, refusalOf(error), done));
   };
 }
@@ -72,7 +96,11 @@ export function takeUnpacked(port: SendPort, msg: Msg, origin: Origin): Promise<
   if (!unpacking) return port.take(msg, origin);
   const take = async ({ msg: each, properties }: Arrival) =>
     port.take({ ...each, esb: { ...each.esb, properties: { ...each.esb?.properties, ...properties } } }, origin);
-  return unpacking.then((arrivals) => Promise.all(arrivals.map(take)));
+  return unpacking.then(({ whole, arrivals }) => {
+    const keep = (error: BodyError) => port.takeFailed(whole, origin, keptFor(error));
+    if (arrivals instanceof BodyError) return keep(arrivals);
+    return Promise.all(arrivals.map(take)).catch((error: unknown) => keep(notAllStored(error)));
+  });
 }
 
 export const runtime: SourceRuntime<typeof source> = { handleInput: storeInput };

@@ -1,3 +1,4 @@
+import type { Fault } from "../../model/failure.js";
 import type { EnvelopeValues } from "../../model/pipeline.js";
 import type { Restart } from "../message/restart.js";
 
@@ -14,6 +15,8 @@ export interface ReceiveFields {
   envelope?: EnvelopeValues;
   /** The port could not tell which party sent it, so it fails when its turn comes. */
   unauthenticated?: boolean;
+  /** Its source could not read it, so it fails with this when its turn comes. */
+  arrivalFault?: Fault;
   /**
    * At a port that takes the party from a signature. Once it is `judged`, the party is settled. A message that has failed
    * for want of a good signature is `waived`: when it is resumed it is judged again, and let in whatever the verdict.
@@ -36,6 +39,7 @@ export function restartReceiveFields(before: ReceiveFields, { original, to, copy
   } else if (copy?.isEdited && before.stage === "valid-part") fields.stage = "part";
   // A copy is no duplicate of its original. But one that failed gave up its key, and its sender may since have used it.
   if (copy && (before.dedupeKey !== undefined || !original.failure)) fields.dedupeKey = "";
+  if (copy?.isEdited) fields.arrivalFault = undefined;
   // A verdict is one port's, on one content.
   if (to || copy?.isEdited) fields.signature = undefined;
   if (copy) fields.receivedAt = copy.isEdited ? undefined : (before.receivedAt ?? original.createdAt);

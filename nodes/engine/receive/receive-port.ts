@@ -100,12 +100,13 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
 
   override afterFailure(job: Job, { reason }: Failure): Operation[] {
     const operations: Operation[] = [];
-    const { dedupeKey, unauthenticated } = job.meta;
+    const { dedupeKey, unauthenticated, arrivalFault } = job.meta;
     if (this.isInterchange(job)) operations.push({ op: "discard", queue: job.queue, parent: job.id });
     // The sender may send a corrected message under the same key.
     if (dedupeKey) operations.push(freeKey(this, dedupeKey, job.id));
     // An operator who resumes a message from an unknown party lets it in, so it must not fail for that again.
     if (dedupeKey || unauthenticated) job.change({ dedupeKey: undefined, unauthenticated: undefined });
+    if (arrivalFault?.reason === reason) job.change({ arrivalFault: undefined });
     if (reason === "unauthorized" && this.awaitsVerdict(job)) job.change({ signature: "waived" });
     return operations;
   }
@@ -130,6 +131,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
         description: `${this.label} could not tell which party sent it.`,
       });
     }
+    if (meta.arrivalFault) throw new FaultError(meta.arrivalFault);
     if (this.signatures && this.awaitsVerdict(job)) return this.judgeAndWork(job, this.signatures);
     const msg = job.body();
     // By its type the pipeline knows a document that has been read before, and is no longer the body of `msg.req`.

@@ -88,12 +88,14 @@ export class Reception {
   /** @throws FaultError */
   private storePrepared(
     message: NewMessage,
-    { msg, key, ordinal, suspendBecause, canWait }: Arrival,
+    { msg, key, ordinal, suspendBecause, fault, canWait }: Arrival,
   ): Promise<StoreOutcome> {
     if (ordinal) message.meta.ordinal = ordinal;
     const holds: KeyHold[] = key ? [key] : [];
     if (suspendBecause) return this.storeSuspended(message, holds, suspendBecause);
-    this.addDedupeKey(holds, message, msg);
+    // A message that is going to fail takes no key, so that a corrected one gets in at once.
+    if (fault) message.meta.arrivalFault = fault;
+    else this.addDedupeKey(holds, message, msg);
     const { receipt } = this.port.settings;
     if (receipt === "stored" || !canWait) return this.write(message, holds);
     // The caller's deadline is a time by the store's clock, which a store that has just been opened has yet to read.
@@ -110,7 +112,7 @@ export class Reception {
         endWait();
         const settled = verdict && signatures.settle(message.meta, verdict);
         if (refuses && !settled && !port.stopped) throw cannotStore(port, port.problem ?? "its keys cannot be read");
-        if (refuses && settled?.fault) throw new UnknownPartyError(port.label, settled.fault);
+        if (refuses && settled?.fault) throw new UnknownPartyError(port.label, arrival.fault ?? settled.fault);
         if (settled && !settled.fault) Object.assign(message.meta, settled.changes);
         return this.storePrepared(message, arrival);
       })
