@@ -135,6 +135,8 @@ describe("a pattern in an XSD", () => {
     ["\\p{L}*\\p{Lo}\\\\p", ["a王\\p"], ["王a\\p"]],
     ["[+-\\d\\u00E9]\\d{2}", ["-12", "é\u07C1\u0661"], [",12"]],
     ["a[\\d-[\\d]]?", ["a"], ["a1"]],
+    ["\\w\\W", ["^[", "a\\", "a]", "a-"], ["--", "a^"]],
+    ["[\\^_`\\d]", ["^", "_", "`"], ["-"]],
   ];
   for (const [pattern, good, bad] of cases) {
     it(`reads ${pattern} as Unicode has it`, async () => {

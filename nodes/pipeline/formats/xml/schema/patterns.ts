@@ -21,6 +21,7 @@ const CATEGORY = /^(L[ultmo]?|M[nce]?|N[dlo]?|P[cdseifo]?|Z[slp]?|S[mcko]?|C[cfo
 
 /** An escape or one character. `\uFFFF` is not XSD, but .NET and libxml2 both take it. */
 const TOKEN = /\\[pP]\{[^}]*\}|\\uD[89AB]\w\w\\u\w{4}|\\u[\dA-F]{4}|\\?[^]/giu;
+const NEEDS_ESCAPE = /[\\[\]^-]/;
 const MISREAD = /\\[pwd]|-\[/i;
 
 /** The class that an escape stands for, or nothing if the token is one character. */
@@ -80,7 +81,13 @@ function* stretches(): Generator<string> {
   }
 }
 
-const escaped = (code: number): string => String.fromCodePoint(code).replace(/[\\[\]^-]/, "\\$&");
+/** libxml2 takes the dash after an escaped character for a member, so such a character is never the end of a range. */
+function rangeFrom(first: number, last: number): string {
+  if (first > last) return "";
+  const [from, to] = [String.fromCodePoint(first), String.fromCodePoint(last)];
+  if (NEEDS_ESCAPE.test(from)) return `\\${from}${rangeFrom(first + 1, last)}`;
+  return NEEDS_ESCAPE.test(to) ? `${rangeFrom(first, last - 1)}\\${to}` : `${from}-${to}`;
+}
 
 /**
  * libxml2 tries every range of a class for each character, and `\w` has some 800. So a long class also comes with only
@@ -98,7 +105,7 @@ interface Run {
 }
 
 const classFrom = (runs: Run[]): string =>
-  `[${runs.map(({ first, last }) => `${escaped(first)}-${escaped(last)}`).join("") || "^\\s\\S"}]`;
+  `[${runs.map(({ first, last }) => rangeFrom(first, last)).join("") || "^\\s\\S"}]`;
 
 let allCharacters: string[] | undefined;
 /** The ranges for each class as a schema has written it. Working them out takes a pass over all of Unicode. */
