@@ -156,6 +156,17 @@ describe("splitting a flat file", () => {
     ]);
   });
 
+  it("gives no line the values of another group, where that group's header is damaged", async () => {
+    const root = record("File", LINES, tagged("F", {}, field("day")), order(MANY));
+    const text = "F;Monday\nH;1\nL;1\n?;2\nL;2\n";
+    const byGroup = port(root, { split: "//L", promote: [fromEnvelope("order", "Order/H/id")] });
+    for (const settings of [byGroup, port(root, { split: "//Order[H/id = 2]/L" })])
+      await faultOf(split(settings, text), "malformed", /^Line 4: .* the start of another Order/);
+    assert.deepEqual(outcomes(await split(byGroup, text.replace("?", "L;"))), ["1", { bad: "L;;2" }, "2"]);
+    const byFile = { ...byGroup, promote: [fromEnvelope("day", "F/day")] };
+    assert.deepEqual(outcomes(await split(byFile, text)), ["1", { bad: "?;2" }, "2"]);
+  });
+
   it("splits records of one line each, or of none, whose schema describes only one", async () => {
     const fixed = port(record("R", POSITIONAL, field("a", { pos_length: 2 })), { split: "/*" });
     assert.deepEqual(outcomes(await split(fixed, "ab \ncde\nf\ngh\n")), ["ab", { bad: "cde" }, { bad: "f" }, "gh"]);
@@ -214,6 +225,12 @@ describe("splitting a flat file", () => {
       ]) {
         await faultOf(split(settings, text), "malformed", /The record Foot is missing/);
       }
+    });
+
+    it("does not take the first body for a missing header", async () => {
+      const settings = framed({}, record("Body", LINES, tagged("L", {}, ID)));
+      await faultOf(split(settings, "L;1\nL;2\n2"), "malformed", /^Line 1: The header is missing/);
+      assert.deepEqual(outcomes(await split(settings, "Leeds\nL;2\n1")), ["2"]);
     });
 
     it("accepts a file with no bodies only with allowEmpty", async () => {

@@ -5,7 +5,7 @@ import { SettingError } from "../../../../settings/fields.js";
 import type { ParsedDocument } from "../../../reader.js";
 import type { Task } from "../../../threads/task.js";
 import type { XmlInput } from "../../xml/task.js";
-import { descendantsOf, type Layout } from "../layout.js";
+import { descendantsOf, type Layout, type Particle } from "../layout.js";
 import type { Selection } from "./selection.js";
 
 /** An expression with the scope `envelope`, and the setting that holds it. */
@@ -36,7 +36,7 @@ export class Envelopes {
   /** `xml` splits by the port's path, and reads envelopes for its promotions. @throws SettingError */
   constructor(
     private readonly xml: Task<XmlInput, ParsedDocument[]>,
-    promotions: EnvelopePromotion[],
+    private readonly promotions: EnvelopePromotion[],
     { headers, bodies, trailers }: Layout,
     { parts }: Selection,
   ) {
@@ -47,11 +47,16 @@ export class Envelopes {
       throw new SettingError(first.setting, "there is no envelope, since each body is a document and has no header");
     }
     const inParts = [...parts].flatMap((part) => [...descendantsOf(part)].filter(({ kind }) => kind === "field"));
-    const names = new Set(inParts.flatMap((field) => ("name" in field ? [field.name] : [])));
+    this.readsParts = this.mayRead(inParts);
+  }
+
+  /** Whether a promotion has a wildcard, or names one of these records and fields of a body. */
+  mayRead(particles: Particle[]): boolean {
+    const names = new Set(particles.flatMap((particle) => ("name" in particle ? [particle.name] : [])));
     const mayReach = ({ expression }: EnvelopePromotion): boolean =>
       /\*(?!\[local-name)|node\(|text\(/.test(expression.replace(/^\/\*/, "")) ||
       (expression.match(/[\p{L}\p{N}_-]+/gu) ?? []).some((word) => names.has(word));
-    this.readsParts = this.readsBodies && promotions.some(mayReach);
+    return this.readsBodies && this.promotions.some(mayReach);
   }
 
   /** The envelope that the XML of a file's header and trailer make together. */

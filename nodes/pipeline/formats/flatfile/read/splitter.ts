@@ -10,6 +10,7 @@ import { isGroup, isOneLine, rulesIn, type Rule } from "../rules.js";
 import type { Layout } from "../layout.js";
 import type { Reading, TextReader } from "./documents.js";
 import type { Envelopes } from "./envelopes.js";
+import { checkFirstLine, checkForLostHeader, groupsAfter } from "./misplaced.js";
 import { Places } from "./places.js";
 import { numberIn, withNumber, type Selection } from "./selection.js";
 import { startTagOf } from "./xml-output.js";
@@ -109,6 +110,8 @@ export class Splitter {
     reader.checkValues();
     const fault = file.fault(1);
     if (fault) throw new FaultError(fault);
+    if (spans[0]?.start !== 0) checkFirstLine(this.grammar, this.places.kinds, cursor.text, reader);
+    if (searchesBodies) this.checkGroups(spans, bodies.length > 1, cursor.text, reader);
 
     // Whether a bad part meets a condition cannot be told, so it fails rather than being left out.
     for (const [span, content] of contents) span.isSelected = Boolean(content.fault());
@@ -124,6 +127,18 @@ export class Splitter {
     // A body with no parts has passed its schema, which therefore allows that.
     else if (!hasBody || spans.length > 0) this.checkEmpty();
     return selected;
+  }
+
+  /** Which group a part is in matters only to a condition of the split, or to a promotion from the group's own records. */
+  private checkGroups(spans: Span[], hasSeveralBodies: boolean, text: string, reader: TextReader): void {
+    const matters = (group: Rule): boolean =>
+      this.selection.dependsOn !== undefined ||
+      this.envelopes.mayRead([...rulesIn(group)].flatMap((rule) => (rule.touchesParts ? [] : [rule.particle])));
+    const groups = new Map(this.places.kinds.map((rule) => [rule, groupsAfter(rule, hasSeveralBodies).find(matters)]));
+    for (const span of spans.slice(0, -1)) {
+      const group = groups.get(span.rule);
+      if (group) checkForLostHeader(span, group, text, reader);
+    }
   }
 
   private checkEmpty(): void {
