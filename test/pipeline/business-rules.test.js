@@ -83,6 +83,7 @@ describe("business rules in a Schematron stylesheet", () => {
       '<order xmlns="urn:billing"><line>1</line></order>',
       "<invoice><total>1</total></invoice>",
       '<invoice xmlns="urn:billing:2"/>',
+      '<line xmlns="urn:billing">1</line>',
     ])
       await faultOf(check(payload), "unknown-type", /not for this type of document/);
     await faultOf(check("<invoice"), "malformed", /not well formed/);
@@ -107,6 +108,12 @@ describe("business rules in a Schematron stylesheet", () => {
       await faultOf(map(settings, "<invoice><line>6</line></invoice>"), "unknown-type", /not for this type/);
     });
   }
+
+  it("pass a second type of document that a rule names with no slash before it @full", async () => {
+    const settings = stylesheet(`<xsl:template match="/b:invoice | c:credit" xmlns:c="urn:credit">
+      <svrl:schematron-output><svrl:fired-rule/></svrl:schematron-output></xsl:template>`);
+    assert.equal((await map(settings, '<credit xmlns="urn:credit"/>')).type, "urn:credit#credit");
+  });
 
   it("do not pass a document for which the stylesheet writes something else @full", async () => {
     const settings = stylesheet('<xsl:template match="b:invoice"><result/></xsl:template>');

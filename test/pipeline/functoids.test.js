@@ -239,5 +239,8 @@ describe("telling a standard function from a map's own", () => {
     assert.deepEqual(namesOf(mod(`(x % y)${invariant}`)), ["MathMod"]);
     for (const changed of [`(y % x)${invariant}`, `(x % y + 1)${invariant}`, '(x % y).ToString("00")', '"0"'])
       assert.deepEqual(namesOf(mod(changed)), [], changed);
+    for (const test of ["y > 0", "y != 1", "x >= 0 && y != 0"])
+      assert.deepEqual(namesOf(mod(`(x % y)${invariant}`).replace("y != 0", test)), [], test);
+    assert.deepEqual(namesOf("public int MathMod(int a, int b) { return a % b; }"), []);
   });
 });

@@ -2,6 +2,7 @@ const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
+const { pathToFileURL } = require("node:url");
 const fc = require("fast-check");
 const { needProgram } = require("../support/needs.js");
 const { scratchFolder } = require("../support/scratch.js");
@@ -11,6 +12,7 @@ const DOCUMENT = `<o><i>1</i><i>2</i><i>10</i><plus>+5</plus><word>abc</word><em
   <div>6</div><group><item/><item/></group></o>`;
 
 const DECLARATIONS = `<xsl:decimal-format name="eu" decimal-separator="," grouping-separator="." NaN="-"/>
+  <xsl:decimal-format name="ch" grouping-separator="'"/>
   <xsl:key name="bySize" match="i" use="10 div ."/>
   <xsl:variable name="five" select="5"/><xsl:variable name="tree"><a>1</a><a>2</a></xsl:variable>
   <xsl:variable name="nothing"><xsl:if test="false()">x</xsl:if></xsl:variable>`;
@@ -22,6 +24,7 @@ const LIKE_XSLTPROC = [
   ["format-number(0.125, '0.00')", "0.13"],
   ["format-number(-1234.5, '#.##0,00;#.##0,00-', 'eu')", "1.234,50-"],
   ["format-number(word, '0', 'eu')", "-"],
+  [`format-number(1234567.891, "#'###'##0.00", 'ch')`, "1'234'567.89"],
   ["format-number(i, '000')", "001"],
   ["number('+5')", "NaN"],
   ["number('INF')", "NaN"],
@@ -65,6 +68,10 @@ const UNLIKE_XSLTPROC = [
   [`format-number(5, "'#'0' pcs'")`, "#5 pcs"],
   ["upper-case(word)", "ABC"],
   ["if (i) then 'some' else 'none'", "some"],
+  ["upper-case(format-number(i[not(. = (7, 8))], '0.0'))", "1.0"],
+  [`<xsl:copy-of select="tokenize('a,b', ',')"/>`, "a b"],
+  ['<xsl:for-each select="9 to 10"><xsl:sort/><xsl:value-of select="."/>,</xsl:for-each>', "9,10,"],
+  ['<xsl:if version="2.0" test="i"><xsl:value-of select="i"/></xsl:if><xsl:value-of select="plus + 1"/>', "1 2 10NaN"],
 ];
 
 const stylesheetOf = (body) =>
@@ -142,6 +149,16 @@ describe("an XSLT 1.0 map", () => {
       'method="html" version="1.0" indent="no"',
     );
     assert.match((await map({ kind: "xslt", source }, "<o/>")).payload, /<p[^>]*>a<br>b<\/p>/);
+  });
+
+  it("holds in a module that is included by an absolute path, and beside a later version's pattern @full", async () => {
+    const file = path.join(scratchFolder(), "part.xsl");
+    const templates = `<xsl:template match="/"><xsl:apply-templates select="o/i"/></xsl:template>
+      <xsl:template match="key('bySize', $five)">[<xsl:value-of select="format-number(., '#.##')"/>]</xsl:template>`;
+    fs.writeFileSync(file, stylesheetOf(templates).replace('use="10 div ."', 'use="10 idiv ."'));
+    const source = `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">
+      <xsl:include href="${pathToFileURL(file)}"/></xsl:stylesheet>`;
+    assert.equal((await map({ kind: "xslt", source }, DOCUMENT)).payload, "1[2]10");
   });
 
   it("names the line of the map as it was written @full", async () => {

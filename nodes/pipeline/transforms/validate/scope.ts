@@ -17,8 +17,8 @@ export interface RuleScope {
   writesReport: boolean;
   /** It notes each rule that has matched in its report. */
   reportsMatches: boolean;
-  /** Some rule starts at a root that it names, as in `/ubl:Invoice`. */
-  namesRoot: boolean;
+  /** The roots at which rules start, as in `/ubl:Invoice`. */
+  roots: ElementName[];
   /** Some rule names no element, as in `/` or `*`. */
   hasWildcard: boolean;
   /** The elements that the rules' contexts name. */
@@ -44,7 +44,7 @@ export function scopeOf(lib: Libxml2, modules: Iterable<string>): RuleScope {
   const scope: RuleScope = {
     writesReport: false,
     reportsMatches: false,
-    namesRoot: false,
+    roots: [],
     hasWildcard: false,
     names: [],
   };
@@ -55,7 +55,7 @@ export function scopeOf(lib: Libxml2, modules: Iterable<string>): RuleScope {
       for (const rule of module.find(RULES, NAMESPACES) as XmlElement[]) {
         for (const path of pathsOf(rule.attr("match")?.value ?? "")) {
           const steps = path.split("/").map((step) => nameOf(step, rule));
-          scope.namesRoot ||= path.startsWith("/") && steps[1] !== undefined;
+          if (path.startsWith("/") && steps[1]) scope.roots.push(steps[1]);
           scope.hasWildcard ||= steps.every((step) => step === undefined);
           scope.names.push(...steps.filter((step) => step !== undefined));
         }
@@ -65,15 +65,19 @@ export function scopeOf(lib: Libxml2, modules: Iterable<string>): RuleScope {
   return scope;
 }
 
-const isNamed = ({ names }: RuleScope, { name: local, namespaceUri }: XmlElement): boolean =>
+const isNamed = (names: ElementName[], { name: local, namespaceUri }: XmlElement): boolean =>
   names.some(({ uri = namespaceUri, name }) => name === local && uri === namespaceUri);
+
+/** A rule may name a second type of document with no slash before it. In UBL, such a type has a namespace to itself. */
+const isDocumentType = (names: ElementName[], root: XmlElement): boolean =>
+  isNamed(names, root) && names.every(({ uri, name }) => uri !== root.namespaceUri || name === root.name);
 
 /**
  * Whether the document could be one that the rules are for. That a rule matches is not enough, since one for addresses
  * or for every amount also matches in an order that was sent in place of an invoice.
  */
 export function isInScope(scope: RuleScope, document: XmlDocument): boolean {
-  if (scope.namesRoot) return isNamed(scope, document.root);
+  if (scope.roots.length > 0) return isNamed(scope.roots, document.root) || isDocumentType(scope.names, document.root);
   if (scope.reportsMatches || scope.hasWildcard || scope.names.length === 0) return true;
-  return (document.find("//*") as XmlElement[]).some((element) => isNamed(scope, element));
+  return (document.find("//*") as XmlElement[]).some((element) => isNamed(scope.names, element));
 }

@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
+import { posix } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { SettingError } from "../../../settings/fields.js";
 import { withSettingError } from "../../faults.js";
@@ -57,6 +58,12 @@ function* expressionsOf(document: XmlDocument): Generator<{ code: string; elemen
   }
 }
 
+/** The relative form of a module's absolute `href`, by which the compiler finds our copy and not the original. */
+function amongCopies(href: string, from: string): string {
+  const pathOf = (url: string): string => new URL(url, from).pathname.replace(/^\/(\w):/, "/$1");
+  return posix.relative(posix.dirname(pathOf(from)), pathOf(href));
+}
+
 /** Reads a stylesheet's modules and the files that they name, and refuses what cannot or must not run. */
 class StylesheetLoader {
   readonly stylesheet: Stylesheet = {
@@ -70,7 +77,7 @@ class StylesheetLoader {
   /** The first call of each extension function, by its namespace, name and number of arguments. */
   readonly called = new Map<string, Call>();
   readonly scripts: Script[] = [];
-  /** The global variables that may call an extension function, as `Q{namespace}name`. */
+  /** The global variables, and then the parameters, that may call an extension function, as `Q{namespace}name`. */
   readonly callingGlobals: string[] = [];
   /** The extension functions that exist: node-set(), and those that the map defines itself. */
   readonly provided = new Set(NODE_SET);
@@ -139,11 +146,15 @@ class StylesheetLoader {
         lookups.push({ from: url, href, text: content });
       }
     }
+    const hrefs = find("/*/xsl:include/@href | /*/xsl:import/@href").map(({ content }) => content);
+    text = text.replace(/(\shref\s*=\s*)(["'])(\/.*?|file:.*?)\2/g, (attribute, start, _quote, href: string) =>
+      hrefs.includes(href) ? `${start}"${amongCopies(href, url)}"` : attribute,
+    );
     const versionOne = document.eval("number(/*/@version | /*/@xsl:version) < 2", NAMESPACES) === true;
     if (modules.size === 0) this.stylesheet.versionOne = versionOne;
     modules.set(url, versionOne ? asVersionOne(text, find("//xsl:*")[0]?.prefix ?? "xsl") : text);
 
-    for (const { content: href } of find("/*/xsl:include/@href | /*/xsl:import/@href")) {
+    for (const href of hrefs) {
       const included = this.read(href, url);
       if (!modules.has(included.url)) this.add(included.url, included.bytes, href);
     }
@@ -154,7 +165,7 @@ class StylesheetLoader {
       const uri = script.namespaces[script.attr("implements-prefix")?.value ?? ""] ?? "";
       this.scripts.push({ uri, language: script.attr("language")?.value ?? "JScript", text: script.content });
     }
-    for (const variable of find("/*/xsl:variable[@name]")) {
+    for (const variable of [...find("/*/xsl:variable[@name]"), ...find("/*/xsl:param[@name]")]) {
       const [name = "", prefix] = variable.attr("name")?.value.trim().split(":").reverse() ?? [];
       const uri = prefix === undefined ? "" : variable.namespaces[prefix];
       if (uri !== undefined && MAY_CALL.test(variable.toString())) this.callingGlobals.push(`Q{${uri}}${name}`);

@@ -72,8 +72,11 @@ export const FINGERPRINTS: ReadonlyMap<string, string[]> = new Map(
   }),
 );
 
-/** Tests that keep an input within a function's domain, such as "b != 0". */
-const GUARDS = "(?:[ab] (?:[<>]=?|[!=]=) [01] )*";
+/** The tests that keep an input within a function's domain, either way round. Any other test is the map's own. */
+const NOT_ZERO = "b [!=]= 0 ";
+const NOT_NEGATIVE = "a (?:>=|<) 0 ";
+const POSITIVE = "a (?:>|<=) 0 ";
+const IS_BASE = "b (?:>|<=) 0 |b [!=]= 1 ";
 const outline = (calculation: string): RegExp => new RegExp(`^(?:${calculation})$`);
 
 /**
@@ -82,8 +85,8 @@ const outline = (calculation: string): RegExp => new RegExp(`^(?:${calculation})
  */
 export const OUTLINES: ReadonlyMap<string, RegExp> = new Map(
   Object.entries({
-    MathMod: outline(`${GUARDS}a % b`),
-    MathSqrt: outline(`${GUARDS}Sqrt a`),
+    MathMod: outline(`(?:${NOT_ZERO})?a % b`),
+    MathSqrt: outline(`(?:${NOT_NEGATIVE})?Sqrt a`),
     ConvertAsc: outline(
       "(?:a [!=]= (?:null )?|a Length (?:>|[!=]=) 0 |IsNullOrEmpty a )*(?:char |int |ToInt32 )*a \\[ 0 \\](?: int| ToInt32)*",
     ),
@@ -94,8 +97,8 @@ export const OUTLINES: ReadonlyMap<string, RegExp> = new Map(
     SciExp: outline("Exp a"),
     SciExp10: outline("Pow 10(?: 0)? a"),
     SciPow: outline("Pow a b"),
-    SciLog: outline(`${GUARDS}Log a`),
-    SciLog10: outline(`${GUARDS}Log10 a`),
-    SciLogn: outline(`${GUARDS}Log a (?:/ Log )?b`),
+    SciLog: outline(`(?:${POSITIVE})?Log a`),
+    SciLog10: outline(`(?:${POSITIVE})?Log10 a`),
+    SciLogn: outline(`(?:${POSITIVE}|${IS_BASE})*Log a (?:/ Log )?b`),
   }),
 );

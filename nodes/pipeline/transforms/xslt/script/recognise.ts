@@ -70,6 +70,10 @@ function outlineOf(declaration: Declaration): string {
     .join(" ");
 }
 
+/** The mapper's calculations take and give text. One that takes an `int` has its inputs rounded, for example. */
+const isOfText = ({ signature }: Declaration): boolean =>
+  signature !== undefined && [signature.result, ...signature.parameters].every((type) => type === "string");
+
 /** The other declarations that this one names: its helpers, its overloads and its fields. */
 export const usedBy = (declaration: Declaration, all: Declaration[]): Declaration[] =>
   all.filter(
@@ -82,7 +86,7 @@ const headLength = ({ name, tokens }: Declaration): number => tokens.indexOf(nam
 export function standardAmong(all: Declaration[], fingerprints = FINGERPRINTS): Set<Declaration> {
   const isKnown = (declaration: Declaration): boolean =>
     fingerprints.get(declaration.name)?.includes(fingerprintOf(declaration)) ||
-    (OUTLINES.get(declaration.name)?.test(outlineOf(declaration)) ?? false);
+    (isOfText(declaration) && (OUTLINES.get(declaration.name)?.test(outlineOf(declaration)) ?? false));
   const standard = new Set(all.filter(isKnown));
   const uses = all.flatMap((user) => usedBy(user, all).map((used) => ({ user, used })));
   for (let size = -1; size !== standard.size;) {

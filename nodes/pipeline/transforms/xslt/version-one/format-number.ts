@@ -38,7 +38,8 @@ function partsOf(picture: string, symbols: Symbols): [Part, ...Part[]] {
   const newPart = (): Part => ({ prefix: "", digits: "", suffix: "", multiplier: 1 });
   let part = newPart();
   const parts: [Part, ...Part[]] = [part];
-  for (const [token, quoted] of picture.matchAll(/'([^']*)'|[^]/gu)) {
+  // The Swiss group their digits with an apostrophe, which then quotes nothing.
+  for (const [token, quoted] of picture.matchAll(active.has("'") ? /[^]/gu : /'([^']*)'|[^]/gu)) {
     const standard = active.get(token);
     if (standard !== undefined) {
       if (part.suffix !== "") throw new Error(`The picture "${picture}" has text among its digits.`);

@@ -4,6 +4,10 @@ import { asNumber, asString, asStrings, first, rewriteXPath, type Expression } f
 
 export const EXPRESSION_ATTRIBUTES = /^(select|test|match|use|count|from|value|group-[\w-]+)$/;
 
+const PATTERN_ATTRIBUTES = /^(match|count|from)$/;
+/** A later version lets a pattern start in this way, and allows nothing but the variable there. */
+const KEY_OF_VARIABLE = /(^|\|)\s*key\s*\([^)]*\$/;
+
 /** A comment, CDATA, a processing instruction, or a tag with its closing slash, name, attributes and empty-element slash. */
 export const MARKUP =
   /<!--[^]*?-->|<!\[CDATA\[[^]*?\]\]>|<\?[^]*?\?>|<(\/?)([^\s/>!]+)((?:"[^"]*"|'[^']*'|[^>"'])*?)(\/?)>/g;
@@ -27,21 +31,38 @@ function attributeOf(attributes: string, wanted: string): string | undefined {
   return undefined;
 }
 
+/** Nodes sort as text anyway, and `.` may be a number from a loop of a later version, such as `1 to 12`. */
+const sortKey = (value: Expression): string => (value.type === "nodes" ? first(value) : asString(value));
+
 /** What an instruction makes of the value of one of its expressions. */
 function conversionOf(instruction: string, attribute: string, attributes: string): (value: Expression) => string {
   // Saxon would join neighbouring text nodes before it took the first.
   if (instruction === "value-of" && attributeOf(attributes, "separator") === undefined) return first;
   if (instruction === "sort" && attributeOf(attributes, "data-type") === "number") return asNumber;
-  if (instruction === "sort" && attributeOf(attributes, "data-type") === undefined) return asString;
+  if (instruction === "sort" && attributeOf(attributes, "data-type") === undefined) return sortKey;
   if (attribute === "value") return asNumber;
   return attribute === "use" ? asStrings : ({ code }) => code;
+}
+
+/** Wraps format-number()'s first argument in number(), since Saxon gives NaN where that argument is several nodes. */
+function formattingFirst(code: string): string {
+  const open: boolean[] = [];
+  return code.replace(/"[^"]*"|'[^']*'|(?<![\w:.-])format-number\s*\(|[(),]/g, (token) => {
+    if (token.endsWith("(")) open.push(token !== "(");
+    if (token === ")") open.pop();
+    if (token.startsWith("format")) return `${token}number(`;
+    if (token !== "," || !open.at(-1)) return token;
+    open[open.length - 1] = false;
+    return "),";
+  });
 }
 
 function rewritten(code: string, convert: (value: Expression) => string): string {
   const expression = rewriteXPath(code);
   if (expression) return convert(expression);
   // An expression of a later version may give dates and the like, which no conversion of XSLT 1.0 fits.
-  return convert === first ? first({ code, type: "unknown" }) : code;
+  const later = formattingFirst(code);
+  return convert === first ? first({ code: later, type: "unknown" }) : later;
 }
 
 /** `instruction` is the element's local name, if it is one of XSLT's. */
@@ -49,6 +70,7 @@ function rewriteAttributes(instruction: string | undefined, attributes: string):
   return attributes.replace(ATTRIBUTE, (attribute, start: string, name: string, _quote, written: string) => {
     if (name.startsWith("xmlns")) return attribute;
     const value = unescaped(written);
+    if (instruction !== undefined && PATTERN_ATTRIBUTES.test(name) && KEY_OF_VARIABLE.test(value)) return attribute;
     // BizTalk's mapper writes XML's version on every xsl:output, and Saxon refuses any HTML version but 5.
     if (instruction === "output" && name === "version" && attributeOf(attributes, "method") === "html") return "";
     const edited =
@@ -87,20 +109,29 @@ function replacementOf(instruction: string, attributes: string, xsl: string): Re
   // Saxon would take even an empty tree for a child, after which no attribute can be added.
   const nodes = "if (self::document-node()) then node() else .";
   const ofNode = `<${xsl}when test=". instance of node()"><${xsl}copy-of select="${nodes}"/></${xsl}when>`;
-  const ofValue = `<${xsl}otherwise><${xsl}value-of select="."/></${xsl}otherwise>`;
+  // Only a later version has several values in one expression, and those do stand apart.
+  const ofValue = `<${xsl}otherwise><${xsl}value-of select="concat(if (position() = 1) then '' else ' ', .)"/></${xsl}otherwise>`;
   return { name: `${xsl}for-each`, before: `<${xsl}choose>${ofNode}${ofValue}</${xsl}choose>` };
 }
 
 export function asVersionOne(text: string, xslPrefix: string): string {
   const xsl = xslPrefix && `${xslPrefix}:`;
-  const endTags: string[] = [];
+  const open: { end: string; isLater: boolean }[] = [];
   return text.replace(
     MARKUP,
     (markup, isEnd: string, element: string | undefined, written: string, isEmpty: string) => {
       if (element === undefined) return markup;
-      if (isEnd) return endTags.pop() + written.replace(/[^\n]/g, "");
+      if (isEnd) return open.pop()?.end + written.replace(/[^\n]/g, "");
       const local = element.slice(element.indexOf(":") + 1);
       const instruction = element === xsl + local ? local : undefined;
+      // Any element may name a version for itself and its content. That of xsl:output is the output's.
+      const version =
+        instruction === "output" ? undefined : attributeOf(written, instruction ? "version" : `${xsl}version`);
+      const isLater = version === undefined ? (open.at(-1)?.isLater ?? false) : Number(version) >= 2;
+      if (isLater) {
+        if (!isEmpty) open.push({ end: `</${element}>`, isLater });
+        return markup;
+      }
       const attributes = written + impliedAttributes(instruction, written);
       const {
         name,
@@ -109,7 +140,7 @@ export function asVersionOne(text: string, xslPrefix: string): string {
       } = instruction ? replacementOf(instruction, attributes, xsl) : { name: element };
       const [start, end] = [`<${name}${rewriteAttributes(instruction, attributes)}>${before}`, `${after}</${name}>`];
       if (isEmpty) return start + end;
-      endTags.push(end);
+      open.push({ end, isLater });
       return start;
     },
   );
