@@ -1,4 +1,5 @@
 const assert = require("node:assert/strict");
+const { parse } = require("csv-parse/sync");
 const { closeAll, faultOf, read, split } = require("./support.js");
 
 const table = async (payload, settings) => (await read({ format: "csv", ...settings }, payload)).payload;
@@ -168,6 +169,31 @@ describe("the header of a CSV", () => {
   });
 
   it("must name each column that has values", () => refused(",a\n0,x\n", /no name for column 1/));
+});
+
+describe("an ordinary CSV", () => {
+  afterEach(closeAll);
+
+  const files = {
+    "names with digits": ["Q1,2024,ISO9001,VAT 19%,Address1,EUR,EUR.1", "1,2,yes,3.80,Mill Lane,1,2"],
+    "columns named for meters and people": ["day,871687120000000001,jo@example.com", "2026-01-02,3.5,8"],
+    "a size in its first row": ["item,size", "Shirt,M", "Shoe,42"],
+    "words for numbers in its first row": ["item,price,due", "Bolt,on request,open", "Nut,2.50,2026-01-02"],
+    "a last customer called Total": ["customer,count,amount", "Shell,1,10.50", "Total,1,45.00"],
+    "only a customer called Total": ["customer,amount", "Total,45.00"],
+    "a last row whose first cells are empty": ["order,customer,item,count", "1,Acme,4711,2", ",,4712,5"],
+    "an address of two lines": ["id,address,count", '1,"Acme, Inc\n12, High Street",5'],
+    "a note with decimal commas": ["id,note,count", '1,"was 2,5\nnow 3,5",5'],
+    "trailing delimiters in some rows": ["id,t,note", "1,a,", "2,b,x", "3,c,y,", "4,d,,"],
+  };
+  for (const [what, lines] of Object.entries(files)) {
+    it(`is read with ${what}`, async () => {
+      const text = lines.join("\r\n");
+      const [names, ...rows] = parse(text, { relax_column_count: true });
+      const expected = rows.map((cells) => Object.fromEntries(names.map((name, column) => [name, cells[column]])));
+      for (const delimiter of ["", ","]) assert.deepEqual(await table(text, { delimiter }), expected);
+    });
+  }
 });
 
 describe("the last lines of a CSV", () => {

@@ -148,6 +148,21 @@ describe("a CSV pipeline", () => {
       assert.equal((await table(text, { header: "yes" }))[0].t, "b,2\n3,c,3\n4,24");
     });
 
+    it("sees swallowed rows whatever their ids, and in a file with no header", async () => {
+      const swallowed = 'A-2,"b,2\nA-3,24",3';
+      assert.deepEqual(await outcomes(`id,t,n\n${swallowed}`), [["Line 2", `id,t,n\n${swallowed}`]]);
+      assert.deepEqual(await outcomes(swallowed, { ...headless, delimiter: "," }), [["Line 1", swallowed]]);
+    });
+
+    it("knows totals by their sums, however the amounts are written", async () => {
+      for (const [a, b, sum] of [
+        ["1.200,10", "-0,2", "1.199,90"],
+        ["$1,200.10", "(0.20)", "$1,199.90"],
+      ]) {
+        await faultOf(table(`id;n\n1;${a}\n2;${b}\nTotal;${sum}`), "malformed", /^Line 4: .*skipLastLines/);
+      }
+    });
+
     it("takes a last row that only starts like totals", async () => {
       assert.deepEqual(await outcomes("id;t;n\n1;a;2\nTotal;fuel;45"), ["1", "Total"]);
       assert.deepEqual(await outcomes("id;t;n\n;;1\n;;2"), ["", ""]);

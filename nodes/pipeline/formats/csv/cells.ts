@@ -31,8 +31,10 @@ const amount = (digits: string): string =>
 /** A day, with or without its time. A month, such as `2026-01` or `Jan 26`, is none. */
 export const isDate = looksLike(whole(String.raw`(?:${DATES.join("|")})(?:,?[T ]\d.*)?`));
 
-/** A month such as `01.2026` is none. */
-export const isDecimal = looksLike(whole(String.raw`(?!${MONTH}\.${YEAR}$)${amount(String.raw`${DIGITS}?[.,]\d+`)}`));
+/** A month such as `01.2026` is none, and nor is `EUR.1`, as some programs number a repeated name. */
+export const isDecimal = looksLike(
+  whole(String.raw`(?!${MONTH}\.${YEAR}$|[a-z]{3}\.)${amount(String.raw`${DIGITS}?[.,]\d+`)}`),
+);
 
 export const isNumber = looksLike(whole(`${amount(String.raw`${DIGITS}(?:[.,]\d+)?`)}%?`));
 
@@ -57,8 +59,7 @@ export const isUnit = looksLike(
   ),
 );
 
-const TOTALS =
-  "(?:grand |sub)?totals?|sum|(?:gesamt|end)?summe|gesamt|totale|totaal|合计|总计|closing balance|(?:end)?saldo";
+const TOTALS = "(?:grand |sub)?totals?|sum|(?:gesamt|end)?summe|gesamt|totale|totaal|合计|总计";
 
 export const isTotalLabel = looksLike(whole(String.raw`(?:${TOTALS})(?: \(?${CURRENCY}\)?)?\s?[:：]?`));
 

@@ -1,27 +1,59 @@
 // Records that are well formed, and yet are hardly meant as rows. Each function gives the description of such a record's
-// failure. They count only where `header` is `auto`, so that the other choices can take a file as it is.
-import { isEndMark, isNumber, isNumberOrDate, isTotalLabel } from "./cells.js";
+// failure.
+import { isEndMark, isNumber, isTotalLabel } from "./cells.js";
+import type { Dialect } from "./quotes.js";
 import { isBlank, type CsvRecord } from "./records.js";
 
-const OR_KEEP = "If it is meant as it is, set header to yes.";
-
-/** Totals have a label, or else stand below their columns with nothing before them. `rows` show whether that is unusual. */
-export function doubtAboutLast({ cells, line }: CsvRecord, rows: CsvRecord[]): string | undefined {
-  const [first = "", ...others] = cells.filter((cell) => !isBlank(cell));
-  const startsEmpty = (row: string[]): boolean => row.slice(0, 2).every(isBlank);
-  const isUnlabelled =
-    startsEmpty(cells) && isNumber(first) && rows.every((row) => row.line === line || !isBlank(row.cells[0] ?? ""));
-  const isTotals = others.every(isNumber) && (isUnlabelled || (others.length > 0 && isTotalLabel(first)));
-  if (!isTotals && !(others.length === 0 && isEndMark(first))) return undefined;
-  return `The row looks like a footer, such as totals. Leave it out with skipLastLines. ${OR_KEEP}`;
+function amountOf(cell: string, decimalMark: string): number {
+  if (!isNumber(cell)) return 0;
+  const [whole = "", fraction = ""] = cell.split(decimalMark).map((part) => part.replace(/\D/g, ""));
+  return Number(`0${whole}.${fraction}0`) * (/[-−(]/.test(cell) ? -1 : 1);
 }
 
-/** An unclosed quote and a later inch mark make good CSV together, in which the rows between them are one value. */
-export function doubtAboutLines({ cells, text }: CsvRecord, delimiter: string): string | undefined {
-  if (cells.length < 3 || !text.includes("\n")) return undefined;
+/** Whether most of the numbers in `last` are the sums of their columns, with either decimal mark. */
+function addsUp(last: CsvRecord, rows: Iterable<CsvRecord>): boolean {
+  const columns = [...last.cells.keys()].filter((column) => isNumber(last.cells[column] ?? ""));
+  const readings = [".", ","].map((mark) => ({ mark, sums: columns.map((column) => ({ column, rest: 0 })) }));
+  let above = 0;
+  for (const { cells, line } of rows) {
+    const sign = line === last.line ? -1 : 1;
+    if (sign > 0) above++;
+    for (const { mark, sums } of readings) {
+      for (const sum of sums) sum.rest += sign * amountOf(cells[sum.column] ?? "", mark);
+    }
+  }
+  return (
+    above > 0 && readings.some(({ sums }) => 2 * sums.filter(({ rest }) => Math.abs(rest) < 0.005).length > sums.length)
+  );
+}
+
+/**
+ * Totals have a label or nothing before them. So may a row, such as that of a customer called Total, and only the sums
+ * tell the two apart. `rows` are all those of the file. A row that was kept without its file is judged by its looks.
+ */
+export function doubtAboutLast(last: CsvRecord, rows?: Iterable<CsvRecord>): string | undefined {
+  const [first = "", ...others] = last.cells.filter((cell) => !isBlank(cell));
+  const isUnlabelled = last.cells.slice(0, 2).every(isBlank) && isNumber(first);
+  const looksLikeTotals = others.every(isNumber) && (isUnlabelled || (others.length > 0 && isTotalLabel(first)));
+  const isFooter = looksLikeTotals ? !rows || addsUp(last, rows) : others.length === 0 && isEndMark(first);
+  return isFooter ? "The row looks like a footer, such as totals. Leave it out with skipLastLines." : undefined;
+}
+
+const shapeOf = (cell = ""): string => cell.replace(/\p{L}+/gu, "a").replace(/\d+/g, "0");
+
+/**
+ * An unclosed quote and a later inch mark make good CSV together, in which the rows between them are one value. Unlike
+ * those of an address or a note, its lines all start alike, and have a row's delimiters with no space after them.
+ */
+export function doubtAboutLines({ cells, text }: CsvRecord, { delimiter, spaced }: Dialect): string | undefined {
+  if (cells.length < 2 || !(text.includes("\n") || text.includes("\r"))) return undefined;
+  const shape = shapeOf(cells[0]);
+  // One delimiter on each line is too easily chance, unless there are ids and an inch mark as well.
+  if (cells.length === 2 && !(shape.includes("0") && /\d"/.test(text))) return undefined;
   for (const [line] of text.matchAll(/[^\r\n]+/g)) {
     const pieces = line.split(delimiter, cells.length + 1);
-    if (pieces.length !== cells.length || !isNumberOrDate(pieces[0] ?? "")) return undefined;
+    const isProse = !spaced && pieces.some((piece) => piece.startsWith(" "));
+    if (isProse || pieces.length !== cells.length || shapeOf(pieces[0]) !== shape) return undefined;
   }
-  return `A quoted value runs over lines that look like rows, so its last quote seems to be missing. ${OR_KEEP}`;
+  return "A quoted value runs over lines that look like rows, so its last quote seems to be missing.";
 }

@@ -47,7 +47,10 @@ export function laterHeaderOf({ header, rows, width }: Sample): number | undefin
 function signOfData({ cells }: CsvRecord, rows: CsvRecord[]): string | undefined {
   const column = cells.findIndex((cell) => isDate(cell) || isDecimal(cell));
   if (column >= 0) return `a date or a decimal amount in column ${column + 1}`;
-  const identifier = cells.findIndex(isIdentifier);
+  // A column may be named for a meter or a person, but then it holds other things than ids.
+  const holdsIds = (index: number): boolean =>
+    rows.length === 0 || rows.some((row) => isIdentifier(row.cells[index] ?? ""));
+  const identifier = cells.findIndex((cell, index) => isIdentifier(cell) && holdsIds(index));
   if (identifier >= 0) return `an e-mail address or a long id in column ${identifier + 1}`;
   const [first = "", second = ""] = cells;
   const isNumbered = isSerialNumber(first) && rows.every((row) => isNumber(row.cells[0] ?? ""));
@@ -64,7 +67,10 @@ export function checkFirstLine({ header, rows }: Sample): void {
   );
 }
 
-/** Refuses words in the first row where the others have numbers: a line of units, or the header under a title. */
+/**
+ * Refuses a line of units, or the header under a title. A row may well have `on request` or the size `M` where others have
+ * numbers, so words count only if every column has one, and a single unit only if the line has nothing else.
+ */
 export function checkFirstRow({ header, rows: [first, ...later], width }: Sample): void {
   if (!header || !first || !fits(first, width) || first.cells.some(isNumberOrDate)) return;
   const labels = first.cells.filter((cell, column) => {
@@ -72,7 +78,10 @@ export function checkFirstRow({ header, rows: [first, ...later], width }: Sample
     const below = later.map(({ cells }) => cells[column] ?? "").filter((value) => !isPlaceholder(value));
     return below.length > 0 && below.every(isNumberOrDate);
   });
-  if (labels.length < (labels.some(isUnit) || header.cells.some(isSerialNumber) ? 1 : 2)) return;
+  const units = labels.filter((label) => isUnit(label) && !/^[SML]$/.test(label)).length;
+  const hasOnlyUnits = first.cells.every((cell) => isUnit(cell) || isPlaceholder(cell));
+  const hasOnlyNames = width > 1 && new Set(labels).size === width && !labels.some((label) => /\d/.test(label));
+  if (units < (hasOnlyUnits ? 1 : 2) && !hasOnlyNames) return;
   throw malformed(
     `Line ${first.line} of the CSV has words where the rows below it have numbers. ` +
       `If it is the header, set skipLines to ${first.line - 1}. ` +
@@ -88,7 +97,7 @@ export function checkColumns({ header, rows, width }: Sample): void {
     );
   if (header?.broken) throw refuse("has a quote that is out of place or not closed. Check the delimiter setting.");
   const hasValues = (column: number): boolean => rows.some(({ cells }) => !isBlank(cells[column] ?? ""));
-  const unnamed = header?.cells.findIndex((name, column) => isBlank(name) && hasValues(column)) ?? -1;
+  const unnamed = header?.cells.slice(0, width).findIndex((name, column) => isBlank(name) && hasValues(column)) ?? -1;
   if (header && unnamed >= 0) {
     throw refuse(`has no name for column ${unnamed + 1}. To name it, set skipLines to ${header.line}, ${SET_COLUMNS}.`);
   }

@@ -14,12 +14,12 @@ export class RowMaker {
   private readonly emptyRowHeap: number;
 
   /**
-   * A record may have empty cells after the last of `names`, up to `mostCells` in all. `heading` is put before the text
+   * A record may have empty cells after the last of `names`, unless it `isShifted`. `heading` is put before the text
    * of a record that fails, so that it can be read again without its file.
    */
   constructor(
     private readonly names: string[],
-    private readonly mostCells: number,
+    private readonly isShifted: (record: CsvRecord) => boolean,
     private readonly heading: string,
   ) {
     // The numbered names come first in an object, so its cost is taken from one.
@@ -32,11 +32,12 @@ export class RowMaker {
     const { cells, line, broken } = record;
     if (broken) return this.failed(record, BROKEN[broken]);
     if (doubt) return this.failed(record, doubt);
-    if (cells.length < this.names.length || cells.length > this.mostCells) return this.misfit(record);
+    if (cells.length < this.names.length || this.isShifted(record)) return this.misfit(record);
     const value: Record<string, string> = {};
     let heap = this.emptyRowHeap;
-    for (const [column, cell] of cells.entries()) {
-      const name = this.names[column];
+    let column = 0;
+    for (const cell of cells) {
+      const name = this.names[column++];
       if (name) setOwn(value, name, cell);
       else if (!isBlank(cell)) return this.misfit(record);
       if (cell.length > 1) heap += COST.text + cell.length;

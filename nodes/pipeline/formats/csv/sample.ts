@@ -1,6 +1,7 @@
 // The first records of a table, as one delimiter reads them. The delimiter and the header are judged by these.
 import { CHUNK_SIZE } from "../../reader.js";
-import { isBlank, recordsOf, type CsvRecord, type Dialect } from "./records.js";
+import type { Dialect } from "./quotes.js";
+import { isBlank, recordsOf, type CsvRecord } from "./records.js";
 import type { CsvOptions, Table } from "./table.js";
 
 export interface Sample extends Dialect {
@@ -24,7 +25,7 @@ export const fits = (record: CsvRecord, width: number): boolean =>
 /** A header with a space after every delimiter shows that the spaces are not part of the values. */
 function isSpaced(text: string, delimiter: string): boolean {
   const [, ...later] = /.+/.exec(text)?.[0].split(delimiter, CHUNK_SIZE) ?? [];
-  return !isBlank(delimiter) && later.length > 0 && later.every((name) => name.startsWith(" "));
+  return !/^\s/.test(delimiter) && later.length > 0 && later.every((name) => name.startsWith(" "));
 }
 
 export function sampleOf({ text, firstLine }: Table, delimiter: string, options: CsvOptions): Sample {

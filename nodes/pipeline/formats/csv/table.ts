@@ -2,7 +2,7 @@
 import { malformed } from "../../faults.js";
 import { bufferOf, decode } from "../../text.js";
 import { ENCODING_ADVICE, type LabelledRaw } from "../encoding.js";
-import { countLineEnds, endOfLine, startOfNextLine } from "./records.js";
+import { countLineEnds, endOfLine, startOfNextLine } from "./lines.js";
 
 export interface CsvOptions {
   /** Blank for the one that fits. */

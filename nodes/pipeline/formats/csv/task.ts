@@ -4,7 +4,8 @@ import { openRowsTask, type ReadRow, type RowsSpec } from "../rows/task.js";
 import { chooseDelimiter, DELIMITERS } from "./delimiter.js";
 import { doubtAboutLast, doubtAboutLines } from "./doubts.js";
 import { checkColumns, checkFirstLine, checkFirstRow, namesOf } from "./header.js";
-import { countLineEnds, isBlank, recordsOf, type CsvRecord } from "./records.js";
+import { countLineEnds } from "./lines.js";
+import { isBlank, recordsOf, type CsvRecord } from "./records.js";
 import { RowMaker } from "./rows.js";
 import { fits, sampleOf, type Sample } from "./sample.js";
 import { tableOf, textOf, type CsvOptions } from "./table.js";
@@ -22,14 +23,20 @@ function checkSizeOfNames(names: string[], text: string): void {
 }
 
 /**
- * Empty cells after the last column are trailing delimiters. But where that column may be empty itself, a row with more
- * of them than is usual may have had a delimiter in a value, which has moved the later values along.
+ * Empty cells after the last column are trailing delimiters, of which spreadsheets write more in some rows than in others.
+ * But a delimiter in a value gives one too, if the last column is empty. That shows in a value that starts with a space,
+ * as in `Doe, J`, or in one that has moved into a column that the other rows never fill.
  */
-function mostCellsOf({ header, rows, width }: Sample): number {
+function shiftTest({ header, rows, width }: Sample): (record: CsvRecord) => boolean {
   const fitting = rows.filter((row) => fits(row, width));
-  if (!fitting.some(({ cells }) => isBlank(cells[width - 1] ?? ""))) return Infinity;
   const lengths = fitting.map(({ cells }) => cells.length).toSorted((a, b) => a - b);
-  return Math.max(header?.cells.length ?? width, lengths[(lengths.length - 1) >> 1] ?? 0);
+  const usual = Math.max(header?.cells.length ?? width, lengths[(lengths.length - 1) >> 1] ?? 0);
+  const usualRows = fitting.filter(({ cells }) => cells.length <= usual);
+  const fillsLast = ({ cells }: CsvRecord): boolean => !isBlank(cells[width - 1] ?? "");
+  const hasLeadingSpace = ({ cells }: CsvRecord): boolean => cells.slice(1).some((cell) => /^ \S/.test(cell));
+  if (usualRows.every(fillsLast)) return () => false;
+  const signs = [fillsLast, hasLeadingSpace].filter((sign) => !usualRows.some(sign));
+  return (record) => record.cells.length > usual && signs.some((sign) => sign(record));
 }
 
 /** Paged reports and joined files have their header again among the rows. Names that are all numbers could be a row. */
@@ -49,9 +56,17 @@ function headingOf({ header, delimiter }: Sample, options: CsvOptions): string {
   return header ? `${sep}${header.text}\n` : sep;
 }
 
-function doubtAbout(record: CsvRecord, isLast: boolean, sample: Sample, { header }: CsvOptions): string | undefined {
-  if (header !== "auto") return undefined;
-  return doubtAboutLines(record, sample.delimiter) ?? (isLast ? doubtAboutLast(record, sample.rows) : undefined);
+/** With `header` set to `yes`, the lines are taken as they are. `footerDoubt` is given for the last record. */
+function doubtAbout(
+  record: CsvRecord,
+  sample: Sample,
+  { header }: CsvOptions,
+  footerDoubt?: () => string | undefined,
+): string | undefined {
+  if (header === "yes") return undefined;
+  if (header === "no") return doubtAboutLines(record, sample);
+  const doubt = doubtAboutLines(record, sample) ?? footerDoubt?.();
+  return doubt && `${doubt} If it is meant as it is, set header to yes.`;
 }
 
 function* rowsOfFile(text: string, spec: CsvSpec): Generator<ReadRow> {
@@ -71,15 +86,24 @@ function* rowsOfFile(text: string, spec: CsvSpec): Generator<ReadRow> {
   const names = namesOf(sample, spec.columns);
   checkSizeOfNames(names, table.text);
 
-  const maker = new RowMaker(names, mostCellsOf(sample), headingOf(sample, spec));
+  const maker = new RowMaker(names, shiftTest(sample), headingOf(sample, spec));
   const repeatsHeader = repetitionTest(sample, spec.columns);
-  let last: CsvRecord | undefined;
-  for (const record of recordsOf(table.text, sample, table.firstLine)) {
-    if (record.line === sample.header?.line || repeatsHeader(record)) continue;
-    if (last) yield maker.row(last, doubtAbout(last, false, sample, spec));
-    last = record;
+  function* records(): Generator<CsvRecord> {
+    for (const record of recordsOf(table.text, sample, table.firstLine)) {
+      if (record.line !== sample.header?.line && !repeatsHeader(record)) yield record;
+    }
   }
-  if (last) yield maker.row(last, doubtAbout(last, true, sample, spec));
+  let previous: CsvRecord | undefined;
+  for (const record of records()) {
+    if (previous) yield maker.row(previous, doubtAbout(previous, sample, spec));
+    previous = record;
+  }
+  const last = previous;
+  if (last)
+    yield maker.row(
+      last,
+      doubtAbout(last, sample, spec, () => doubtAboutLast(last, records())),
+    );
 }
 
 /** Reads what was kept of a failed row. Unless it has been corrected, it fails as it did in its file. */
@@ -93,8 +117,12 @@ function keptRow(text: string, spec: CsvSpec): ReadRow {
     const under = spec.header === "no" ? "" : " under its header line";
     throw malformed(`The text must be one row${under}. If it has several, resubmit it once for each.`);
   }
-  const maker = new RowMaker(namesOf(sample, spec.columns), sample.header?.cells.length ?? sample.width, "");
-  return maker.row(record, doubtAbout(record, true, sample, spec));
+  const isShifted = ({ cells }: CsvRecord): boolean => cells.length > (sample.header?.cells.length ?? sample.width);
+  const maker = new RowMaker(namesOf(sample, spec.columns), isShifted, "");
+  return maker.row(
+    record,
+    doubtAbout(record, sample, spec, () => doubtAboutLast(record)),
+  );
 }
 
 export const open = (spec: CsvSpec) =>
