@@ -138,15 +138,26 @@ describeFlows("A receive port that takes the party from a signature", (red) => {
       await redeploy(first, { format: "json" });
       await resubmit({ text: text.replace("[1,", "[1]") });
       const [edited] = await suspended(1);
-      assert.match(edited.failure.description, /changed after it was signed.*as a message of "ann"/);
+      assert.match(edited.failure.description, /changed after it was signed.*with no party/);
       await resume(edited);
       await red.seen("out.out", 1);
       await red.atRest();
       await red.api(`messages/${edited.id}/resubmit`, { text: await clearSigned("[2]", bob) });
       assert.deepEqual(await delivered(2), [
-        ["ann", [1]],
+        [undefined, [1]],
         ["bob", [2]],
       ]);
+    });
+
+    it("takes the former party from an unsigned message that is moved to it, and from its error message", async () => {
+      await red.reset([
+        ...flow({ routeFailures: true }),
+        f.receivePort("other", { partySource: "fixed", partyValue: "ann", format: "json" }, "out"),
+        f.deadLetter("dead", {}, "out"),
+      ]);
+      red.send("other", { payload: "plain" });
+      await red.api("messages/resume", { ids: [(await suspended(1))[0].id], to: "in" });
+      assert.deepEqual(await delivered(1), [[undefined, "plain"]]);
     });
 
     for (const [name, sender, settings] of [

@@ -6,6 +6,7 @@ import { formatOf, splits } from "../../settings/pipeline.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Demand } from "../../store/driver.js";
 import type { Operation } from "../../store/operations.js";
+import { withParty } from "../message/meta.js";
 import type { Job } from "../port/job.js";
 import { LaneSorter } from "../port/lanes.js";
 import type { PortBroker, PortHost } from "../port/port.js";
@@ -124,6 +125,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   /** Splits an interchange. Any other message passes the pipeline, is put in its lane, is checked for a duplicate, and runs. */
   protected override work(job: Job): Promise<void> | void {
     const pipeline = this.pipeline as Pipeline;
+    // A message that was edited or moved here loses its former party first, so that no error message inherits that.
+    if (this.awaitsVerdict(job)) job.change(withParty(job.meta, undefined));
     const { meta } = job;
     if (meta.unauthenticated) {
       throw new FaultError({

@@ -108,7 +108,7 @@ export class Reception {
     const refuses = port.settings.unauthenticated === "refuse";
     const endWait = countAsWaiting(port, message.body.length);
     return signatures
-      .onArrival(arrival.msg, port.broker.clock.wall(), async (verdict) => {
+      .onArrival(message.body, port.broker.clock.wall(), async (verdict) => {
         endWait();
         const settled = verdict && signatures.settle(message.meta, verdict);
         if (refuses && !settled && !port.stopped) throw cannotStore(port, port.problem ?? "its keys cannot be read");

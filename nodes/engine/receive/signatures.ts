@@ -7,10 +7,12 @@ import { LinkedList } from "../../model/linked-list.js";
 import type { Msg } from "../../model/message.js";
 import type { Signers, Verdict } from "../../model/pipeline.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
+import { decode } from "../../store/codec.js";
 import { withParty, type Meta } from "../message/meta.js";
 
 interface Arrival {
-  msg: Msg;
+  /** The message as it is going to be stored. The flow may change its own object while this waits. */
+  body: Uint8Array;
   date: number;
   proceed(verdict?: Verdict): void;
 }
@@ -33,11 +35,11 @@ export class SignatureCheck {
    * Calls `proceed` with the verdict, or with none if the keys are wrong or the port is stopping. Messages are judged one
    * at a time, which keeps their order, and keeps a flood of them from taking every worker thread.
    */
-  onArrival<T>(msg: Msg, date: number, proceed: (verdict?: Verdict) => Promise<T>): Promise<T> {
+  onArrival<T>(body: Uint8Array, date: number, proceed: (verdict?: Verdict) => Promise<T>): Promise<T> {
     if (this.closed) return proceed();
     return new Promise((resolve) => {
       const isIdle = this.arrivals.first === undefined;
-      this.arrivals.add({ msg, date, proceed: (verdict) => resolve(proceed(verdict)) });
+      this.arrivals.add({ body, date, proceed: (verdict) => resolve(proceed(verdict)) });
       if (isIdle) void this.judgeArrivals();
     });
   }
@@ -45,9 +47,8 @@ export class SignatureCheck {
   /** The changes that settle a message's party, or the fault for which the verdict keeps the message out. */
   settle(meta: Meta, { party, fault }: Verdict): { changes: Partial<Meta>; fault?: undefined } | { fault: Fault } {
     if (fault && fault.reason !== "unauthorized") return { fault };
-    if (!fault || this.unauthenticated === "allow")
-      return { changes: { ...withParty(meta, party), signature: "judged" } };
-    return meta.signature === "waived" ? { changes: { signature: "judged" } } : { fault };
+    if (fault && this.unauthenticated !== "allow" && meta.signature !== "waived") return { fault };
+    return { changes: { ...withParty(meta, party), signature: "judged" } };
   }
 
   /** Judges a stored message that came on `date`, and gives the changes that settle its party. @throws FaultError */
@@ -56,8 +57,7 @@ export class SignatureCheck {
     if (!settled.fault) return settled.changes;
     const { reason, description } = settled.fault;
     if (reason !== "unauthorized") throw new FaultError(settled.fault);
-    const party = meta.party === undefined ? "with no party" : `as a message of "${meta.party}"`;
-    const advice = `If it is resumed and still has no good signature, it is let in ${party}.`;
+    const advice = "If it is resumed and still has no good signature, it is let in with no party.";
     throw new FaultError({ ...settled.fault, description: `${description} ${advice}` });
   }
 
@@ -78,7 +78,7 @@ export class SignatureCheck {
 
   private async judgeArrivals(): Promise<void> {
     for (let next = this.arrivals.first; next; next = this.arrivals.first) {
-      const verdict = await this.verify(next.member.msg, next.member.date).catch(() => undefined);
+      const verdict = await this.verify(decode<Msg>(next.member.body), next.member.date).catch(() => undefined);
       if (this.closed) return;
       this.arrivals.remove(next);
       next.member.proceed(verdict);
