@@ -1,13 +1,36 @@
 // What says which encoding a document is in, and which of those labels counts.
 import { isUtf8 } from "node:buffer";
-import { requestHeader, type Msg } from "./message.js";
+import { createHash } from "node:crypto";
+import { types } from "node:util";
+import { isRecord, requestHeader, type Msg } from "./message.js";
 import { encodingNamed } from "./text.js";
 
 export const charsetIn = (contentType = ""): string | undefined => /;\s*charset="?([\w.:-]+)/i.exec(contentType)?.[1];
 
-/** The charset of a payload's bytes. A transform that writes bytes sets `msg.charset`, which outdates the request's. */
+/**
+ * Where a message notes the charset of bytes that we have written. A node may replace those and leave the note, so it has
+ * their digest. It is not in `msg.esb`, which is stored apart from the payload.
+ */
+const CHARSET_NOTE = "_esbCharset";
+
+const digestOf = (bytes: Uint8Array): string => createHash("sha1").update(bytes).digest("base64");
+
+/** Gives the message a payload. `charset` is that of text which has been written as bytes. */
+export function setPayload(msg: Msg, payload: unknown, charset?: string): void {
+  if (charset && types.isUint8Array(payload)) msg[CHARSET_NOTE] = { charset, digest: digestOf(payload) };
+  else if (msg[CHARSET_NOTE] !== undefined && payload !== msg.payload) delete msg[CHARSET_NOTE];
+  msg.payload = payload;
+}
+
+/** The charset in which we wrote the payload, if it is still those bytes. */
+export function writtenCharsetOf({ payload, [CHARSET_NOTE]: note }: Msg): string | undefined {
+  if (!isRecord(note) || !types.isUint8Array(payload)) return undefined;
+  return note.digest === digestOf(payload) ? String(note.charset) : undefined;
+}
+
+/** The charset of a payload's bytes. The one that we wrote them in outdates the request's. */
 export const charsetOf = (msg: Msg): string | undefined =>
-  typeof msg.charset === "string" ? msg.charset : charsetIn(requestHeader(msg, "content-type"));
+  writtenCharsetOf(msg) ?? charsetIn(requestHeader(msg, "content-type"));
 
 /** Matches an XML declaration up to its encoding, and then that encoding. */
 export const DECLARED_ENCODING = /^(\s*<\?xml\s[^>]*?encoding\s*=\s*["'])([^"'>]*)/;

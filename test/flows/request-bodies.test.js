@@ -226,7 +226,7 @@ describeFlows(
       assert.equal(seen.filter(({ esb }) => esb.properties.SourceFileName === "a.xml").length, 2);
     });
 
-    it("joins a batch as its text, or else as base64, by HTTP, in a file and through http request", async () => {
+    it("joins a batch as its text, or else as base64, by HTTP, in a file and through http request, and stays bytes on the wires", async () => {
       const [direct, wired, folder] = [await serve(), await serve(), scratchFolder()];
       const batch = { batchSize: MEMBERS.length, batchWait: 600, ordered: true };
       await red.reset([
@@ -234,7 +234,8 @@ describeFlows(
         ...f.httpPort("in", { ordered: true }, ["http", "file", "wire"], { skipBodyParsing: true }),
         f.sendPort("http", { ...batch, transport: "http", url: direct.url }),
         f.sendPort("file", { ...batch, transport: "file", folder, fileName: "batch.json" }),
-        f.sendPort("wire", batch, "request"),
+        f.sendPort("wire", batch, ["bytes", "request"]),
+        f.probe("bytes"),
         f.node("http request", "request", { method: "POST", url: wired.url, ret: "txt" }, "ack"),
         f.acknowledge(),
       ]);
@@ -247,6 +248,7 @@ describeFlows(
           MEMBERS.map(([, , member]) => member),
         );
       }
+      assert.deepEqual(payloads(await red.seen("bytes")), [MEMBERS.map(([bytes]) => bytes)]);
     });
   },
   ["SQLite", "Node-RED 5"],

@@ -91,8 +91,8 @@ describeFlows("Writing CSV and encodings", (red) => {
     await red.reset([f.broker(), ...f.sink("out", { encoding: "windows-1252" })]);
     send("out", "ë", "Ł");
     await red.messages({ state: "suspended", reason: "transport" });
-    const [{ payload, charset }] = await red.seenAtRest("out.out");
-    assert.deepEqual([payload, charset], [latin("ë"), "windows-1252"]);
+    const [{ payload }] = await red.seenAtRest("out.out");
+    assert.deepEqual(payload, latin("ë"));
   });
 
   it("knows the header after a restart @full", async () => {

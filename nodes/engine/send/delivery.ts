@@ -1,5 +1,6 @@
 // How a send port's messages go out: through a transport or on its wires, alone or as a batch.
-import { csvNoteOf, csvOf, joinTables } from "../../model/csv-payload.js";
+import { csvNoteOf, csvOf, joinTables, type Csv } from "../../model/csv-payload.js";
+import { setPayload } from "../../model/labels.js";
 import type { Msg } from "../../model/message.js";
 import { bodyOf } from "../../model/outgoing-body.js";
 import { isPlainUtf8 } from "../../model/output-encodings.js";
@@ -11,7 +12,7 @@ import { propertiesOf } from "../message/meta.js";
 import type { Job } from "../port/job.js";
 import type { Port } from "../port/port.js";
 import { Run } from "../run/run.js";
-import { batchMemberOf } from "./batch-member.js";
+import { batchMemberOf, batchOnWires } from "./batch-member.js";
 import type { AttemptResult, Jobs } from "./sender.js";
 
 type SendingPort = Port<SendPortSettings>;
@@ -41,18 +42,20 @@ export function outgoing(port: SendingPort, jobs: Jobs, transport: Transport | u
   const msg = first.attachEsb(first.body(), port.name);
   if (port.settings.batchSize > 1 && msg.esb) {
     const members = [msg, ...rest.map((job) => job.body())];
-    const csv = writesBytes(port, transport) && csvOf(msg.payload, msg.esb.context);
-    msg.payload = csv
-      ? joinTables(
-          members.map(({ payload }) => payload),
-          csv,
-        )
-      : members.map(batchMemberOf);
+    msg.payload = writesBytes(port, transport)
+      ? batchToWrite(members, csvOf(msg.payload, msg.esb.context))
+      : batchOnWires(members);
     msg.esb.id = idOf(jobs);
     delete msg.esb.type;
   }
   if (!transport && writesBytes(port, transport)) encodeForWires(msg, port.settings.encoding);
   return msg;
+}
+
+function batchToWrite(members: Msg[], csv: Csv | undefined): unknown {
+  if (!csv) return members.map(batchMemberOf);
+  const tables = members.map(({ payload }) => payload);
+  return joinTables(tables, csv);
 }
 
 /** Nodes on the wires write text as UTF-8 themselves, so they are given bytes only for another encoding. */
@@ -65,8 +68,7 @@ function encodeForWires(msg: Msg, name: string): void {
   const csv = csvOf(msg.payload, msg.esb?.context);
   if (csv && msg.esb?.context)
     msg.esb.context.Csv = csvNoteOf(bytes, { ...csv, encoding: name, header: csv.header !== "" });
-  msg.payload = bytes;
-  msg.charset = encoding.charset;
+  setPayload(msg, bytes, encoding.charset);
 }
 
 function deliveryOf({ broker }: Port, jobs: Jobs, msg: Msg): Delivery {
