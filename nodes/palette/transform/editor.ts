@@ -27,7 +27,8 @@ const preview = sampleBox<Answer>({
   },
 });
 
-const kindRows = variantRows(
+// Several kinds share the row of the encoding, and each has rows that matter more.
+const { encoding, ...kindRows } = variantRows(
   "kind",
   KINDS.map(({ name, schema, credentials }) => {
     // A kind with nothing to set has no editor.ts.
@@ -47,6 +48,6 @@ RED.nodes.registerType(
     credentials,
     canvas: { color: "#b5d6e2", outputs: () => [{ key: "result", label: t("transform.outputs.result") }] },
     label: ({ kind }) => t(`transform.kind.options.${kind}`),
-    rows: { ...kindRows, sample: { control: preview } },
+    rows: { ...kindRows, ...(encoding && { encoding }), sample: { control: preview } },
   }),
 );
