@@ -4,6 +4,7 @@ import type { Broker } from "../engine/broker/broker.js";
 import type { Queue } from "../engine/broker/catalogue.js";
 import { isBrokersOwn, resubmit } from "../engine/operator/operator.js";
 import { FaultError } from "../model/failure.js";
+import { setPayload, writtenCharsetOf } from "../model/labels.js";
 import type { Msg } from "../model/message.js";
 import { bytesOf } from "../model/payload.js";
 import type { StoredMessage } from "../store/driver.js";
@@ -41,11 +42,15 @@ async function editedOf({ broker, request }: Call, original: StoredMessage, fiel
   }
   const msg = await readBody(broker, original);
   const reading = readingOf(broker, original);
-  if (isFile) return { ...msg, payload: await payloadFromFile(msg, reading, await readFile(request, broker.maxBytes)) };
-  if (text !== undefined) return { ...msg, payload: await payloadFromText(msg, reading, text) };
+  const withPayload = (edited: unknown): Msg => {
+    setPayload(msg, edited, writtenCharsetOf(msg));
+    return msg;
+  };
+  if (isFile) return withPayload(await payloadFromFile(msg, reading, await readFile(request, broker.maxBytes)));
+  if (text !== undefined) return withPayload(await payloadFromText(msg, reading, text));
   // JSON has no bytes, so a string stands for them.
   const isBytes = typeof payload === "string" && kindOf(msg.payload) === "bytes";
-  return { ...msg, payload: isBytes ? bytesLike(msg, reading, bytesOf(msg.payload), payload) : payload };
+  return withPayload(isBytes ? bytesLike(msg, reading, bytesOf(msg.payload), payload) : payload);
 }
 
 function refuse(error: unknown): never {

@@ -3,8 +3,9 @@ import type { Broker } from "../engine/broker/broker.js";
 import { metaOf } from "../engine/operator/operator.js";
 import { ReceivePort } from "../engine/receive/receive-port.js";
 import { encode } from "../model/encode.js";
-import { charsetOf, encodingOf, markedEncodingOf, type Labels } from "../model/labels.js";
+import { charsetOf, encodingOf, markedEncodingOf, writtenCharsetOf, type Labels } from "../model/labels.js";
 import type { Msg } from "../model/message.js";
+import { bytesOf } from "../model/payload.js";
 import { decodeLossy, decodeStrict, encodingNamed, looksBinary } from "../model/text.js";
 import { xmlLabels, xmlText } from "../pipeline/formats/xml/parse.js";
 import { looksLikeXml, occurrences } from "../pipeline/text.js";
@@ -34,9 +35,9 @@ export function readingOf(broker: Broker, message: StoredMessage): Reading {
   return { setting, codePage: port.codePage, parses: formatOf(port.settings).parses, readsLines };
 }
 
-/** Bytes with a `msg.charset` are what a transform has written, unless they declare themselves as XML. */
-export const holdsLines = ({ payload, charset }: Msg, { readsLines }: Reading): boolean =>
-  readsLines || (charset !== undefined && Buffer.isBuffer(payload) && payload.toString("latin1", 0, 5) !== "<?xml");
+/** Bytes that a transform has written are a table or a flat file, unless they declare themselves as XML. */
+export const holdsLines = (msg: Msg, { readsLines }: Reading): boolean =>
+  readsLines || (writtenCharsetOf(msg) !== undefined && bytesOf(msg.payload).toString("latin1", 0, 5) !== "<?xml");
 
 const isXml = (msg: Msg, reading: Reading, raw: string | Buffer): boolean =>
   !holdsLines(msg, reading) && looksLikeXml(raw);
@@ -92,7 +93,8 @@ export function bytesLike(msg: Msg, reading: Reading, original: Buffer, text: st
   }
   if (!encoding) throw new HttpError(400, "This body names an encoding that is not known. Send a whole file.");
   // A destination that asked for ISO-8859-1 may not read windows-1252, as which it is read here.
-  const written = typeof msg.charset === "string" && encodingNamed(msg.charset) === encoding ? msg.charset : encoding;
+  const charset = writtenCharsetOf(msg);
+  const written = charset && encodingNamed(charset) === encoding ? charset : encoding;
   const marked = markedEncodingOf(original) !== undefined;
   return encode(text, marked ? encoding : written, { marked, advice: "Replace it, or send a whole file." });
 }

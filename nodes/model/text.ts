@@ -24,8 +24,16 @@ export function encodingNamed(label: string): string | undefined {
 }
 
 /** The text, with U+FFFD for each byte that does not fit. */
-export const decodeLossy = (bytes: Uint8Array, encoding: string): string =>
-  READ_BY_NODE.test(encoding) ? new TextDecoder(encoding).decode(bytes) : iconv().decode(bytes, encoding);
+export function decodeLossy(bytes: Uint8Array, encoding: string): string {
+  if (READ_BY_NODE.test(encoding)) return new TextDecoder(encoding).decode(bytes);
+  const text = iconv().decode(bytes, encoding);
+  if (!encoding.startsWith("windows-")) return text;
+  // Windows and the Encoding Standard read an unassigned byte below 0xA0 as that control character, and iconv-lite does not.
+  return text.replaceAll("\uFFFD", (unfit, at: number) => {
+    const byte = bytes[at] ?? 0xff;
+    return byte < 0xa0 ? String.fromCharCode(byte) : unfit;
+  });
+}
 
 /** The text, or nothing if a byte does not fit. `encoding` is what `encodingNamed` gave. */
 export function decodeStrict(bytes: Uint8Array, encoding: string): string | undefined {

@@ -1,4 +1,5 @@
 const assert = require("node:assert/strict");
+const { setPayload } = require("../../dist/model/labels.js");
 const { closeAll, faultOf, read, utf16 } = require("./support.js");
 
 const latin = (text) => Buffer.from(text, "latin1");
@@ -42,7 +43,7 @@ describe("the encoding of a document", () => {
 
   it("may be given as a code page, by number or by name", async () => {
     const pages = [
-      [["1252", "cp1252", "28591", "latin1"], "\x80\xE9", "€é"],
+      [["1252", "cp1252", "28591", "latin1"], "\x80\xE9\x9D", "€é\x9D"],
       [["28605"], "\xA4", "€"],
       [["850", "IBM850", "cp850"], "\x9D\xE1", "Øß"],
       [["437"], "\x9D", "¥"],
@@ -58,9 +59,18 @@ describe("the encoding of a document", () => {
   });
 
   it("fails a byte that does not fit, with its line", async () => {
-    const unfit = { "": "\xFC", 1252: "\x81", 932: "\x93", "us-ascii": "\xC3\xBC" };
+    const unfit = { "": "\xFC", 1253: "\xAA", 932: "\x93", "us-ascii": "\xC3\xBC" };
     for (const [encoding, bytes] of Object.entries(unfit)) {
       await faultOf(nameIn(latin(`n\r\na\r\n${bytes}\r\n`), encoding), "malformed", /is not \S+ text, at line 3\./);
+    }
+  });
+
+  it("is the one that we wrote the bytes in until a node replaces them, and never a flow's own msg.charset", async () => {
+    const written = { charset: "mine" };
+    setPayload(written, latin("n\nM\x81ller\n"), "ibm850");
+    const { payload, ...others } = written;
+    for (const bytes of [payload, Buffer.from(table)]) {
+      assert.deepEqual((await read({ format: "csv" }, bytes, others)).payload, [{ n: "Müller" }]);
     }
   });
 

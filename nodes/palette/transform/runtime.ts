@@ -1,7 +1,7 @@
 import { faultOf, FaultError, messageOf } from "../../model/failure.js";
+import { setPayload } from "../../model/labels.js";
 import type { Msg } from "../../model/message.js";
 import { openTransform, type Transform } from "../../pipeline/index.js";
-import type { TransformResult } from "../../pipeline/transforms/transform.js";
 import { readCredentials } from "../../settings/credentials.js";
 import { readSettings } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
@@ -17,13 +17,6 @@ function setType(msg: Msg, type: string): void {
   if (esb.properties && esb.properties.MessageType === esb.type)
     esb.properties = { ...esb.properties, MessageType: type };
   msg.esb = { ...esb, type };
-}
-
-/** `msg.charset` describes the bytes in the payload, so it comes and goes with them. */
-function setPayload(msg: Msg, { payload, charset }: TransformResult): void {
-  if (charset !== undefined) msg.charset = charset;
-  else if (Buffer.isBuffer(msg.payload) && payload !== msg.payload) delete msg.charset;
-  msg.payload = payload;
 }
 
 export const setUp: SetUp = ({ RED, tracker }, node, config) => {
@@ -82,7 +75,7 @@ export const setUp: SetUp = ({ RED, tracker }, node, config) => {
           const { description, ...rest } = closing.signal.aborted ? stopped : fault;
           return done(new FaultError({ ...rest, description: `${label}: ${description}` }));
         }
-        if (result.value) setPayload(msg, result.value);
+        if (result.value) setPayload(msg, result.value.payload, result.value.charset);
         if (result.value?.type !== undefined) setType(msg, result.value.type);
         if (result.value?.context) msg.esb = { ...msg.esb, context: { ...msg.esb?.context, ...result.value.context } };
         send(msg);

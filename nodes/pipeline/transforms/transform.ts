@@ -19,7 +19,7 @@ export interface TransformResult {
   payload: unknown;
   /** The `namespace#root` of a payload that is XML. */
   type?: string;
-  /** The encoding of a payload that is text written as bytes. It becomes `msg.charset`. */
+  /** The encoding of a payload that is text written as bytes. The next port reads them by it. */
   charset?: string;
   /** What is added to `msg.esb.context`. */
   context?: Record<string, unknown>;
