@@ -8,8 +8,6 @@ import { isRecord, MIB, requestHeader, type Msg } from "../model/message.js";
 import { decodeLossy, decodeStrict } from "../model/text.js";
 import { malformed } from "./faults.js";
 
-export { charsetOf, type Labels } from "../model/labels.js";
-
 /** A document that has not been parsed yet. */
 export type Raw = string | Uint8Array;
 

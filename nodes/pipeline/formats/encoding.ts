@@ -1,8 +1,9 @@
 // What the readers of the formats that have the `encoding` setting share.
+import { charsetOf, type Labels } from "../../model/labels.js";
 import type { Msg } from "../../model/message.js";
 import { encodingNamed } from "../../model/text.js";
 import { SettingError } from "../../settings/fields.js";
-import { charsetOf, rawOf, type Labels, type Raw } from "../text.js";
+import { rawOf, type Raw } from "../text.js";
 
 /** A document as a task is given it, ready for `decode`. */
 export interface LabelledRaw {

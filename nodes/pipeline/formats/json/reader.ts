@@ -1,7 +1,8 @@
+import { charsetOf } from "../../../model/labels.js";
 import { isRecord, type Msg } from "../../../model/message.js";
 import type { OpenReader, Reader } from "../../reader.js";
 import { readSchemaFiles, type SchemaFiles, type SchemaLanguage } from "../../source-file.js";
-import { charsetOf, contentTypeOf, isRaw, looksLikeXml, notText, rawOf } from "../../text.js";
+import { contentTypeOf, isRaw, looksLikeXml, notText, rawOf } from "../../text.js";
 import { TaskRunner } from "../../threads/runner.js";
 import type { SettingsFor } from "../spec.js";
 import { ValueSplitter } from "../value-splitter.js";

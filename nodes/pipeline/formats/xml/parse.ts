@@ -1,8 +1,8 @@
 import type * as Libxml from "libxml2-wasm" with { "resolution-mode": "import" };
 import { MACHINE_BYTES } from "../../../model/heap.js";
-import { DECLARED_ENCODING, declaredEncodingOf } from "../../../model/labels.js";
+import { DECLARED_ENCODING, declaredEncodingOf, type Labels } from "../../../model/labels.js";
 import { failure, malformed, MAX_DEPTH, tooDeep } from "../../faults.js";
-import { decode, occurrences, type Labels, type Raw } from "../../text.js";
+import { decode, occurrences, type Raw } from "../../text.js";
 
 export type Libxml2 = typeof Libxml;
 export type XmlDocument = Libxml.XmlDocument;

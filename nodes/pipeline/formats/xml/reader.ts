@@ -1,8 +1,9 @@
+import { charsetOf } from "../../../model/labels.js";
 import type { Msg } from "../../../model/message.js";
 import { SettingError } from "../../../settings/fields.js";
 import type { OpenReader, ParsedDocument, Reader } from "../../reader.js";
 import { readSchemaFiles, type SchemaLanguage } from "../../source-file.js";
-import { charsetOf, looksLikeXml, rawOf } from "../../text.js";
+import { looksLikeXml, rawOf } from "../../text.js";
 import { TaskRunner } from "../../threads/runner.js";
 import type { SettingsFor, StageSettings } from "../spec.js";
 import type { format } from "./settings.js";

@@ -1,8 +1,9 @@
 // Business rules: Schematron that has been made into a stylesheet, as EN 16931 publishes its rules.
+import { charsetOf } from "../../../model/labels.js";
 import { SettingError } from "../../../settings/fields.js";
 import type { Libxml2 } from "../../formats/xml/parse.js";
 import type { SourceFile } from "../../source-file.js";
-import { charsetOf, rawOf } from "../../text.js";
+import { rawOf } from "../../text.js";
 import { TaskRunner } from "../../threads/runner.js";
 import type { Transform, TransformHost } from "../transform.js";
 import { compileStylesheet } from "../xslt/compile.js";

@@ -1,7 +1,8 @@
 import path from "node:path";
+import { charsetOf } from "../../../model/labels.js";
 import { withFraming } from "../../formats/flatfile/schema/files.js";
 import { readSource } from "../../source-file.js";
-import { bufferOf, charsetOf, rawOf } from "../../text.js";
+import { bufferOf, rawOf } from "../../text.js";
 import { TaskRunner } from "../../threads/runner.js";
 import type { OpenTransform } from "../transform.js";
 import type { kind } from "./settings.js";

@@ -1,7 +1,8 @@
+import { charsetOf } from "../../../model/labels.js";
 import { checkRoomForJson } from "../../../model/json-size.js";
 import { expressionFailure, withSettingError } from "../../faults.js";
 import { loadLibxml } from "../../formats/xml/parse.js";
-import { charsetOf, rawOf } from "../../text.js";
+import { rawOf } from "../../text.js";
 import { TaskRunner } from "../../threads/runner.js";
 import { sourceOf, type OpenTransform, type TransformResult } from "../transform.js";
 import { compileStylesheet } from "./compile.js";
