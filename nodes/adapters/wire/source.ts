@@ -22,7 +22,7 @@ const isNotTaken = (outcome: SenderOutcome) => outcome.kind === "refused" || out
 /** The fault of a request that is kept whole, as its operator reads it. */
 const keptFor = ({ fault }: BodyError): Fault => ({
   ...fault,
-  description: `${fault.description} This message holds the body as the port got it, and goes on like that if it is resumed.`,
+  detail: "This message holds the body as the port got it, and goes on like that if it is resumed.",
 });
 
 const notAllStored = (error: unknown): BodyError =>
