@@ -107,6 +107,27 @@ describe("a map that calls script", () => {
     assert.deepEqual(sandbox("Match", [`${"a".repeat(100)}!`]), { exceeded: "0.05 seconds" });
   });
 
+  it("stops a function before it makes a text or a list of a huge size", () => {
+    for (const made of ['"0".repeat(n)', '"".padStart(n)', "new Array(n).fill(0)", "Array.from({ length: n })"]) {
+      const sandbox = compileFunctions(prepareFunctions(entries({ Make: `(n) => ${made}.length` })), [])();
+      assert.equal(sandbox("Make", [3]).value, 3);
+      assert.match(sandbox("Make", [2e8]).threw, /size for \w+\(\) is over/, made);
+    }
+  });
+
+  it("starts from the calls of its global variables, and then of its parameters @full", async () => {
+    const globals = '<xsl:param name="p" select="b:Next()"/><xsl:variable name="v" select="b:Next()"/>';
+    const source = stylesheet("concat(b:Next(), $p, $v)", globals);
+    const functions = entries({ Next: "() => (state.n = (state.n ?? 0) + 1)" });
+    assert.equal((await map({ kind: "xslt", source, functions }, "<a/>")).payload, "321");
+  });
+
+  it("fails a message when a function throws in a template's pattern @full", () => {
+    const source = stylesheet("'other'", '<xsl:template match="document-node()[b:Check()]" priority="1"/>');
+    const functions = entries({ Check: "() => { throw new Error(); }" });
+    return faultOf(map({ kind: "xslt", source, functions }, "<a/>"), "transform", /Check threw/);
+  });
+
   it("gives the next free thread to another flow before the rest of one flow's backlog", async () => {
     const served = [];
     const use = async (task) => {

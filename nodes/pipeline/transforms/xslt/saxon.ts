@@ -91,6 +91,8 @@ export function openStylesheet(
         },
         "sync",
       );
+      // To Saxon, an error in a template's pattern only means that the template does not match.
+      if (calls?.failure) throw calls.failure;
       return principalResult ?? "";
     } catch (error) {
       if (calls?.failure) throw calls.failure;

@@ -62,6 +62,21 @@ function setUp(makers: [string, Maker][], standardNames: string[], callStandard:
   for (const name of ["Promise", "FinalizationRegistry", "Atomics", "WebAssembly"])
     Reflect.deleteProperty(globalThis, name);
   Reflect.deleteProperty(Array, "fromAsync");
+  // A size may come from the message, and one huge allocation ends the whole process, not just the thread.
+  const limitSize = (owner: object, name: string, sizeOf: (first: unknown) => unknown): void => {
+    const checked = (args: unknown[]): unknown[] => {
+      if (Number(sizeOf(args[0])) > mostTurns) throw new RangeError(`The size for ${name}() is over ${mostTurns}.`);
+      return args;
+    };
+    const limited = new Proxy(Reflect.get(owner, name), {
+      apply: (builtIn, self, args) => Reflect.apply(builtIn, self, checked(args)),
+      construct: (builtIn, args, made) => Reflect.construct(builtIn, checked(args), made),
+    });
+    Reflect.set(owner, name, limited);
+  };
+  for (const name of ["repeat", "padStart", "padEnd"]) limitSize(String.prototype, name, (size) => size);
+  limitSize(Array, "from", (items) => Object(items).length);
+  limitSize(globalThis, "Array", (size) => typeof size === "number" && size);
   for (const [name, call] of own) if (!(name in globalThis)) Reflect.set(globalThis, name, call);
   Object.assign(globalThis, { state: {}, standard, esbRun });
   return (name: string, args: Argument[]): void => {

@@ -3,17 +3,16 @@ import { numberFormatter, type DecimalFormat } from "./format-number.js";
 import { toNumber } from "./numbers.js";
 
 export function versionOneFunctions(formats: DecimalFormat[], onError: (error: unknown) => void) {
-  const watched =
-    <Args extends unknown[], Result>(work: (...args: Args) => Result) =>
-    (...args: Args): Result => {
-      try {
-        return work(...args);
-      } catch (error) {
-        onError(error);
-        throw error;
-      }
-    };
-  return { esbNumber: watched(toNumber), esbFormatNumber: watched(numberFormatter(formats)) };
+  const format = numberFormatter(formats);
+  const esbFormatNumber: typeof format = (...args) => {
+    try {
+      return format(...args);
+    } catch (error) {
+      onError(error);
+      throw error;
+    }
+  };
+  return { esbNumber: toNumber, esbFormatNumber };
 }
 
 /** The XPath that calls one of them. */

@@ -3,12 +3,10 @@
 /** An exponent is not XPath 1.0, but libxslt reads one, and senders write them. A plus sign and INF are no numbers. */
 const NUMBER = /^[ \t\r\n]*-?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?[ \t\r\n]*$/i;
 
-/** XPath 1.0's number(), of a value as Saxon hands it to JavaScript. An empty node set is null. */
-export function toNumber(value: unknown): number {
+/** XPath 1.0's number(), of a value as Saxon hands it to JavaScript. An empty node set is null, and a date is text. */
+export function toNumber(value: string | number | boolean | null): number {
   if (typeof value === "string") return NUMBER.test(value) ? Number(value) : NaN;
-  if (typeof value === "number" || typeof value === "boolean") return Number(value);
-  if (value === null) return NaN;
-  throw new Error('XSLT 1.0 cannot calculate with a date or a duration. Give the stylesheet version="2.0".');
+  return Number(value ?? NaN);
 }
 
 const PLAIN = new Intl.NumberFormat("en-US", { useGrouping: false, maximumSignificantDigits: 15 });
