@@ -147,6 +147,11 @@ describe("object-to-csv", () => {
       assert.equal(await fromXml(row(1)), lines("no,Qty,To.City", "1,1,c1"));
     });
 
+    it("finds the named columns of a single row whose only child is nested", async () => {
+      const xml = "<R><Row><To><City>Ulm</City></To></Row></R>";
+      assert.equal(await fromXml(xml, { columns: ["To.City"] }), lines("To.City", "Ulm"));
+    });
+
     it("has an element's text in one column, with attributes or without", async () => {
       const xml = '<R><Row><Qty unit="kg">2</Qty></Row><Row><Qty>3</Qty></Row><Row/></R>';
       assert.equal(await fromXml(xml), lines("Qty,Qty.unit", "2,kg", "3,", ","));

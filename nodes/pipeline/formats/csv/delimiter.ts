@@ -15,11 +15,12 @@ const NAMES = new Map([
 export const DELIMITERS = [...NAMES.keys()];
 
 /** These are never chosen, but a column that has one on every line is hardly meant as one column. */
-const RARE_DELIMITERS = [/~/, /\^/, /¦/, /[^\P{Cc}\t\r\n]/u, /:/, /\S {2,}\S/];
+const RARE_DELIMITERS = [/~/, /\^/, /¦/, /[^\P{Cc}\t\r\n]/u, /:(?! )/, /\S {2,}\S/];
 
 const isSplit = ({ cells }: CsvRecord): boolean => cells.length > 1;
 const countOf = (sample: Sample, test: (row: CsvRecord) => boolean): number => sample.rows.filter(test).length;
-const fitting = (sample: Sample): number => countOf(sample, (row) => fits(row, sample.width));
+/** The rows that fit are no measure, since a wrong delimiter makes several rows of a value that has several lines. */
+const misfitting = (sample: Sample): number => countOf(sample, (row) => !fits(row, sample.width));
 const bareQuotes = ({ header, rows }: Sample): number => [header, ...rows].filter((row) => row?.hasBareQuote).length;
 const firstWidth = ({ header, rows }: Sample): number => (header ?? rows[0])?.cells.length ?? 0;
 
@@ -33,8 +34,10 @@ const hasDoubtfulCommas = ({ delimiter, rows }: Sample): boolean =>
   delimiter === "," && !rows.some(({ text }) => /(?<!\d),(?! )|,(?![\d ])/.test(text));
 
 function isPlainlyBetter(sample: Sample, other: Sample): boolean {
-  if (fitting(sample) === fitting(other)) return bareQuotes(sample) < bareQuotes(other);
-  return fitting(sample) > fitting(other) && (!hasDoubtfulCommas(sample) || firstWidth(sample) > firstWidth(other));
+  if (misfitting(sample) === misfitting(other)) return bareQuotes(sample) < bareQuotes(other);
+  return (
+    misfitting(sample) < misfitting(other) && (!hasDoubtfulCommas(sample) || firstWidth(sample) > firstWidth(other))
+  );
 }
 
 const seemsToUse = ({ delimiter }: Sample): string =>
@@ -76,7 +79,7 @@ function checkOneColumn(chosen: Sample, samples: Sample[]): void {
   const isElsewhere = (other: Sample): boolean =>
     2 * countOf(other, (row) => filledWidth(row) > 1 && !isDecimal(row.text)) > rows.length;
   // A spreadsheet that has taken each line for one cell saves it in quotes.
-  const isWrapped = /[;\t|]|,\S/.test(header?.cells[0] ?? "");
+  const isWrapped = /\t|[,;|]\S/.test(header?.cells[0] ?? "");
   const hasRare = RARE_DELIMITERS.some((rare) => header && [header, ...rows].every(({ text }) => rare.test(text)));
   const hasWider = rows.some((row) => !row.broken && !fits(row, 1));
   if (!isWrapped && !hasWider && !samples.some(isElsewhere) && !(hasRare && rows.length > 0)) return;

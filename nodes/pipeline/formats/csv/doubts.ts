@@ -1,6 +1,6 @@
 // Records that are well formed, and yet are hardly meant as rows. Each function gives the description of such a record's
 // failure.
-import { isEndMark, isNumber, isTotalLabel } from "./cells.js";
+import { isDecimal, isEndMark, isNumber, isTotalLabel } from "./cells.js";
 import type { Dialect } from "./quotes.js";
 import { isBlank, type CsvRecord } from "./records.js";
 
@@ -14,17 +14,21 @@ function amountOf(cell: string, decimalMark: string): number {
 function addsUp(last: CsvRecord, rows: Iterable<CsvRecord>): boolean {
   const columns = [...last.cells.keys()].filter((column) => isNumber(last.cells[column] ?? ""));
   const readings = [".", ","].map((mark) => ({ mark, sums: columns.map((column) => ({ column, rest: 0 })) }));
-  let above = 0;
+  const hasLabel = !isBlank(last.cells[0] ?? "");
+  let rowsAbove = 0;
   for (const { cells, line } of rows) {
-    const sign = line === last.line ? -1 : 1;
-    if (sign > 0) above++;
+    const isAbove = line !== last.line;
+    // Where other rows start empty too, a last one that does is nothing special.
+    if (isAbove && !hasLabel && cells.slice(0, 2).every(isBlank)) return false;
+    if (isAbove) rowsAbove++;
     for (const { mark, sums } of readings) {
-      for (const sum of sums) sum.rest += sign * amountOf(cells[sum.column] ?? "", mark);
+      for (const sum of sums) sum.rest += (isAbove ? 1 : -1) * amountOf(cells[sum.column] ?? "", mark);
     }
   }
-  return (
-    above > 0 && readings.some(({ sums }) => 2 * sums.filter(({ rest }) => Math.abs(rest) < 0.005).length > sums.length)
-  );
+  const isEven = ({ rest }: { rest: number }): boolean => Math.abs(rest) < 0.005;
+  // A few whole numbers may add up by chance.
+  const fewestRows = hasLabel || last.cells.some(isDecimal) ? 1 : 5;
+  return rowsAbove >= fewestRows && readings.some(({ sums }) => 2 * sums.filter(isEven).length > sums.length);
 }
 
 /**

@@ -53,8 +53,12 @@ function signOfData({ cells }: CsvRecord, rows: CsvRecord[]): string | undefined
   const identifier = cells.findIndex((cell, index) => isIdentifier(cell) && holdsIds(index));
   if (identifier >= 0) return `an e-mail address or a long id in column ${identifier + 1}`;
   const [first = "", second = ""] = cells;
-  const isNumbered = isSerialNumber(first) && rows.every((row) => isNumber(row.cells[0] ?? ""));
-  return isNumbered && !isBlank(second) && !isNumber(second) ? "a number in column 1, as rows have" : undefined;
+  const isNumeric = (index: number): boolean => rows.every((row) => isNumberOrDate(row.cells[index] ?? ""));
+  const isNumbered = isSerialNumber(first) && rows.every((row) => /^\s*\d+\s*$/.test(row.cells[0] ?? ""));
+  if (!isNumbered || isBlank(second) || isNumber(second)) return undefined;
+  const namesNumbers = (cell: string, index: number): boolean =>
+    !isPlaceholder(cell) && !isNumber(cell) && isNumeric(index);
+  return rows.length > 0 && cells.some(namesNumbers) ? undefined : "a number in column 1, as rows have";
 }
 
 /** Refuses a first line that looks like a row, which would otherwise be lost as the names of the columns. */
@@ -80,7 +84,7 @@ export function checkFirstRow({ header, rows: [first, ...later], width }: Sample
   });
   const units = labels.filter((label) => isUnit(label) && !/^[SML]$/.test(label)).length;
   const hasOnlyUnits = first.cells.every((cell) => isUnit(cell) || isPlaceholder(cell));
-  const hasOnlyNames = width > 1 && new Set(labels).size === width && !labels.some((label) => /\d/.test(label));
+  const hasOnlyNames = width > 1 && new Set(labels).size === width && labels.every((label) => /^\D{3,}$/.test(label));
   if (units < (hasOnlyUnits ? 1 : 2) && !hasOnlyNames) return;
   throw malformed(
     `Line ${first.line} of the CSV has words where the rows below it have numbers. ` +

@@ -39,9 +39,12 @@ function onlyEntryOf(value: unknown): [string, unknown] | undefined {
 }
 
 /** The rows of the element `name`, or of the one that it only wraps. `shared` is repeated in each. */
-function rowsIn(name: string, value: unknown, shared: Members | undefined, depth = 0): Rows {
+function rowsIn(name: string, value: unknown, columns: readonly string[], shared?: Members, depth = 0): Rows {
   const inner = onlyEntryOf(value);
-  if (inner && isNested(inner[1]) && depth < DEEPEST_ROWS) return rowsIn(...inner, shared, depth + 1);
+  // A column whose path starts at the only child shows that this element is a row, and no wrapper.
+  const isRow = inner && hasMembers(inner[1]) && columns.some((column) => column.startsWith(`${inner[0]}.`));
+  if (inner && isNested(inner[1]) && !isRow && depth < DEEPEST_ROWS)
+    return rowsIn(...inner, columns, shared, depth + 1);
   const rowOf = (item: unknown): unknown => {
     if (Array.isArray(item)) return item;
     if (!hasMembers(item)) return isBlank(item) ? { ...shared } : { ...shared, [name]: item };
@@ -106,7 +109,7 @@ function rowsOfDocument(name: string, root: Members, columns: readonly string[])
   if (child && !other && (isNested(child[1]) || attributes.length === 0)) {
     // The root's name keeps its attributes apart from the rows' own.
     const shared = attributes.map(([key, value]) => [`${name}.${key.slice(1)}`, value]);
-    const rows = rowsIn(...child, shared.length > 0 ? Object.fromEntries(shared) : undefined);
+    const rows = rowsIn(...child, columns, shared.length > 0 ? Object.fromEntries(shared) : undefined);
     return isBlank(child[1]) ? { ...rows, items: [] } : rows;
   }
   if (entries.length === 0) return { items: [], rowOf: itself, isDocument: true };
@@ -126,7 +129,7 @@ export function rowsOf(payload: unknown, columns: readonly string[]): Rows {
   // Columns that start at the top show that the payload is itself the row.
   const isFromTop = (column: string): boolean => column === name || (hasMembers(root) && column.startsWith(`${name}.`));
   if (name === undefined || (columns.length > 0 && columns.every(isFromTop))) return oneRow;
-  if (Array.isArray(root)) return rowsIn(name, root, undefined);
+  if (Array.isArray(root)) return rowsIn(name, root, columns);
   if (hasMembers(root)) return rowsOfDocument(name, root, columns);
   return isBlank(root) ? { ...oneRow, items: [] } : oneRow;
 }
