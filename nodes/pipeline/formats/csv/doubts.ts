@@ -17,6 +17,8 @@ function addsUp(last: CsvRecord, rows: Iterable<CsvRecord>): boolean {
   const hasLabel = !isBlank(last.cells[0] ?? "");
   let rowsAbove = 0;
   for (const { cells, line } of rows) {
+    // Short rows fail by themselves. Passing them keeps the work in proportion to the text, however wide the last row is.
+    if (cells.length < columns.length) continue;
     const isAbove = line !== last.line;
     // Where other rows start empty too, a last one that does is nothing special.
     if (isAbove && !hasLabel && cells.slice(0, 2).every(isBlank)) return false;
