@@ -21,18 +21,23 @@ export function batchMemberOf(msg: Msg): unknown {
 
 /**
  * A batch for the wires, where a function or a database node needs the bytes themselves. A node that writes the list as
- * JSON gives what a transport would. Node-RED's copy of a list keeps its class, and no other property.
+ * JSON gives what a transport would.
  */
 export function batchOnWires(members: Msg[]): unknown[] {
   const payloads = members.map(({ payload }) => payload);
   if (!payloads.some(types.isUint8Array)) return payloads;
-  class Batch extends Array<unknown> {
-    toJSON(): unknown[] {
-      // A member's labels hold only while the flow has left its bytes in their place.
-      return Array.from(this, (payload, index) =>
-        batchMemberOf(isDeepStrictEqual(payload, payloads[index]) ? { ...members[index], payload } : { payload }),
-      );
-    }
+
+  function toJSON(this: unknown[]): unknown[] {
+    // A member's labels hold only while the flow has left its bytes in their place.
+    return Array.from(this, (payload, index) =>
+      batchMemberOf(isDeepStrictEqual(payload, payloads[index]) ? { ...members[index], payload } : { payload }),
+    );
   }
-  return Batch.from(payloads);
+  // Node-RED's copy of a list, like `filter` and `map`, is made by its constructor. A class will not do, since Node-RED 5
+  // calls that without `new`.
+  function newBatch(): unknown[] {
+    return Object.defineProperties([], { constructor: { value: newBatch }, toJSON: { value: toJSON } });
+  }
+  Object.defineProperty(newBatch, Symbol.species, { value: newBatch });
+  return Object.assign(newBatch(), payloads);
 }
