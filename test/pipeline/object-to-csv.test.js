@@ -126,6 +126,12 @@ describe("object-to-csv", () => {
       assert.equal(await csvOf({ "=a": "=b" }), lines("'=a", "'=b"));
       assert.equal(await csvOf({ "=a": "=b" }, { formulas: true }), lines("=a", "=b"));
     });
+
+    it("keeps text from being a formula in a spreadsheet that splits by another separator", async () => {
+      const row = ["a;=1+1", "a;-2+cmd|x", "a,@SUM(A1)", "100,-", "+1;+2"];
+      assert.equal(await csvOf([row]), lines(`a;'=1+1,a;'-2+cmd|x,"a,@SUM(A1)","100,-",'+1;+2`));
+      assert.equal(await csvOf([row], { delimiter: ";" }), lines(`"a;=1+1";"a;-2+cmd|x";a,'@SUM(A1);100,-;"'+1;+2"`));
+    });
   });
 
   describe("a document", () => {
@@ -167,7 +173,8 @@ describe("object-to-csv", () => {
       assert.equal(await fromXml(order("a", "b")), lines("Id,Lines.L.sku", "7,a", "7,b"));
       assert.equal(await fromXml(order("a")), lines("Id,Lines.L.sku", "7,a"));
       assert.equal(await fromXml(order("a", "b"), { columns: ["Id"] }), lines("Id", "7"));
-      await fails(fromXml(order("a", "b"), { columns: ["Id", "sku"] }), /"sku" is inside a list/);
+      for (const xml of [order("a", "b"), order("a")])
+        await fails(fromXml(xml, { columns: ["Id", "sku"] }), /"sku" is inside another element/);
       await fails(fromXml('<O><A n="1"/><A n="2"/><B n="1"/><B n="2"/></O>'), /several lists of records/);
     });
   });

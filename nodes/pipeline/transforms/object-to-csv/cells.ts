@@ -36,6 +36,16 @@ const FORMULA = /^[\t\r]|^\s*[=+\-@＝＋－＠]/;
 /** A dash, or a negative number with any country's separators. Neither has an operator or a name to evaluate. */
 const NEGATIVE = /^ *-([.,]?\d[\d.,'’ \u00A0\u202F]*([eE][+-]?\d+)?%?)?$/;
 
-/** An apostrophe makes a spreadsheet show what follows as text. */
-export const withoutFormula = (cell: string): string =>
-  FORMULA.test(cell) && !NEGATIVE.test(cell) ? `'${cell}` : cell;
+/** A comma or semicolon before an `=`, or before another sign and then a call of a function or a program. */
+const SEPARATOR_BEFORE_FORMULA = /[,;](?==|[+\-@][^,;]*[(|])/g;
+
+/**
+ * An apostrophe makes a spreadsheet show what follows as text. A spreadsheet splits by its own country's separator, which
+ * need not be the file's `delimiter`, and a cell may then start in the middle of a value.
+ */
+export function withoutFormula(cell: string, delimiter: string): string {
+  const text = cell.replace(SEPARATOR_BEFORE_FORMULA, (separator) =>
+    separator === delimiter ? separator : `${separator}'`,
+  );
+  return FORMULA.test(text) && !NEGATIVE.test(text) ? `'${text}` : text;
+}

@@ -60,13 +60,14 @@ interface List {
   items: unknown[];
 }
 
-/** The lists of records in `value`. */
-function listsIn(value: unknown, depth = 0): List[] {
+/** The lists of records in `value`. With `orSingle`, each nested record counts too, as it may be a list of one. */
+function listsIn(value: unknown, orSingle = false, depth = 0): List[] {
   if (Array.isArray(value)) return value.some(hasMembers) ? [{ path: [], items: value }] : [];
   if (!hasMembers(value) || depth > DEEPEST_ROWS) return [];
-  return Object.entries(value).flatMap(([key, inner]) =>
-    listsIn(inner, depth + 1).map(({ path, items }) => ({ path: [key, ...path], items })),
+  const below = Object.entries(value).flatMap(([key, inner]) =>
+    listsIn(inner, orSingle, depth + 1).map(({ path, items }) => ({ path: [key, ...path], items })),
   );
+  return orSingle && depth > 0 ? [{ path: [], items: [value] }, ...below] : below;
 }
 
 function replaced(value: unknown, [key, ...rest]: string[], item: unknown): unknown {
@@ -75,14 +76,14 @@ function replaced(value: unknown, [key, ...rest]: string[], item: unknown): unkn
 }
 
 /** A column that names a line's value without its path would stay empty, and the lines would be left out. */
-function checkPaths(root: Members, lists: List[], columns: readonly string[]): void {
+function checkPaths(root: Members, columns: readonly string[]): void {
   const has = (record: unknown, name: string): boolean =>
     hasMembers(record) && (Object.hasOwn(record, name) || Object.hasOwn(record, `@${name}`));
-  for (const { path, items } of lists) {
+  for (const { path, items } of listsIn(root, true)) {
     const inList = (column: string): string => [...path, column].join(".");
     const meant = columns.find((name) => !has(root, name) && has(items[0], name) && !columns.includes(inList(name)));
     if (meant === undefined) continue;
-    const problem = `the column "${meant}" is inside a list, so it needs its path. Correct the columns setting.`;
+    const problem = `the column "${meant}" is inside another element, so it needs its path. Correct the columns setting.`;
     throw cannotWrite(problem, `The path is ${inList(meant)}.`);
   }
 }
@@ -91,9 +92,8 @@ function checkPaths(root: Members, lists: List[], columns: readonly string[]): v
 function rowsOfRecord(root: Members, columns: readonly string[]): Rows {
   const isWanted = ({ path }: List): boolean =>
     columns.length === 0 || columns.some((column) => column.startsWith(`${path.join(".")}.`));
-  const lists = listsIn(root);
-  checkPaths(root, lists, columns);
-  const [list, other] = lists.filter(isWanted);
+  checkPaths(root, columns);
+  const [list, other] = listsIn(root).filter(isWanted);
   if (!list) return { items: [root], rowOf: itself, isDocument: true };
   if (!other) return { items: list.items, rowOf: (item) => replaced(root, list.path, item), isDocument: true };
   throw cannotWrite(

@@ -55,7 +55,7 @@ export const open: OpenTransform<typeof kind> = async (settings) => {
   const charset = staysText ? undefined : outputEncodingNamed(encoding)?.charset;
 
   function textOf(lines: (readonly string[])[]): string {
-    const records = formulas ? lines : lines.map((cells) => cells.map(withoutFormula));
+    const records = formulas ? lines : lines.map((cells) => cells.map((cell) => withoutFormula(cell, delimiter)));
     const options = { delimiter, record_delimiter: "\r\n", quote_record_delimiter: true };
     // Readers pass over an empty line, so a row of one empty cell needs quotes.
     if (!lines.some((cells) => cells.length === 1 && cells[0] === "")) return stringify(records, options);
