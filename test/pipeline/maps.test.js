@@ -216,6 +216,12 @@ describe("maps", () => {
     it("refuses at once, by name, what it cannot or must not run", async () => {
       await refuses(transform(atRoot('<a b="{x:Lookup(.)}"/>', "1.0")), "source", /x:Lookup\(\) at line 2/);
       await refuses(transform(atRoot('<xsl:evaluate xpath="."/>')), "source", /xsl:evaluate/);
+      const evaluates = '<xsl:sequence select="Q{http://saxonica.com/ns/globalJS}eval(string(.))"/>';
+      await refuses(transform(atRoot(evaluates)), "source", /eval, which is not available/);
+      for (const call of ["transform(.)", "f:transform(.)", "f:function-lookup#2"]) {
+        const instruction = `<xsl:sequence select="${call}" xmlns:f="http://www.w3.org/2005/xpath-functions"/>`;
+        await refuses(transform(atRoot(instruction)), "source", /choose the code that runs/);
+      }
       await refuses(transform(atRoot('<xsl:result-document href="{.}"/>')), "source", /xsl:result-document/);
       await refuses(transform(xslt('<xsl:include href="none.xsl"/>')), "source", /none\.xsl/);
       await refuses(transform(atRoot('<xsl:value-of select="a["/>')), "source", /does not compile.*XPST0003/);

@@ -22,7 +22,9 @@ const NAMESPACES = {
 };
 const STANDARD = /^http:\/\/www\.w3\.org\/(2001\/XMLSchema|2005\/xpath-functions(\/(map|array|math))?)$/;
 const NODE_SET = [`${NAMESPACES.msxsl}#node-set`, "http://exslt.org/common#node-set"];
-const RUNS_CONTENT = /(?<![\w.:$-])(?:fn:)?(transform|function-lookup|load-xquery-module)\s*[(#]/;
+const RUNS_CONTENT = /(?<![\w.:$-])(?:([\w.-]+):)?(transform|function-lookup|load-xquery-module)\s*[(#]/g;
+/** Saxon's own functions reach all of JavaScript. Written with a prefix, they are refused like any unknown function. */
+const SAXON_FUNCTION = /Q\{\s*http:\/\/saxonica\.com\/[^}]*\}[\w-]*/;
 const LOOKUP =
   /(?<![\w.$-])(document|doc|doc-available|json-doc|unparsed-text(?:-lines|-available)?)\s*\(\s*(["'])(.*?)\2\s*[,)]/g;
 
@@ -124,8 +126,12 @@ class StylesheetLoader {
     let text = original;
     for (const { code, element } of expressionsOf(document)) {
       const bare = code.replace(/"[^"]*"|'[^']*'/g, "''");
-      const runs = RUNS_CONTENT.exec(bare)?.[1];
-      if (runs) this.refuse(`${runs}()`, "which would let a message choose the code that runs");
+      for (const [, prefix, name] of bare.matchAll(RUNS_CONTENT)) {
+        const uri = prefix && element.namespaces[prefix];
+        if (!uri || STANDARD.test(uri)) this.refuse(`${name}()`, "which would let a message choose the code that runs");
+      }
+      const [ofSaxon] = SAXON_FUNCTION.exec(bare) ?? [];
+      if (ofSaxon) this.refuse(ofSaxon, "which is not available");
       for (const call of callsIn(bare)) {
         const { prefix, name, arity } = call;
         const uri = element.namespaces[prefix];
