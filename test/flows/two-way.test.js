@@ -39,7 +39,7 @@ describeFlows(
 
         it("answers 504 with the id at the timeout, and does not try again", async () => {
           const server = await serve(() => 503);
-          await red.reset(flow(server.url, { retryRule: "hourly" }, { timeout: 1 }));
+          await red.reset(flow(server.url, { retryRule: "hourly" }, { timeout: 4 }));
           const { status, body } = await red.post("/in", "a");
           const [{ trace, failure }] = await red.messagesAtRest(stuck);
           assert.deepEqual([status, body.id, failure.reason, server.requests.length], [504, trace, "timeout", 1]);

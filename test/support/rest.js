@@ -2,10 +2,10 @@
 // rest: nothing is under way, and several looks in a row find the same.
 const { setTimeout: sleep } = require("node:timers/promises");
 const { isDeepStrictEqual } = require("node:util");
+const { GIVE_UP_MS } = require("./wait.js");
 
 const SAME_LOOKS = 3;
 const PAUSE_MS = 15;
-const TIMEOUT_MS = 30_000;
 
 /** What a broker's store holds once all that it has been given is written. It runs in the broker's own process. */
 async function lookAtBroker({ store, ports }, dueWithin) {
@@ -41,7 +41,7 @@ async function atRest(systems, { active = 0, dueWithin = 1000, watch } = {}) {
   const lookAt = async (system) =>
     system.look ? system.look(dueWithin) : { brokers: [await lookAtBroker(system.broker, dueWithin)] };
   const isBusy = (broker) => broker.starting || broker.active > active || broker.dueSoon > 0;
-  const deadline = Date.now() + TIMEOUT_MS;
+  const deadline = Date.now() + GIVE_UP_MS;
   let last;
   for (let same = 0; ; await sleep(PAUSE_MS)) {
     const looks = await Promise.all([systems].flat().map(lookAt));

@@ -1,7 +1,10 @@
 const { setTimeout: sleep } = require("node:timers/promises");
 
+/** It only ends a wait that has failed, so it is long enough for the longest test on a machine that is very busy. */
+const GIVE_UP_MS = 90_000;
+
 /** Resolves with the first truthy result of `check`. An error that it throws counts as "not yet". */
-async function until(check, what = String(check), timeout = 30_000) {
+async function until(check, what = String(check), timeout = GIVE_UP_MS) {
   const deadline = Date.now() + timeout;
   for (let pause = 2; ; pause = Math.min(pause * 2, 50)) {
     let cause;
@@ -16,4 +19,4 @@ async function until(check, what = String(check), timeout = 30_000) {
   }
 }
 
-module.exports = { until };
+module.exports = { GIVE_UP_MS, until };
