@@ -64,8 +64,8 @@ describeFlows(
       const flow = (orderKey) => [
         broker,
         f.receivePort("in", { format: "json", ordered: true, orderKey }, "check"),
-        f.func("check", "if (msg.payload.n === 0 && !global.get('mended')) throw new Error('bad'); return msg", "out"),
-        f.func("mend", "global.set('mended', msg.payload); return msg", "mended"),
+        f.func("check", "if (msg.payload.n === 0 && !flow.get('mended')) throw new Error('bad'); return msg", "out"),
+        f.func("mend", "flow.set('mended', msg.payload); return msg", "mended"),
         f.probe("mended"),
         ...f.sink("out", { ordered: true }),
       ];
@@ -86,7 +86,7 @@ describeFlows(
 
     it("gives the new lane to a message whose run is under way during the deploy", async () => {
       const broker = f.broker();
-      const wait = "while (!global.get('go')) await new Promise((next) => setTimeout(next, 10)); return msg";
+      const wait = "while (!flow.get('go')) await new Promise((next) => setTimeout(next, 10)); return msg";
       let isUp = false;
       const { url, requests } = await serve(() => (isUp ? 200 : 503));
       const flow = (order) => [
@@ -94,7 +94,7 @@ describeFlows(
         f.receivePort("in", {}, ["out", "slow"]),
         f.func("slow", wait, "ack"),
         f.acknowledge(),
-        f.func("go", "global.set('go', true)"),
+        f.func("go", "flow.set('go', true)"),
         f.sendPort("out", { transport: "http", url, retryRule: "hourly", ...order }),
       ];
       await red.reset(flow({ ordered: true }));

@@ -245,6 +245,7 @@ describeFlows(
         red.send("go", {});
         const [{ state, attempts }] = await red.messages({ state: "done,suspended" });
         assert.deepEqual([state, attempts], ["done", 1]);
+        await red.seenAtRest("seen", 2);
         assert.equal((await red.seenAtRest("out.out"))[0].payload, 1);
       });
     });

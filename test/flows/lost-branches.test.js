@@ -62,7 +62,7 @@ describeFlows(
       const flow = beside([
         func(
           "b",
-          `${page(1)} node.send([null, msg]); ${after("global.get('wait') ?? 60000", page(2))} global.set('wait', 1);`,
+          `${page(1)} node.send([null, msg]); ${after("flow.get('wait') ?? 60000", page(2))} flow.set('wait', 1);`,
           "out",
           "begun",
         ),

@@ -116,7 +116,8 @@ class NodeRed {
 
   /** Replaces the flows with ones that share nothing with them, and forgets what has been seen and which stores were used. */
   async reset(flows) {
-    await this.deploy([]);
+    // A tab's context lasts as long as the tab, so the usual one has to go too.
+    await this.deploy([{ id: "empty", type: "tab", label: "Empty" }]);
     await this.request("DELETE", "/probe/stores");
     Object.assign(this, { log: "", probes: {}, statuses: {} });
     await this.deploy(flows);
