@@ -22,9 +22,22 @@ function npm(node, cwd, ...args) {
   });
 }
 
+/**
+ * Packs a copy that has no `prepare` script. npm 10 runs that one in spite of `--ignore-scripts`, and it would delete the
+ * build while other tests are loading it.
+ */
+function pack(into) {
+  const copy = scratchFolder();
+  const manifest = JSON.parse(fs.readFileSync(path.join(root, "package.json"), "utf8"));
+  delete manifest.scripts.prepare;
+  fs.writeFileSync(path.join(copy, "package.json"), JSON.stringify(manifest));
+  for (const name of [...manifest.files, "README.md", "LICENSE"])
+    fs.cpSync(path.join(root, name), path.join(copy, name), { recursive: true });
+  return npm(process.execPath, copy, "pack", "--pack-destination", into);
+}
+
 /** The tarball that would be published, made from the build that is there. */
 async function tarball() {
-  const pack = (into) => npm(process.execPath, root, "pack", "--ignore-scripts", "--pack-destination", into);
   const folder = await sharedFolder("tarball", pack, INSTALL_MS);
   return path.join(folder, fs.readdirSync(folder)[0]);
 }
