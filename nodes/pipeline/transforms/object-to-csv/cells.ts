@@ -1,6 +1,7 @@
 // A value as the text of one cell.
 import { types } from "node:util";
 import { bytesOf } from "../../../model/payload.js";
+import { withoutExponent } from "../../numbers.js";
 
 /** Gives `value` in place of a date, a database's decimal or any other object that has a form of its own in JSON. */
 function simplified(value: unknown): unknown {
@@ -10,21 +11,13 @@ function simplified(value: unknown): unknown {
   return "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value;
 }
 
-/** Programs that import CSV seldom read an exponent. */
-function decimalOf(value: number): string {
-  const text = String(value);
-  const [, sign, first, rest = "", exponent] = (text.includes("e") && /^(-?)(\d)\.?(\d*)e(.+)$/.exec(text)) || [];
-  if (exponent === undefined) return text;
-  const power = Number(exponent);
-  return power < 0 ? `${sign}0.${"0".repeat(-power - 1)}${first}${rest}` : `${sign}${first}${rest.padEnd(power, "0")}`;
-}
-
 /** Gives nothing for what has no true form as text, such as NaN. */
 export function cellOf(given: unknown): string | undefined {
   const value = simplified(given);
   if (typeof value === "string") return value;
   if (value === null || value === undefined) return "";
-  if (typeof value === "number") return Number.isFinite(value) ? decimalOf(value) : undefined;
+  // Programs that import CSV seldom read an exponent.
+  if (typeof value === "number") return Number.isFinite(value) ? withoutExponent(value) : undefined;
   if (typeof value === "boolean" || typeof value === "bigint") return String(value);
   if (typeof value !== "object") return undefined;
   if (Array.isArray(value) && value.length === 0) return "";
