@@ -24,8 +24,9 @@ interface TransportTraits {
   keepsOrder: boolean;
   /** What a blank `concurrency` stands for. */
   concurrency: number;
-  /** The `msg` paths that it takes an address from, besides the `{{name}}`s in its settings. The settings are unchecked. */
-  addressPaths(settings: Record<string, unknown>): string[];
+  /** The properties that it takes an address from, besides the `{{name}}`s in its settings. The settings are unchecked. */
+  addressProperties(settings: Record<string, unknown>): string[];
+  readsTopic(settings: Record<string, unknown>): boolean;
 }
 
 const NOTHING = { schema: {}, credentials: {}, rules: {} };
@@ -45,16 +46,27 @@ export function defineSource<Name extends string, S extends Schema = {}, C exten
 export function defineTransport<Name extends string, S extends Schema = {}, C extends Credentials = {}>(
   declaration: Declaration<Name, S, C> & Partial<TransportTraits>,
 ): Required<Declaration<Name, S, C>> & TransportTraits {
-  const traits: TransportTraits = { hasOutput: false, keepsOrder: false, concurrency: 8, addressPaths: () => [] };
+  const traits: TransportTraits = {
+    hasOutput: false,
+    keepsOrder: false,
+    concurrency: 8,
+    addressProperties: () => [],
+    readsTopic: () => false,
+  };
   return Object.assign({}, NOTHING, traits, declaration);
 }
 
-/** The `msg` paths from which a transport with these settings takes a message's address. */
+/** The names that lead to each value of `msg` from which a transport with these settings takes the address. */
 export function addressPathsOf(
   transport: TransportTraits & { schema: Schema },
   settings: Record<string, unknown>,
-): string[] {
+): string[][] {
   const own = JSON.stringify(Object.keys(transport.schema).map((name) => settings[name]));
-  const named = [...own.matchAll(PLACEHOLDER)].map(([, name]) => `esb.properties["${name}"]`);
-  return [...named, ...transport.addressPaths(settings)];
+  const named = [...own.matchAll(PLACEHOLDER)].map(([, name = ""]) => name);
+  // An error message has the properties of the message that failed in its context.
+  const properties = [...named, ...transport.addressProperties(settings)].flatMap((name) => [
+    ["esb", "properties", name],
+    ["esb", "context", name],
+  ]);
+  return transport.readsTopic(settings) ? [["topic"], ...properties] : properties;
 }

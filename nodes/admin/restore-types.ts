@@ -1,5 +1,5 @@
 import { isDeepStrictEqual, types } from "node:util";
-import { isRecord } from "../model/message.js";
+import { isPlainObject, isRecord } from "../model/message.js";
 import { bytesOf } from "../model/payload.js";
 
 const asJson = (value: unknown): unknown => (JSON.parse(String(bytesOf([value]))) as unknown[])[0];
@@ -27,7 +27,7 @@ export function restoreTypes(original: unknown, edited: unknown): unknown {
   const isLargeNumber = typeof edited === "string" && isWhole && !Number.isSafeInteger(Number(edited));
   if (typeof original === "number" && isLargeNumber && String(Number(edited)) === edited) return Number(edited);
   if (Array.isArray(original)) return Array.isArray(edited) ? restoreItems(original, edited) : edited;
-  if (isRecord(original) && Object.getPrototypeOf(original) === Object.prototype) {
+  if (isPlainObject(original)) {
     return isRecord(edited) ? Object.fromEntries(restoreEntries(new Map(Object.entries(original)), edited)) : edited;
   }
   if (types.isSet(original) && Array.isArray(edited)) return new Set(restoreItems([...original], edited));

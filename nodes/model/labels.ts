@@ -43,6 +43,12 @@ export function setPayload(msg: Msg, payload: unknown, charset?: string): void {
   msg.payload = payload;
 }
 
+/** The message without its payload, and without what is noted of that. */
+export function withoutContent(msg: Msg): Msg {
+  const { payload: _payload, [CHARSET_NOTE]: _charset, [CONTENT_TYPE_NOTE]: _contentType, ...rest } = msg;
+  return rest;
+}
+
 /** The charset in which we wrote the payload, if it is still those bytes. */
 export function writtenCharsetOf({ payload, [CHARSET_NOTE]: note }: Msg): string | undefined {
   if (!isRecord(note) || !types.isUint8Array(payload)) return undefined;

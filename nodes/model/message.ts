@@ -81,6 +81,9 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+export const isPlainObject = (value: unknown): value is Record<string, unknown> =>
+  isRecord(value) && Object.getPrototypeOf(value) === Object.prototype;
+
 /** The value if it is a record, and otherwise an empty one. */
 export const recordIn = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
 

@@ -14,11 +14,11 @@ export interface Delivery {
   soapAction?: string;
   /** The payload is a table that `object-to-csv` has written. */
   csv?: Csv;
-  /** Its `msg.topic`, which may be anything. That of a batch is its first message's. */
+  /** Its `msg.topic`, which may be anything. A batch has one only if all its members agree. */
   topic?: unknown;
   /** What fills templates and macros. For an error message they include those of the message that failed. */
   properties: Properties;
-  /** For an error message: its own properties alone, so that no destination takes it for the message that failed. */
+  /** What is true of the delivery itself: not of the message that an error message is about, or of some of a batch. */
   ownProperties?: Properties;
   party?: string;
   /** When the port stored it, in epoch milliseconds: the same on every attempt. */

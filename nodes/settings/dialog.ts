@@ -23,6 +23,3 @@ export const dialogRules: Rules<DialogSettings> = {
   toService: [({ action, toService }) => requiredIf(action === "begin" && toService === "")],
   seconds: [({ action, seconds }) => requiredIf(action === "timer" && seconds === undefined)],
 };
-
-/** What a service and its flow, which may be in another broker, are taken to go by. */
-export const SERVICE_ADDRESS = ["topic", "esb.properties"];

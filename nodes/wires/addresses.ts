@@ -1,98 +1,88 @@
-// A batch goes down a send port's wires as one message, which has all but its payload from the first member. So whatever
-// decides where it goes from there, its address, must be the same for all members.
-import type { AddressPart } from "../engine/run/run.js";
-import { isRecord } from "../model/message.js";
-import type { ReceivePortSettings } from "../settings/receive-port.js";
-import type { Behaviour } from "./behaviour.js";
-import type { NodeConfig } from "./node-red.js";
+// What nodes read of a message, as their settings say. A batch's address is made of that. Whatever cannot be told for
+// sure counts as read.
+import type { AddressPart } from "../engine/message/address.js";
+import { isRecord, type Msg } from "../model/message.js";
+import { fromMessage, readsOfJsonata } from "./jsonata-reads.js";
+import type { Node, NodeConfig, NodeRed } from "./node-red.js";
 
-export type Assignment = ReturnType<NonNullable<Behaviour["assignments"]>>[number];
-
-/** Whether the path means the batch as a whole, and not its first member. */
-const isOfBatch = (path: string): boolean => /^(payload|_msgid|esb\.(id|trace|type))\b/.test(path);
-
-/** Node-RED's paths need quotes around a name that has a space, or begins with a letter outside ASCII. */
-const pathOf = (names: string[]): string =>
-  names
-    .map((name, index) => {
-      if (/^\w+$/.test(name)) return index === 0 ? name : `.${name}`;
-      const quoted = name.includes('"') ? `'${name}'` : `"${name}"`;
-      return index === 0 ? quoted : `[${quoted}]`;
-    })
-    .join("");
-
-const JSONATA_NAME = /[\p{L}_][\p{L}\p{M}\w]*|`[^`]+`/gu;
-const JSONATA_TOKEN = new RegExp(
-  [
-    // A quote in a comment or a regular expression begins no text.
-    String.raw`/\*.*?\*/|[(,]\s*/(?!\*)(?:\\.|[^\\/])+/`,
-    String.raw`"(?<double>(?:\\.|[^\\"])*)"|'(?<single>(?:\\.|[^\\'])*)'`,
-    String.raw`(?<whole>\$\$?|msg)(?=\s*(?:[);]|~>|,(?!\s*(?:"[^"]*"|'[^']*')\s*\))))`,
-    String.raw`\$[\p{L}\w]+|(?:msg\.)?(?<path>(?:${JSONATA_NAME.source})(?:\.(?:${JSONATA_NAME.source}))*)`,
-  ].join("|"),
-  "gsu",
-);
-
-/** It errs towards more paths, since a name that no message has keeps none apart. */
-function pathsInJsonata(source: string): string[] {
-  return [...source.matchAll(JSONATA_TOKEN)].flatMap(({ groups: { double, single, whole, path } = {} }) => {
-    // Anything may be read of a message that is handed on whole, and no two have the same `esb`.
-    if (whole) return ["esb"];
-    // Any text may be a name, as in `$lookup($, "name")`.
-    const text = double ?? single;
-    const names = text ? [text] : path?.match(JSONATA_NAME)?.map((name) => name.replaceAll("`", ""));
-    return names ? [pathOf(names)] : [];
-  });
+/** A setting with its type, such as `msg`, `flow` or `jsonata`. */
+interface TypedInput {
+  value: unknown;
+  type: unknown;
 }
 
-export const pathsInMustache = (template: unknown): string[] =>
-  [...String(template).matchAll(/\{\{[&#^]?\s*([\p{L}\w.$-][^{}[\]]*)\}\}/gu)].map(([, path]) =>
-    pathOf(path!.trim().split(".")),
-  );
+/** Text is a `msg` path as Node-RED spells it. */
+export type Read = string | TypedInput | AddressPart;
 
-/** The `msg` paths that the value of a typed input reads. */
-export function pathsIn(value: unknown, type: unknown): string[] {
-  if (type === "jsonata") return pathsInJsonata(String(value));
-  if (type !== "msg" && type !== "flow" && type !== "global") return [];
-  // As in `urls[msg.topic]`.
-  const nested = [...String(value).matchAll(/\[msg\.((?:[^[\]]|\[[^\]]*\])+)\]/g)].map(([, path]) => path!);
-  return type === "msg" ? [String(value), ...nested] : nested;
+export const WHOLE_MESSAGE: Read = [];
+
+/** A path such as `urls[msg.topic]` has other paths among its steps. */
+const nestedIn = (steps: unknown[]): string[][] => steps.filter(Array.isArray).flatMap(pathsIn);
+
+function pathsIn(steps: unknown[]): string[][] {
+  const end = steps.findIndex(Array.isArray);
+  return [fromMessage(steps.slice(0, end < 0 ? undefined : end).map(String)), ...nestedIn(steps)];
 }
 
-const rulesOf = ({ rules }: NodeConfig): Record<string, unknown>[] =>
-  Array.isArray(rules) ? rules.filter(isRecord) : [];
-
-export const switchPaths = (config: NodeConfig): string[] => [
-  ...pathsIn(config.property, config.propertyType ?? "msg"),
-  ...rulesOf(config).flatMap(({ v, vt, v2, v2t }) => [...pathsIn(v, vt), ...pathsIn(v2, v2t)]),
-];
-
-export const changeAssignments = (config: NodeConfig): Assignment[] =>
-  rulesOf(config).map(({ t, p, to, tot }) =>
-    t === "move" ? { to: String(to), from: [String(p)] } : { to: String(p), from: pathsIn(to, tot) },
-  );
-
-export const templateAssignments = ({ field = "payload", template }: NodeConfig): Assignment[] => [
-  { to: String(field), from: pathsInMustache(template) },
-];
-
-/** A receive port's promotions. An XPath has no `msg` paths. */
-export const promotionAssignments = (promote: ReceivePortSettings["promote"]): Assignment[] =>
-  promote.map(({ name, kind, expression }) => ({ to: `esb.properties["${name}"]`, from: pathsIn(expression, kind) }));
-
-/** Whether one path is the other, or lies inside it. */
-function overlap(...paths: [string, string]): boolean {
-  const [a = "", b = ""] = paths.map((path) => `.${path}.`.replace(/[.[\]"']+/g, "."));
-  return a.startsWith(b) || b.startsWith(a);
-}
-
-/** Adds to the parts of an address the paths from which nodes on the way make them. */
-export function addressFrom(parts: AddressPart[], assignments: Assignment[]): AddressPart[] {
-  const all = new Set(parts);
-  for (const part of all) {
-    const read = typeof part === "string" ? part : "esb.properties";
-    if (isOfBatch(read)) continue;
-    for (const { to, from } of assignments) if (overlap(to, read)) for (const path of from) all.add(path);
+export function partsOf(read: Read, { util }: NodeRed, node: Node): AddressPart[] {
+  if (typeof read === "function" || Array.isArray(read)) return [read];
+  const { value, type } = typeof read === "string" ? { value: read, type: "msg" } : read;
+  if (typeof value !== "string" || value === "") return [];
+  try {
+    if (type === "jsonata") return readsOfJsonata(util.prepareJSONataExpression(value, node).ast());
+    if (type === "msg") return pathsIn(util.normalisePropertyExpression(value));
+    return type === "flow" || type === "global" ? nestedIn(util.normalisePropertyExpression(value)) : [];
+  } catch {
+    return [[]];
   }
-  return [...all].filter((part) => typeof part !== "string" || !isOfBatch(part));
+}
+
+/** These differ from message to message as a rule, and other people's nodes have no use for them unless told to. */
+const BOOKKEEPING = ["esb", "req", "amqp", "parts"];
+
+const flowsOwn = (msg: Msg): unknown => Object.entries(msg).filter(([name]) => !BOOKKEEPING.includes(name));
+
+/** For a node of which it is not known what it reads. */
+export function readsOfAnyNode(config: NodeConfig): Read[] {
+  const settings = JSON.stringify(config);
+  return [flowsOwn, ...BOOKKEEPING.filter((name) => new RegExp(`"${name}"|\\b${name}[.[]`).test(settings))];
+}
+
+/** For flows that cannot be seen from here, such as those of another broker or instance. */
+export const unseenFlows = (msg: Msg): unknown => [flowsOwn(msg), msg.esb?.properties];
+
+export function readsOfMustache(template: unknown): Read[] {
+  const text = String(template);
+  // It chooses other delimiters.
+  if (/\{\{\s*=/.test(text)) return [WHOLE_MESSAGE];
+  return [...text.matchAll(/\{\{\s*[&#^]?\s*([^\s{}!/>][^{}]*)\}\}/g)].map(([, name = ""]) => name.trim().split("."));
+}
+
+export const recordsIn = (list: unknown): Record<string, unknown>[] =>
+  Array.isArray(list) ? list.filter(isRecord) : [];
+
+/** The rules that test a message's place in its sequence. */
+const SEQUENCE_RULES = ["head", "tail", "index"];
+
+export const readsOfSwitch = ({ property, propertyType = "msg", rules }: NodeConfig): Read[] => [
+  { value: property, type: propertyType },
+  ...recordsIn(rules).flatMap(({ t, v, vt, v2, v2t }) => [
+    { value: v, type: vt },
+    { value: v2, type: v2t },
+    ...(SEQUENCE_RULES.includes(String(t)) ? ["parts"] : []),
+  ]),
+];
+
+export const readsOfChange = ({ rules }: NodeConfig): Read[] =>
+  recordsIn(rules).flatMap(({ t, p, pt = "msg", from, fromt, to, tot }) => [
+    // Of a path that is only written to, as of one into the context, it reads just the paths inside.
+    { value: p, type: t === "set" || t === "delete" ? "flow" : pt },
+    { value: to, type: t === "move" ? "flow" : tot },
+    { value: from, type: fromt },
+  ]);
+
+export function readsOfTemplate({ template, syntax }: NodeConfig): Read[] {
+  // With no template of its own it takes one from the message.
+  if (syntax === "plain") return template ? [] : ["template"];
+  return template ? readsOfMustache(template) : [WHOLE_MESSAGE];
 }

@@ -4,6 +4,7 @@ import type { Downstream } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
 import type { RunTraits } from "../model/kinds.js";
 import type { Msg } from "../model/message.js";
+import type { Read } from "./addresses.js";
 import type { Node, NodeConfig, NodeRed, Outputs, Status } from "./node-red.js";
 import type { TcpPeers } from "./tcp-peers.js";
 import type { Branch, RunAtNode, Visit } from "./tracked-run.js";
@@ -36,10 +37,8 @@ export interface Behaviour extends RunTraits {
   isReset?(msg: Msg): boolean;
   /** What the parts that it puts into one message have in common. */
   sequenceOf?(msg: Msg): unknown;
-  /** The `msg` paths from which it takes its address. */
-  addressPaths?(config: NodeConfig): string[];
-  /** The `msg` paths that it sets, each with those that it makes the value of. */
-  assignments?(config: NodeConfig): { to: string; from: string[] }[];
+  /** All that it reads of a message besides the payload. It must be the same for all members of a batch. */
+  address?(config: NodeConfig): Read[];
   /** The warnings that a port shows if its wires lead to this node. */
   warnings?: Downstream["warnings"];
   /** What to do when it has not finished with a message, has lost one, or cannot confirm a delivery. */

@@ -1,5 +1,6 @@
 // What a function node's code shows about when it sends, and about what it reads.
 import type { AnyNode } from "acorn";
+import { readsOfFunction } from "./function-reads.js";
 import { contains, isCall, isFunction, nameOf, Syntax, type Call, type Fn } from "./syntax.js";
 
 export interface Code {
@@ -13,10 +14,8 @@ export interface Code {
   worksUnannounced: boolean;
   /** It waits for something, as code that delivers a message has to, or it gives a status as a destination does. */
   mayDeliver: boolean;
-  /** The properties of `msg` that it reads. */
-  reads: Set<string | undefined>;
-  /** The same as whole paths, such as `esb.properties.Country`. */
-  paths(): string[];
+  /** The names that lead to each value of `msg` that it reads. With no names, it may read anything. */
+  reads: string[][];
 }
 
 /** When a place in the code is reached. */
@@ -46,8 +45,6 @@ const LISTENERS = words("on addListener addEventListener subscribe");
 /** Events that come at most once. */
 const LAST_EVENTS = words("end close finish exit error timeout");
 const OWN_OBJECTS = words("node context flow global");
-/** These functions take the name of a property as text. */
-const PROPERTY_READERS = words("getMessageProperty hasOwnProperty hasOwn");
 
 class Timings {
   private readonly known = new Map<Fn, Timing>();
@@ -167,57 +164,6 @@ function givesStatus(syntax: Syntax): boolean {
   return syntax.membersOf("msg").some(({ name, uses }) => name === "statusCode" && uses.some(isAssigned));
 }
 
-function isWritten(syntax: Syntax, use: AnyNode): boolean {
-  const parent = syntax.parentOf(use);
-  if (parent?.type === "AssignmentExpression") return parent.left === use;
-  return parent?.type === "UnaryExpression" && parent.operator === "delete";
-}
-
-/** Bounds the search in code such as `item = item.next`. */
-const MOST_STEPS = 5;
-
-function pathsOf(syntax: Syntax): string[] {
-  const stepTo = (name: string): string => (/^\w+$/.test(name) ? `.${name}` : `[${JSON.stringify(name)}]`);
-  const follow = (path: string, use: AnyNode, steps: number): string[] => {
-    if (isWritten(syntax, use)) return [];
-    const parent = syntax.parentOf(use);
-    if (!parent || steps === MOST_STEPS) return [path];
-    if (parent.type === "ChainExpression") return follow(path, parent, steps);
-    if (parent.type === "MemberExpression" && parent.object === use) {
-      const [name, outer] = [nameOf(parent), syntax.parentOf(parent)];
-      const isMethod = isCall(outer) && outer.callee === parent;
-      return name === undefined || isMethod ? [path] : follow(path + stepTo(name), parent, steps + 1);
-    }
-    if (path !== "esb") return [path];
-    // No two messages have the same `esb`, so it counts only by what is taken from it.
-    if (parent.type === "SpreadElement") return [];
-    if (parent.type !== "VariableDeclarator") return ["esb.properties"];
-    if (parent.id.type !== "ObjectPattern") return syntax.usesOf(use).flatMap((each) => follow(path, each, steps + 1));
-    return parent.id.properties.flatMap((each) => {
-      if (each.type !== "Property") return [];
-      const [inner, uses] = [`esb.${nameOf(each.key)}`, syntax.referencesTo(nameOf(each.value) ?? "", each.value)];
-      return uses.length === 0 ? [inner] : uses.flatMap((one) => follow(inner, one, steps + 1));
-    });
-  };
-  const byName = syntax.nodes.flatMap((node) =>
-    isCall(node) && nameOf(node.callee) === "getMessageProperty" && node.arguments[1]?.type === "Literal"
-      ? [String(node.arguments[1].value)]
-      : [],
-  );
-  const members = syntax.membersOf("msg");
-  const paths = members.flatMap(({ name, uses }) => (name ? uses.flatMap((use) => follow(name, use, 1)) : []));
-  return [...paths, ...byName].filter((path) => path !== "esb");
-}
-
-function readsOf(syntax: Syntax): Code["reads"] {
-  const read = syntax.membersOf("msg").filter(({ uses }) => !uses.every((use) => isWritten(syntax, use)));
-  const byName = syntax.nodes.flatMap((node): AnyNode[] => {
-    if (node.type === "BinaryExpression" && node.operator === "in") return [node.left];
-    return isCall(node) && PROPERTY_READERS.has(nameOf(node.callee)) ? node.arguments.slice(-1) : [];
-  });
-  return new Set([...read.map(({ name }) => name), ...byName.map((text) => nameOf(text)?.split(".")[0])]);
-}
-
 /** The outputs that a send or a return fills, where the code spells them out. */
 function outputsOf(value: AnyNode | null | undefined): number[] | undefined {
   if (value?.type === "ObjectExpression" || nameOf(value) === "msg") return [0];
@@ -311,7 +257,6 @@ export function analyse(source: string, sideOutputs: number[] = []): Code {
     worksUnannounced:
       !isAnnounced && syntax.nodes.some((node) => isFunction(node) && timings.ofFunction(node).callbacks.length > 0),
     mayDeliver: syntax.awaitsOf(undefined).length > 0 || sends.some(isLate) || givesStatus(syntax),
-    reads: readsOf(syntax),
-    paths: () => pathsOf(syntax),
+    reads: readsOfFunction(syntax),
   };
 }

@@ -1,9 +1,11 @@
 // Reads from the deployed flows where a message could go. An end is a node of ours that takes a run's message, such as a
 // port or an acknowledge node.
-import type { AddressPart, Downstream } from "../engine/run/run.js";
+import type { AddressPart } from "../engine/message/address.js";
+import type { Downstream } from "../engine/run/run.js";
 import { typesWithQueue } from "../model/kinds.js";
 import { WiringError } from "../model/wrong-setting.js";
-import { addressFrom, type Assignment } from "./addresses.js";
+import { isEnvReference } from "../settings/variables.js";
+import { partsOf, WHOLE_MESSAGE, type Read } from "./addresses.js";
 import type { Wiring } from "./behaviour.js";
 import { describe } from "./describe.js";
 import { lackOfEvidence, neverCompletes, type Completions } from "./evidence.js";
@@ -41,12 +43,9 @@ const branches = (node: Node): boolean =>
   !endsBranch(node) && (node.type === "link call" || node.wires.filter((ids) => ids.length > 0).length > 1);
 const completersOf = (node: Node): Node[] => node._flow?.completeNodeMap?.[node.id] ?? [];
 
-/** What one of our nodes reads of a message to decide where it goes. A port that `passesOn` runs it down its first output. */
+/** What one of our nodes reads of a message besides its payload. */
 export interface Addressing {
-  parts: AddressPart[];
-  passesOn?: boolean;
-  /** What it sets for the nodes behind it to go by. */
-  assignments?: Assignment[];
+  reads: Read[];
   /** The id of the node to which it hands a message that it cannot deliver. */
   backup?(): string | undefined;
 }
@@ -55,6 +54,7 @@ export interface Addressing {
 export class Graph implements Wiring {
   private configs?: Map<string, NodeConfig>;
   private readonly leading = new Map<Node, boolean>();
+  private readonly parts = new Map<Addressing | Node, AddressPart[]>();
 
   constructor(
     private readonly RED: NodeRed,
@@ -131,7 +131,6 @@ export class Graph implements Wiring {
       ...reached.flatMap((each) => this.missingAfter(each)),
     ];
     const cut = isSendPort && !acknowledge && !port && missing !== undefined ? this.notStarted(missing) : undefined;
-    let addressOnArrival: AddressPart[] | undefined;
 
     return {
       wired: first.length > 0,
@@ -147,31 +146,43 @@ export class Graph implements Wiring {
         return cut ?? (lack === undefined ? undefined : new WiringError("unconfirmed", lack));
       },
       waitForNodes: (wake) => this.preparing.waitFor(onTheWay, wake),
-      address: isSendPort ? this.address(first) : undefined,
-      addressOnArrival: () => (addressOnArrival ??= this.address([node])),
+      address: this.address(first),
+      addressOnArrival: this.address([node]),
       warnings: [...this.walk(first, (each) => this.inRun(each))].flatMap((each) => behaviourOf(each).warnings ?? []),
     };
   }
 
-  /** A batch stays one message behind the next port, so this looks past ports too. */
-  private address(first: Node[]): AddressPart[] {
-    const behind = (each: Node): Node[] => {
-      const addressing = this.addressingOf(each);
-      const backupId = addressing?.backup?.();
+  /** A batch stays one message behind the next port, so this looks past ports too. Only a port that batches asks. */
+  private address(first: Node[]): () => AddressPart[] {
+    const onward = (each: Node): Node[] => {
+      const backupId = this.addressingOf(each)?.backup?.();
       const backup = backupId === undefined ? undefined : this.RED.nodes.getNode(backupId);
-      return [...(addressing?.passesOn ? this.targets(each, each.wires[0] ?? []) : []), ...(backup ? [backup] : [])];
+      return [...this.sendsTo(each), ...catchersOf(each), ...completersOf(each), ...(backup ? [backup] : [])];
     };
-    const nodes = [
-      ...this.walk(first, (each) => [...this.wiredOrCaught(each), ...completersOf(each), ...behind(each)]),
-    ];
-    return addressFrom(
-      nodes.flatMap(
-        (each) => this.addressingOf(each)?.parts ?? behaviourOf(each).addressPaths?.(this.configOf(each)) ?? [],
-      ),
-      nodes.flatMap(
-        (each) => this.addressingOf(each)?.assignments ?? behaviourOf(each).assignments?.(this.configOf(each)) ?? [],
-      ),
-    );
+    let nodes: Node[] | undefined;
+    return () => (nodes ??= [...this.walk(first, onward)]).flatMap((each) => this.partsAt(each));
+  }
+
+  /** A node of ours may come to know better what it reads, as a transform does once its map is loaded. */
+  private partsAt(node: Node): AddressPart[] {
+    const addressing = this.addressingOf(node);
+    let parts = this.parts.get(addressing ?? node);
+    if (!parts) {
+      parts = (addressing?.reads ?? this.readsOf(node)).flatMap((read) => partsOf(read, this.RED, node));
+      this.parts.set(addressing ?? node, parts);
+    }
+    return parts;
+  }
+
+  private readsOf(node: Node): Read[] {
+    const { address } = behaviourOf(node);
+    if (!address) return [];
+    const config = this.allConfigs().get(node._alias ?? node.id);
+    // The settings in a subflow that is a module are not in the flows.
+    if (!config) return [WHOLE_MESSAGE];
+    const withVariables = (_name: string, value: unknown): unknown =>
+      isEnvReference(value) ? (this.RED.util.getSetting(node, String(value).slice(2, -1)) ?? value) : value;
+    return address(JSON.parse(JSON.stringify(config, withVariables)) as NodeConfig);
   }
 
   private completions(first: Node[], reached: Node[], countsAsDelivery: (end: Node) => boolean): Completions {

@@ -74,6 +74,7 @@ export interface Hooks {
 
 export interface JsonataExpression {
   evaluate(input: unknown): Promise<unknown>;
+  ast(): unknown;
 }
 
 export interface NodeRed {

@@ -1,14 +1,14 @@
 // All that is known about other people's types of node. docs/node-types.md has the same list for users.
 import { NODE_KINDS } from "../model/kinds.js";
 import { isRecord, type Msg } from "../model/message.js";
-import { changeAssignments, pathsIn, switchPaths, templateAssignments } from "./addresses.js";
+import { readsOfAnyNode, readsOfChange, readsOfSwitch, readsOfTemplate, type Read } from "./addresses.js";
 import type { Behaviour } from "./behaviour.js";
 import { analyse, type Code } from "./function-code.js";
 import { shimExec } from "./shims/exec.js";
 import { shimFile } from "./shims/file.js";
 import { shimFilter } from "./shims/filter.js";
 import { shimFunction } from "./shims/function.js";
-import { shimHttpRequest, httpAddressPaths } from "./shims/http-request.js";
+import { readsOfHttpRequest, shimHttpRequest } from "./shims/http-request.js";
 import { shimMqttOut, isFixedAtQos0, mqttWarnings } from "./shims/mqtt.js";
 import { shimTcpOut, shimUdpOut, shimWebSocketOut } from "./shims/sockets.js";
 import { shimSwitch, switchReads } from "./shims/switch.js";
@@ -21,8 +21,8 @@ type Configured = Node & Record<string, unknown>;
 
 const PASSES_ON: Behaviour = {};
 const SENDS_SEVERAL: Behaviour = { endsOn: "done" };
-const DESTINATION: Behaviour = { isDestination: true };
-const CONFIRMS: Behaviour = { isDestination: true, confirms: true };
+const DESTINATION: Behaviour = { isDestination: true, address: readsOfAnyNode };
+const CONFIRMS: Behaviour = { ...DESTINATION, confirms: true };
 
 const ONE_MESSAGE = "It can put together only the parts of one message; to gather several, use an aggregator.";
 const COMBINES: Behaviour = {
@@ -35,16 +35,25 @@ const COMBINES: Behaviour = {
   },
 };
 
-/** Each `msg` path counts only where the setting that it is paired with is blank. */
-const whereBlank =
-  (paths: Record<string, string>) =>
-  (config: NodeConfig): string[] =>
-    Object.entries(paths).flatMap(([setting, path]) => (config[setting] ? [] : [path]));
+/** Each `msg` path of `unlessSet` counts only where the setting that it is paired with is blank. */
+const reading =
+  (always: string, unlessSet: Record<string, string> = {}) =>
+  (config: NodeConfig): Read[] => [
+    // Many nodes can be set to work on another property than the payload.
+    { value: config.property, type: config.propertyType ?? "msg" },
+    ...always.split(" "),
+    ...Object.entries(unlessSet).flatMap(([setting, path]) => (config[setting] ? [] : [path])),
+  ];
 
-const byTopic = (): string[] => ["topic"];
+const readsOfFile = ({ filename, filenameType, encoding }: NodeConfig): Read[] => [
+  !filenameType && !filename ? "filename" : { value: filename, type: filenameType },
+  encoding === "setbymsg" ? "encoding" : "",
+];
 
-function filePaths({ filename, filenameType }: NodeConfig): string[] {
-  return !filenameType && !filename ? ["filename"] : pathsIn(filename, filenameType);
+function readsOfJoin(config: NodeConfig): Read[] {
+  const { mode, build, key = "topic" } = config;
+  if (mode === "reduce") return [{ value: config.reduceExp, type: "jsonata" }];
+  return reading(`complete reset restartTimeout ${mode === "custom" && build === "object" ? String(key) : ""}`)(config);
 }
 
 /** Its code is parsed when something first depends on it. */
@@ -63,9 +72,8 @@ function functionNode(node: Configured): Behaviour {
     get confirms() {
       return !code().worksUnannounced;
     },
-    reads: (property) => code().reads.has(property),
-    // Whatever it reads of a batch's first member, it applies to them all.
-    addressPaths: () => code().paths(),
+    reads: (property) => code().reads.some(([name]) => name === property),
+    address: () => code().reads,
     advice: {
       holding:
         "If it uses node.done(), call that on every path, and clear any timer that is no longer needed. If its code does not compile, the log says why.",
@@ -80,12 +88,12 @@ const influxWriter = ({ influxdbConfig }: Configured): Behaviour => ({
   isDestination: true,
   // The client for later versions writes a large message by itself, and swallows the error.
   confirms: isRecord(influxdbConfig) && influxdbConfig.influxdbVersion === "1.x",
-  addressPaths: whereBlank({ measurement: "measurement" }),
+  address: reading("", { measurement: "measurement" }),
 });
 
 /** Without "Keep Msg Properties", its answer is a new object that belongs to no run. */
 const MODBUS: Behaviour = {
-  isDestination: true,
+  ...DESTINATION,
   mayReplyUntracked: true,
   advice: { holding: 'It says nothing when it fails: check its connection, and turn on "Show Errors".' },
   shim: ({ node }) => ({ admit: () => void Object.assign(node, { keepMsgProperties: true }) }),
@@ -103,7 +111,7 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   subflow: PASSES_ON,
   "link in": PASSES_ON,
   "link out": PASSES_ON,
-  "link call": { endsOn: "done", addressPaths: ({ linkType }) => (linkType === "dynamic" ? ["target"] : []) },
+  "link call": { endsOn: "done", address: ({ linkType }) => (linkType === "dynamic" ? ["target"] : []) },
 
   // Its function nodes
   function: functionNode,
@@ -112,22 +120,42 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
     mayDrop: true,
     chooses: true,
     reads: (property) => switchReads(node, property),
-    addressPaths: switchPaths,
+    address: readsOfSwitch,
     shim: shimSwitch,
   }),
-  change: { edits: true, labels: true, assignments: changeAssignments },
-  range: PASSES_ON,
-  template: { assignments: templateAssignments },
-  delay: { endsOn: "done", isReset: (msg) => "reset" in msg && !("flush" in msg) },
+  change: { edits: true, labels: true, address: readsOfChange },
+  range: { address: reading("") },
+  template: { address: readsOfTemplate },
+  delay: {
+    endsOn: "done",
+    isReset: (msg) => "reset" in msg && !("flush" in msg),
+    address: ({ pauseType }) => [
+      ..."delay rate reset flush toFront".split(" "),
+      pauseType === "queue" || pauseType === "timed" ? "topic" : "",
+    ],
+  },
   trigger: ({ loop, op2type, duration, reset }) => ({
     endsOn: "done",
     sendsAfterDone: loop === true || (op2type !== "nul" && duration !== 0),
     isReset: (msg) =>
       "reset" in msg || (Boolean(reset) && typeof msg.payload !== "object" && String(msg.payload) === reset),
+    address: readsOfAnyNode,
     advice: { losing: "Its timer cannot be followed: use a delay node, or put the trigger before the port." },
   }),
-  exec: { ...CONFIRMS, endsOn: "done", shim: shimExec },
-  rbe: { mayDrop: true, shim: shimFilter },
+  exec: {
+    ...CONFIRMS,
+    endsOn: "done",
+    address: ({ addpay }) => [{ value: addpay, type: "msg" }, "kill", "pid"],
+    shim: shimExec,
+  },
+  rbe: {
+    mayDrop: true,
+    address: (config) => [
+      ...reading("reset")(config),
+      config.septopics === false ? "" : String(config.topi || "topic"),
+    ],
+    shim: shimFilter,
+  },
 
   // Its network nodes
   "mqtt out": (node) => {
@@ -136,7 +164,10 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
       isDestination: true,
       peer: "its MQTT server",
       confirms: !isFixedAtQos0(node),
-      addressPaths: whereBlank({ topic: "topic" }),
+      address: reading(
+        "action contentType correlationData messageExpiryInterval responseTopic topicAlias userProperties",
+        { topic: "topic", qos: "qos", retain: "retain" },
+      ),
       warnings: mqttWarnings(node),
       advice: {
         holding: check,
@@ -151,28 +182,28 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
     endsOn: "done",
     sendsOnSuccess: true,
     overwritesFailure: true,
-    addressPaths: httpAddressPaths,
+    address: readsOfHttpRequest,
     shim: shimHttpRequest,
   },
   "http response": (node) => {
     const text = `${describe(node)} gets stored messages, which have no caller to answer. Wire it to a receive port's receipt output.`;
     return { warnings: [{ kind: "response", text }] };
   },
-  "websocket out": { ...DESTINATION, addressPaths: () => ["_session"], shim: shimWebSocketOut },
-  "tcp out": { ...DESTINATION, addressPaths: () => ["_session"], shim: shimTcpOut },
+  "websocket out": { ...DESTINATION, address: reading("_session"), shim: shimWebSocketOut },
+  "tcp out": { ...DESTINATION, address: reading("_session reset"), shim: shimTcpOut },
   "tcp request": ({ out, splitc }) => ({
     isDestination: true,
     // It completes a message once that is written, and sends the answer later. A wait of -1 stands for "no answer".
     endsOn: out === "time" && Number(splitc) < 0 ? "done" : "shim",
     isReset: (msg) => out === "sit" && Boolean(msg.reset) && !("payload" in msg),
-    addressPaths: whereBlank({ server: "host", port: "port" }),
+    address: reading("reset", { server: "host", port: "port" }),
     advice: {
       holding: "Check that the server answers, and that the node is set to find the end of the answer.",
       confirming: "Have it wait for an answer, and wire its output to the acknowledge node.",
     },
     shim: shimTcpRequest,
   }),
-  "udp out": { ...DESTINATION, addressPaths: whereBlank({ addr: "ip", port: "port" }), shim: shimUdpOut },
+  "udp out": { ...DESTINATION, address: reading("", { addr: "ip", port: "port" }), shim: shimUdpOut },
 
   // Its sequence nodes
   split: ({ stream }) =>
@@ -185,30 +216,39 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
               "It keeps the end of each message for the next: turn off its stream option, or put it before the port.",
           },
         }
-      : SENDS_SEVERAL,
+      : { ...SENDS_SEVERAL, address: reading("") },
   join: ({ mode, count, useparts }) => {
     const goesByParts = mode !== "custom" || (!count && useparts !== false);
-    return { ...COMBINES, sequenceOf: ({ parts }: Msg) => (goesByParts && isRecord(parts) ? parts.id : undefined) };
+    return {
+      ...COMBINES,
+      address: readsOfJoin,
+      sequenceOf: ({ parts }: Msg) => (goesByParts && isRecord(parts) ? parts.id : undefined),
+    };
   },
-  sort: SENDS_SEVERAL,
-  batch: COMBINES,
+  sort: {
+    ...SENDS_SEVERAL,
+    address: ({ target, targetType, seqKey, seqKeyType }) => [
+      targetType === "seq" ? { value: seqKey, type: seqKeyType } : { value: target, type: "msg" },
+    ],
+  },
+  batch: { ...COMBINES, address: ({ mode }) => ["reset", mode === "concat" ? "topic" : ""] },
 
   // Its parsers
-  csv: { endsOn: "done", sendsFewer: true },
-  html: SENDS_SEVERAL,
-  json: PASSES_ON,
-  xml: PASSES_ON,
-  yaml: PASSES_ON,
+  csv: { endsOn: "done", sendsFewer: true, address: reading("reset", { temp: "columns" }) },
+  html: { ...SENDS_SEVERAL, address: reading("", { tag: "select" }) },
+  json: { address: reading("schema") },
+  xml: { address: reading("options") },
+  yaml: { address: reading("") },
 
   // Its storage nodes
-  file: { ...CONFIRMS, endsOn: "done", sendsOnSuccess: true, addressPaths: filePaths, shim: shimFile },
-  "file in": { endsOn: "done", addressPaths: filePaths },
+  file: { ...CONFIRMS, endsOn: "done", sendsOnSuccess: true, address: readsOfFile, shim: shimFile },
+  "file in": { endsOn: "done", address: readsOfFile },
 
   // node-red-node-email, node-red-node-mysql, node-red-node-sqlite and node-red-contrib-mssql-plus
-  "e-mail": { ...CONFIRMS, addressPaths: ({ name }) => (name ? [] : ["to", "cc", "bcc"]) },
-  mysql: { ...CONFIRMS, addressPaths: byTopic },
-  sqlite: { ...DESTINATION, addressPaths: byTopic },
-  MSSQL: { ...DESTINATION, overwritesFailure: true, addressPaths: byTopic },
+  "e-mail": CONFIRMS,
+  mysql: { ...CONFIRMS, address: reading("topic") },
+  sqlite: DESTINATION,
+  MSSQL: { ...DESTINATION, overwritesFailure: true },
 
   // node-red-contrib-influxdb
   "influxdb in": CONFIRMS,
@@ -216,11 +256,10 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   "influxdb batch": influxWriter,
 
   // node-red-contrib-redis
-  "redis-command": { ...CONFIRMS, addressPaths: byTopic },
+  "redis-command": CONFIRMS,
   "redis-lua-script": CONFIRMS,
   "redis-out": {
     ...DESTINATION,
-    addressPaths: byTopic,
     advice: { confirming: "An outage of Redis can also make it end Node-RED. Use a redis-command node in its place." },
   },
 
@@ -233,12 +272,11 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   // node-red-contrib-ftp. Whichever transfer ends, it sends the last message that it got.
   "ftp in": {
     ...DESTINATION,
-    addressPaths: whereBlank({ filename: "filename", localFilename: "localFilename" }),
     shim: () => ({ serialKeyOf: () => "" }),
   },
 };
 
-const UNKNOWN: Behaviour = { mayDeliver: true, mayReplyUntracked: true };
+const UNKNOWN: Behaviour = { mayDeliver: true, mayReplyUntracked: true, address: readsOfAnyNode };
 /** Those of both dashboards, and of their add-ons. Like `debug`, they only show a message. */
 const WIDGET_TYPE = /^ui[-_]/;
 const behaviours = new WeakMap<Node, Behaviour>();

@@ -1,5 +1,5 @@
 // A function node's code as a tree, and questions about places in it.
-import type { AnyNode, CallExpression, Function as AnyFunction, NewExpression } from "acorn";
+import type { AnyNode, CallExpression, Function as AnyFunction, NewExpression, ObjectPattern } from "acorn";
 
 export type Call = CallExpression | NewExpression;
 export type Fn = AnyNode & AnyFunction;
@@ -106,18 +106,28 @@ export class Syntax {
       const parent = this.parentOf(reference);
       if (parent?.type === "MemberExpression" && parent.object === reference)
         return [{ name: nameOf(parent), uses: [parent] }];
-      const pattern = parent?.type === "VariableDeclarator" ? parent.id : this.parameterFor(reference);
-      if (pattern?.type !== "ObjectPattern") return [];
-      return pattern.properties
+      return (this.patternFor(reference)?.properties ?? [])
         .filter((property) => property.type === "Property")
         .map(({ key, value }) => ({ name: nameOf(key), uses: this.referencesTo(nameOf(value) ?? "", value) }));
     });
   }
 
+  /** The pattern that takes a value apart, in a declaration or as a parameter of the code's own function. */
+  patternFor(value: AnyNode): ObjectPattern | undefined {
+    const parent = this.parentOf(value);
+    const pattern = parent?.type === "VariableDeclarator" ? parent.id : this.parameterFor(value);
+    return pattern?.type === "ObjectPattern" ? pattern : undefined;
+  }
+
   /** Where a value goes by another name: that of a variable, of a copy, or of a parameter of the code's own function. */
-  private aliasesOf(value: AnyNode): AnyNode[] {
+  aliasesOf(value: AnyNode): AnyNode[] {
     const [parent, outer] = this.around(value);
     if (isCall(parent) && nameOf(parent.callee) === "cloneMessage") return [parent];
+    // `Object.assign` also copies into its first argument.
+    if (isCall(parent) && nameOf(parent.callee) === "assign" && parent.callee !== value) {
+      const [target] = parent.arguments;
+      if (target === value || target?.type === "ObjectExpression") return [parent];
+    }
     if (parent?.type === "SpreadElement" && outer?.type === "ObjectExpression") return [outer];
     const parameter = this.parameterFor(value);
     if (parameter?.type !== "Identifier") return this.usesOf(value);

@@ -1,6 +1,6 @@
 import { RUN_TOKEN } from "../engine/message/body.js";
 import { onRouteOf, type Origin } from "../engine/run/staging.js";
-import { addArrival, lineageOf } from "../engine/message/meta.js";
+import { joinLineages, lineageOf, lineageOfMember } from "../engine/message/lineage.js";
 import type { Output, Downstream, Run } from "../engine/run/run.js";
 import type { Fault } from "../model/failure.js";
 import { isRecord, type Msg } from "../model/message.js";
@@ -40,7 +40,7 @@ export class Tracker implements ObserverHost, TrackedRunHost {
   readonly openRuns = new LinkedList<TrackedRun>();
   /** The nodes of ports whose messages keep their order. */
   readonly orderedPorts = new WeakSet<Node>();
-  /** For those of our nodes that choose where a message goes. */
+  /** For those of our nodes that read more of a message than its payload. */
   readonly addressing = new WeakMap<Node, Addressing>();
   readonly preparing = new PreparingNodes();
   catching: ObserverHost["catching"];
@@ -129,8 +129,8 @@ export class Tracker implements ObserverHost, TrackedRunHost {
     if (!this.hookRemoval) this.addHooks();
     const tracked = new TrackedRun(run, this);
     const { id, trace } = run.job.message;
-    const lineage = lineageOf(run.job.meta);
-    if (run.batch) for (const { message, meta } of run.batch) addArrival(lineage, message.trace, meta);
+    const members = run.batch?.map(({ message, meta }) => lineageOfMember(message, meta));
+    const lineage = members ? members.reduce(joinLineages) : lineageOf(run.job.meta);
     this.tokens.issue(msg, { run, parent: { id, trace }, lineage, route: undefined, tracked, errors: undefined });
     return tracked;
   }

@@ -158,6 +158,34 @@ describeFlows("Addresses", (red, serve) => {
         ),
         ...posts(url),
       ],
+      "a function that hands the message to other code": (url) => [
+        f.func("next", `msg.url = "${url}/" + JSON.parse(JSON.stringify(msg)).topic; return msg`, "a"),
+        request("a"),
+        f.acknowledge(),
+      ],
+      "a value that a change node passes through the context": (url) => {
+        const rules = [
+          { t: "set", p: "to", pt: "flow", to: "topic", tot: "msg" },
+          { t: "set", p: "site", pt: "msg", to: "to", tot: "flow" },
+        ];
+        return [f.node("change", "next", { rules }, "a"), request("a", `${url}/{{site}}`), f.acknowledge()];
+      },
+      "a URL from an environment variable": (url) => [
+        {
+          id: "plant",
+          type: "group",
+          z: "tab",
+          env: [{ name: "TO", type: "str", value: `${url}/{{topic}}` }],
+        },
+        { ...request("next", "${TO}"), g: "plant" },
+        f.acknowledge(),
+      ],
+      "what a map writes": (url) => [
+        f.transform("next", { kind: "jsonata", source: '{ "to": topic, "rows": payload }' }, "unwrap"),
+        f.func("unwrap", `return { url: "${url}/" + msg.payload.to, payload: msg.payload.rows }`, "a"),
+        request("a"),
+        f.acknowledge(),
+      ],
       "the party that a receive port gives them": (url) => [
         f.receivePort("next", { partySource: "property", partyValue: "topic" }, "last"),
         f.sendPort("last", { transport: "http", url: `${url}/{{Party}}` }),
@@ -180,7 +208,7 @@ describeFlows("Addresses", (red, serve) => {
     for (const [what, flow] of Object.entries(BEHIND)) {
       it(`holds only messages that go one way by ${what} behind its port`, async () => {
         const { url, requests } = await serve();
-        const properties = (n) => ({ Customer: customerOf(n), Rank: n + 5 * (n & 2) });
+        const properties = (n) => ({ Customer: customerOf(n), Rank: 5 * (n & 2) });
         const messages = numbered(8, (n) => ({ topic: customerOf(n), esb: { properties: properties(n) } }));
         await drain([f.sendPort("out", { batchSize: 4 }, "next"), ...flow(url)], messages);
         assert.deepEqual(byAddress(requests.map((each) => [each.url.slice(1), JSON.parse(each.text)])), EACH_HIS_OWN);
@@ -198,6 +226,8 @@ describeFlows("Addresses", (red, serve) => {
       "an expression with a space in a name": byExpression("`ship to`"),
       "an expression that looks a name up": byExpression('$lookup($, "ship to")'),
       "an expression with an apostrophe in a comment": byExpression("/* the buyer's */ `ship-to` & ''"),
+      "an expression that works out which name to look up": byExpression('$lookup($, "ship" & " to")'),
+      "an expression with a wildcard": byExpression('*[$ in ["a", "b"]][0]'),
       "an item of a list that a change node makes": (url) => [
         f.node("change", "next", { rules: [{ t: "set", p: "to", to: "[`ship-to`]", tot: "jsonata" }] }, "choice"),
         { ...switchOn("to[0]", "msg"), id: "choice" },
@@ -219,12 +249,32 @@ describeFlows("Addresses", (red, serve) => {
       });
     }
 
-    it("holds one message where an expression works out which name to look up", async () => {
+    it("holds messages with the same values for a node that is not known, and has only what they share", async () => {
+      const messages = numbered(8, (n) => ({
+        site: customerOf(n),
+        req: { headers: { from: "plant", "content-length": n } },
+        parts: { id: "rows", index: n },
+        esb: { properties: { Order: n, Region: "EU" }, context: { Line: n } },
+      }));
+      await drain(f.sink("out", { batchSize: 4 }), messages);
+      const batches = red.probes["out.out"];
+      assert.deepEqual(byAddress(batches.map(({ site, payload }) => [site, payload])), EACH_HIS_OWN);
+      for (const { req, esb } of batches.filter(({ payload }) => payload.length > 1))
+        assert.deepEqual([req.headers, esb.properties, esb.context], [{ from: "plant" }, { Region: "EU" }, {}]);
+    });
+
+    it("does not go by its first member at a port that is given an address after it has stored the batch", async () => {
       const { url, requests } = await serve();
-      const messages = numbered(4, (n) => ({ field: "to", to: customerOf(n) }));
-      const flow = [f.sendPort("out", { batchSize: 4 }, "next"), ...byExpression("$lookup($, field)")(url)];
-      await drain(flow, messages, { done: 4 });
-      assert.deepEqual(requests.map((each) => each.url + each.text).sort(), ["/a[0]", "/a[1]", "/b[2]", "/b[3]"]);
+      const [broker, out] = [f.broker(), f.sendPort("out", { batchSize: 4, batchWait: 3600 }, "next")];
+      await red.reset([broker, out, f.sendPort("next", { transport: "http", url })]);
+      await red.api("ports/next/pause", {});
+      red.send("out", ...numbered(4, withCustomer));
+      await red.messages({ port: "next", state: "queued" });
+      await red.deploy([broker, out, next(url)]);
+      await red.api("ports/next/start", {});
+      const [{ failure }] = await red.messagesAtRest({ port: "next", state: "suspended" });
+      assert.match(failure.description, /"Customer"/);
+      assert.deepEqual(requests, []);
     });
 
     it("holds only messages that the same subscribers take from a receive port behind its port", async () => {

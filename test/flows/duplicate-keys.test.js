@@ -253,6 +253,20 @@ function define(red) {
       assert.deepEqual(await pairs(), ["1,2", "1,3"]);
     });
 
+    it(`lets in ${what} in which a corrected message follows a repeat`, async () => {
+      await deploy(f.receivePort("in", { format: "json" }, "agg"), nodes, f.sink("out"));
+      const send = (payload) => red.send("in", { topic: "a", payload });
+      send("1");
+      send("2");
+      await red.seen("out.out");
+      const [{ id }] = await red.messages({ port: "in", state: "done" }, 2);
+      send("3");
+      await red.messages({ port: "in", state: "done" }, 3);
+      await red.api(`messages/${id}/resubmit`, { text: "4", again: true });
+      await red.messages({ port: "second", state: "done" }, 2);
+      assert.deepEqual(await pairs(), ["1,2", "3,4"]);
+    });
+
     it(`lets in ${what} with the last document of a repeat that has overtaken its original`, async () => {
       await deploy(failingOnce(1, 2, 3), nodes);
       sendOrders(1, 2, 3);

@@ -113,7 +113,7 @@ describeFlows(
       it(`is resumed as the messages that it was made of, where it is ${what}`, async () => {
         const [broker, out] = [f.broker(), f.sendPort("out", { batchSize: 3, batchWait: 3600 }, "pick")];
         await red.reset([broker, out, f.func("pick", `${code}; return msg`, "dead"), f.deadLetter("dead", {})]);
-        red.send("out", ...THREE.map((payload) => ({ payload })));
+        red.send("out", ...THREE.map((payload, index) => ({ payload, parts: { id: "orders", index } })));
         await red.messagesAtRest({ port: "out", state: "done" }, 3);
         await red.deploy([broker, ...f.sink("out", { batchSize: 3 })]);
         await red.api("messages/resume", { where: { port: "out" } });

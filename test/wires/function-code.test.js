@@ -79,7 +79,7 @@ describe("A function node's code", () => {
     it(`cannot be followed: ${code}`, () => assert.equal(analyse(code).isUnfollowable, true));
 
   it("reads a property only where the code does", () => {
-    const reads = (code) => analyse(code).reads.has("error");
+    const reads = (code) => analyse(code).reads.some(([name]) => name === "error");
     const reading = [
       "msg.error?.code",
       "msg['error']",

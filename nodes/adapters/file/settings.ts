@@ -18,7 +18,7 @@ export const source = defineSource({
 
 export const transport = defineTransport({
   name: "file",
-  addressPaths: ({ fileName }) => (/%SourceFileName%/i.test(String(fileName)) ? ["esb.properties.SourceFileName"] : []),
+  addressProperties: ({ fileName }) => (/%SourceFileName%/i.test(String(fileName)) ? ["SourceFileName"] : []),
   schema: {
     folder,
     fileName: expanded(text("%MessageID%")),

@@ -37,7 +37,7 @@ export const transport = defineTransport({
   name: "mqtt",
   // Messages in flight share one connection, and many of them share a sync.
   concurrency: 64,
-  addressPaths: (settings) => (settings.topic === "" ? ["topic"] : []),
+  readsTopic: (settings) => settings.topic === "",
   schema: { connection, topic, retain: flag(), encoding: outputEncoding },
   rules: {
     ...needsConnection,

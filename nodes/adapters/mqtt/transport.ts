@@ -13,7 +13,7 @@ import { Link, needQos1, newClientId } from "./link.js";
 import { refuseLoop } from "./loops.js";
 import { Publisher, type Publication } from "./sending/publisher.js";
 import { topicWriter } from "./sending/topic.js";
-import type { transport } from "./settings.js";
+import { transport } from "./settings.js";
 
 /** No port has more attempts in flight than this. */
 const MOST_SUSPECTS = 10_000;
@@ -85,7 +85,7 @@ function openMqttTransport(settings: AdapterSettings<typeof transport>, host: Ad
 
   return {
     location,
-    readsTopic: settings.topic === "",
+    readsTopic: transport.readsTopic(settings),
     warnings: endpoint.mqttVersion === 4 ? [{ kind: "mqttVersion", text: CANNOT_KNOW }] : [],
     addressOf: topicOf,
     send: (delivery, signal) =>

@@ -1,5 +1,4 @@
 // A receive port with this source is a service, which dialogs send to. The transport sends to such a service.
-import { SERVICE_ADDRESS } from "../../settings/dialog.js";
 import { list, required, serviceName, text } from "../../settings/fields.js";
 import { requiredIf } from "../../settings/rules.js";
 import { defineSource, defineTransport } from "../spec.js";
@@ -16,6 +15,5 @@ export const transport = defineTransport({
   name: "service",
   schema: { toService: serviceName() },
   keepsOrder: true,
-  addressPaths: () => SERVICE_ADDRESS,
   rules: { toService: [({ toService }) => requiredIf(toService === "")] },
 });

@@ -12,7 +12,7 @@ export const source = defineSource({
 
 export const transport = defineTransport({
   name: "sftp",
-  addressPaths: file.transport.addressPaths,
+  addressProperties: file.transport.addressProperties,
   schema: { connection, ...file.transport.schema, inPlace: flag() },
   rules: { ...needsConnection, ...file.transport.rules },
 });

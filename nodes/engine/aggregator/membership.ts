@@ -6,7 +6,7 @@ import { decodedSize } from "../../store/decoded-size.js";
 import { encodeStorable } from "../message/body.js";
 import { keyOf } from "../message/ids.js";
 import { isBlank } from "../message/keys.js";
-import type { Lineage } from "../message/meta.js";
+import type { Lineage } from "../message/lineage.js";
 import type { Membership } from "./fields.js";
 
 const LONGEST_SHOWN_KEY = 200;

@@ -2,20 +2,19 @@ import { messageOf, type Failure, type Fault } from "../../model/failure.js";
 import type { Msg } from "../../model/message.js";
 import type { Trouble } from "../../model/trouble.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
-import { encode } from "../../store/codec.js";
 import type { Operation } from "../../store/operations.js";
 import { fail } from "../failure/fail.js";
+import { addressKeyOf } from "../message/address.js";
 import { keyOf, newId } from "../message/ids.js";
 import type { Meta } from "../message/meta.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
-import { Job } from "../port/job.js";
+import type { Job } from "../port/job.js";
 import type { PortBroker, PortHost } from "../port/port.js";
 import { postpone } from "../port/requeue.js";
 import { namedPartyOf } from "../receive/party.js";
 import { ReceivePort } from "../receive/receive-port.js";
 import type { Output } from "../run/run.js";
 import { succeed } from "../run/succeed.js";
-import { valuesOf } from "../send/delivery.js";
 import type { ActionWriter } from "./actions/action-writer.js";
 import type { EndpointStore } from "./endpoints/endpoint-store.js";
 import type { Endpoint } from "./endpoints/endpoint.js";
@@ -64,16 +63,8 @@ export class Service extends ReceivePort {
   }
 
   /** A far send port cannot see what this service and the nodes behind it go by, so its batch is divided by this. */
-  batchKeyOf({ id, trace, meta, body }: NewMessage): string {
-    const unclaimed = { claim: 0, attempts: 0, crashes: 0, createdAt: 0, changedAt: 0 };
-    const job = new Job(this.queueId, { ...unclaimed, id, trace, meta: encode(meta), body });
-    const address = this.output.downstream().addressOnArrival?.() ?? [];
-    try {
-      return keyOf([meta.party, valuesOf(address, this, job)]);
-    } catch {
-      // Its address cannot be read, so it goes in a batch of its own.
-      return id;
-    }
+  batchKeyOf({ meta, body }: NewMessage): string {
+    return keyOf([meta.party, addressKeyOf(this.output.downstream().addressOnArrival?.() ?? [], body, meta)]);
   }
 
   /** Its messages are given their lane as they arrive. */

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Fault } from "../../model/failure.js";
-import type { Msg } from "../../model/message.js";
+import { recordIn, type Msg } from "../../model/message.js";
 import type { DeadLetterSettings } from "../../settings/dead-letter.js";
 import { readSettings } from "../../settings/fields.js";
 import { portSchema } from "../../settings/port.js";
-import { lineageOf, type Level } from "../message/meta.js";
+import { lineageOf, type Level } from "../message/lineage.js";
 import type { NewMessage } from "../message/new-message.js";
+import type { Job } from "../port/job.js";
 import type { PortBroker, PortHost } from "../port/port.js";
 import { storeIncoming } from "../receive/intake.js";
 import { FlowPort } from "../run/flow-port.js";
@@ -27,13 +28,18 @@ interface Way {
   isUndivided?: boolean;
 }
 
+/** Whether a node has split it from the batch. The batch itself may be of a sequence that was split before its port. */
+const isSplitFrom = ([first]: Job[], { parts }: Msg): boolean =>
+  ![undefined, recordIn(first?.body().parts).id].includes(recordIn(parts).id);
+
 /**
  * Whether a message in a send port's attempt is the destination's answer, or a whole batch. The port could send neither
  * again, so the messages that it was sending are rejected in its place.
  */
-function standsForDelivery({ statusCode, payload, parts }: Msg, { isAttempt, batch }: Run, way: Way): boolean {
+function standsForDelivery(msg: Msg, { isAttempt, batch }: Run, way: Way): boolean {
+  const { statusCode, payload } = msg;
   if (isAttempt && (way.isAnswer || statusCode !== undefined)) return true;
-  if (!batch || parts !== undefined) return false;
+  if (!batch || isSplitFrom(batch, msg)) return false;
   if (Array.isArray(payload)) return payload.length === batch.length;
   const isText = typeof payload === "string" || Buffer.isBuffer(payload);
   return isText && way.isUndivided === true && !batch.some((job) => isDeepStrictEqual(job.body().payload, payload));
@@ -41,8 +47,8 @@ function standsForDelivery({ statusCode, payload, parts }: Msg, { isAttempt, bat
 
 /** One message for each row, where a batch has been cut to some of them. Kept as one, they would be resumed as a list in a list. */
 function rowsOf(msg: Msg, { batch }: Run): Msg[] {
-  const { payload, parts } = msg;
-  if (!batch || parts !== undefined || !Array.isArray(payload)) return [msg];
+  const { payload } = msg;
+  if (!batch || isSplitFrom(batch, msg) || !Array.isArray(payload)) return [msg];
   // Where the members are lists themselves, this may be one of them.
   const isCut =
     payload.length > 0 && payload.length < batch.length && !batch.some((job) => Array.isArray(job.body().payload));

@@ -1,6 +1,6 @@
 import type { PortKind } from "../../model/kinds.js";
 import type { Catalogue } from "../broker/catalogue.js";
-import type { Level } from "../message/meta.js";
+import type { Level } from "../message/lineage.js";
 import type { Notice } from "./notices.js";
 
 /** A dead-letter node, as those who send it error messages and notices see it. */

@@ -10,7 +10,8 @@ import { REPORT_QUEUE, type Insert } from "../../store/operations.js";
 import type { Queue } from "../broker/catalogue.js";
 import { inheritedDialog } from "../message/dialog-ref.js";
 import { newId } from "../message/ids.js";
-import { lineageOf, propertiesOf, type Meta } from "../message/meta.js";
+import { lineageOf } from "../message/lineage.js";
+import { propertiesOf, type Meta } from "../message/meta.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
 import type { DeadLetterQueue } from "./dead-letters.js";
 

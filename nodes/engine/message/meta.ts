@@ -13,52 +13,8 @@ import type { SubscriptionFields } from "../subscriptions/fields.js";
 import type { CallerFields } from "./caller.js";
 import type { DialogRefFields } from "./dialog-ref.js";
 import { newId } from "./ids.js";
+import type { Lineage } from "./lineage.js";
 import type { Restart } from "./restart.js";
-
-/** An error message goes to a `dead-letter` node first. If it fails there, one about that goes to an `error` node. */
-export type Level = "dead-letter" | "error";
-
-/** Where a document stood in its interchange. */
-export interface SplitPlace {
-  /** The id of the interchange. */
-  interchange: string;
-  /** From 1. */
-  number: number;
-  isLast?: boolean;
-}
-
-/** What a message hands down to all that comes of it. The engine keeps it, so no flow can change it. */
-export interface Lineage {
-  party?: string;
-  /** How many ports it has passed through. */
-  hops: number;
-  /** The nodes of the subscribers that it has passed through. */
-  subscribers?: string[];
-  /** Into how many messages it may have multiplied since it first came back to one of them. */
-  spread?: number;
-  /** For an error message: the level of the node that it was published to. */
-  level?: Level;
-  /** For an error message: the key of the queue where the first failure happened. */
-  failedAt?: string;
-  /** For an error message about an undecrypted body: the key that a send port must hold to take it. */
-  sealedFor?: string;
-  /** It came of a notice, so its failure raises no other, which could go on for ever. */
-  fromNotice?: boolean;
-  /** The split documents that it came of, outermost first. An aggregator puts them together again by this. */
-  splitFrom?: SplitPlace[];
-  /** Stands for what brought it, where its trace does not: an upload of several files, or what brought a group's oldest member. */
-  cameWith?: string;
-  /** The same for the newest member of a group or a batch. */
-  cameWithLast?: string;
-  /** Stands for the operator's latest copy or move that it came of, so that it is no duplicate of what that replaces. */
-  resubmission?: string;
-  /** It came of a group with such a member, so what it replaces is another group, with another trace. */
-  isRegrouped?: boolean;
-  /** The nodes of the receive ports that have let it in under a duplicate key. */
-  keyedAt?: string[];
-  /** It came of a failed delivery's result. */
-  fromNack?: boolean;
-}
 
 /** What is known of a message's content. A flow sees these in `msg.esb`. */
 export interface Content {
@@ -106,52 +62,6 @@ export function decodeMeta(bytes: Uint8Array): Meta {
 /** The fields of a message whose way through the ports starts again, so that it is not taken for one in a loop. */
 export const FIRST_HOP = { hops: 1, subscribers: undefined, spread: undefined };
 
-export function lineageOf({
-  party,
-  hops,
-  subscribers,
-  spread,
-  level,
-  failedAt,
-  sealedFor,
-  fromNotice,
-  splitFrom,
-  cameWith,
-  cameWithLast,
-  resubmission,
-  isRegrouped,
-  keyedAt,
-  fromNack,
-}: Lineage): Lineage {
-  return {
-    party,
-    hops,
-    subscribers,
-    spread,
-    level,
-    failedAt,
-    sealedFor,
-    fromNotice,
-    splitFrom,
-    cameWith,
-    cameWithLast,
-    resubmission,
-    isRegrouped,
-    keyedAt,
-    fromNack,
-  };
-}
-
-/** Widens the span of what brought a group's or a batch's members. Ids grow with time. */
-export function addArrival(
-  whole: Lineage,
-  trace: string,
-  { cameWith = trace, cameWithLast = cameWith }: Lineage,
-): void {
-  if (whole.cameWith === undefined || cameWith < whole.cameWith) whole.cameWith = cameWith;
-  if (whole.cameWithLast === undefined || cameWithLast > whole.cameWithLast) whole.cameWithLast = cameWithLast;
-}
-
 /** The fields that give a message this party, or none. The property `Party` always agrees with it. */
 export function withParty({ properties }: Content, party: string | undefined): Pick<Meta, "party" | "properties"> {
   const { Party: _former, ...others } = properties;
@@ -159,6 +69,22 @@ export function withParty({ properties }: Content, party: string | undefined): P
 }
 
 export const propertiesOf = (meta: Content): Properties => ({ ...meta.properties, ...meta.promoted });
+
+/** A stored message's `msg.esb`. It shares nothing with the engine's own data. */
+export function esbOf({ id, trace }: { id: string; trace: string }, meta: Meta, port: string, attempt: number): Esb {
+  const context = meta.context ? structuredClone(meta.context) : {};
+  const esb: Esb = { id, trace, port, attempt, properties: propertiesOf(meta), context };
+  if (meta.type !== undefined) esb.type = meta.type;
+  if (meta.party !== undefined) esb.party = meta.party;
+  if (meta.cause) esb.failure = { ...meta.cause };
+  if (meta.outcome) esb.outcome = meta.outcome;
+  if (meta.dialog) esb.dialog = { ...meta.dialog };
+  if (meta.group) {
+    const { key, size, missing } = meta.group;
+    esb.group = structuredClone({ key, size, missing });
+  }
+  return esb;
+}
 
 export function restartCommonFields(before: Meta, { to, copy }: Restart): Partial<Meta> {
   const fields: Partial<Meta> = copy

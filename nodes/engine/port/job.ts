@@ -4,7 +4,7 @@ import { decode, encode } from "../../store/codec.js";
 import type { Claimed } from "../../store/driver.js";
 import type { State, Update } from "../../store/operations.js";
 import { rememberBody, type DecodedBody } from "../message/body.js";
-import { decodeMeta, propertiesOf, termsOf, type Meta } from "../message/meta.js";
+import { decodeMeta, esbOf, termsOf, type Meta } from "../message/meta.js";
 import type { Ticket } from "./sequencer.js";
 
 /** A stored message that a port is working on, from its claim until its outcome is given to the store. */
@@ -75,27 +75,8 @@ export class Job {
     this.metaChanged = true;
   }
 
-  /** Sets `msg.esb`, sharing nothing with the engine's own data. */
   attachEsb(msg: Msg, port: string): Msg {
-    const { meta, message } = this;
-    const context = meta.context ? structuredClone(meta.context) : {};
-    msg.esb = {
-      id: message.id,
-      trace: message.trace,
-      port,
-      attempt: this.attempt,
-      properties: propertiesOf(meta),
-      context,
-    };
-    if (meta.type !== undefined) msg.esb.type = meta.type;
-    if (meta.party !== undefined) msg.esb.party = meta.party;
-    if (meta.cause) msg.esb.failure = { ...meta.cause };
-    if (meta.outcome) msg.esb.outcome = meta.outcome;
-    if (meta.dialog) msg.esb.dialog = { ...meta.dialog };
-    if (meta.group) {
-      const { key, size, missing } = meta.group;
-      msg.esb.group = structuredClone({ key, size, missing });
-    }
+    msg.esb = esbOf(this.message, this.meta, port, this.attempt);
     return msg;
   }
 

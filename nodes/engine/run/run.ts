@@ -9,6 +9,7 @@ import type { BrokerSettings, RetryRule } from "../../settings/broker.js";
 import type { Operation } from "../../store/operations.js";
 import type { FailureServices, ReportingPort } from "../failure/fail.js";
 import type { OverdueAttempt } from "../memory/overdue.js";
+import type { AddressPart } from "../message/address.js";
 import { awaitsReply } from "../message/caller.js";
 import type { Job } from "../port/job.js";
 import type { TargetBroker } from "../port/target.js";
@@ -30,9 +31,6 @@ export interface Staged {
   /** It is called, without `this`, once the work is on disk. `operations` may set it. */
   committed?: () => void;
 }
-
-/** A `msg` path, or a function that gives what a node would choose by the message's properties. */
-export type AddressPart = string | ((msg: Msg) => unknown);
 
 /** What the wires of one output lead to. */
 export interface Downstream {
@@ -56,8 +54,8 @@ export interface Downstream {
   problem?(confirmingTypes: string[]): Error | undefined;
   /** Whether a node on the way is not ready, as while its map is compiled. If so, `wake` is called when it is. */
   waitForNodes?(wake: () => void): boolean;
-  /** For a send port: what the nodes on the way read of a message to decide where it goes. */
-  address?: AddressPart[];
+  /** What the nodes on the way read of a message, also behind later ports. */
+  address?(): AddressPart[];
   /** For a receive port: the same, with what the port itself reads. */
   addressOnArrival?(): AddressPart[];
   /** What to tell the user about nodes on the way that do less than they seem to, such as MQTT with QoS 0. */

@@ -1,18 +1,20 @@
 // How a send port's messages go out: through a transport or on its wires, alone or as a batch.
 import { csvNoteOf, csvOf, joinTables, type Csv } from "../../model/csv-payload.js";
-import { sentContentTypeOf, setPayload } from "../../model/labels.js";
+import { sentContentTypeOf, setPayload, withoutContent } from "../../model/labels.js";
 import { requestHeader, type Msg, type Properties } from "../../model/message.js";
 import { bodyOf } from "../../model/outgoing-body.js";
 import { isPlainUtf8 } from "../../model/output-encodings.js";
 import { timeIsUp, type Delivery, type Transport } from "../../model/transport.js";
 import { deliversOnWires, type SendPortSettings } from "../../settings/send-port.js";
 import type { Operation } from "../../store/operations.js";
+import { addressKeyOf } from "../message/address.js";
 import { awaitsReply, timeFor } from "../message/caller.js";
+import { inCommon } from "../message/common.js";
 import { derivedId, keyOf } from "../message/ids.js";
-import { propertiesOf, type Meta } from "../message/meta.js";
+import { propertiesOf } from "../message/meta.js";
 import type { Job } from "../port/job.js";
 import type { Port } from "../port/port.js";
-import { Run, type AddressPart } from "../run/run.js";
+import { Run } from "../run/run.js";
 import { areFollowersWaiting, recordOf } from "./batch-in-flight.js";
 import { batchMemberOf, batchOnWires } from "./batch-member.js";
 import type { AttemptResult, Jobs } from "./sender.js";
@@ -49,20 +51,23 @@ export async function recordBatch(port: SendingPort, jobs: Jobs): Promise<boolea
   return (await broker.store.commitWithRetry({ operations })) === undefined && areFollowersWaiting(broker, jobs);
 }
 
-/** What goes out: the message, or for a port that batches the first one with an array of all the payloads. */
+/** What goes out: the message, or for a port that batches one with an array of all the payloads. */
 export function outgoing(port: SendingPort, jobs: Jobs, transport: Transport | undefined): Msg {
-  const [first, ...rest] = jobs;
-  const msg = first.attachEsb(first.body(), port.name);
-  if (port.settings.batchSize > 1 && msg.esb) {
-    const members = [msg, ...rest.map((job) => job.body())];
-    msg.payload = writesBytes(port, transport)
-      ? batchToWrite(members, csvOf(msg.payload, msg.esb.context))
-      : batchOnWires(members);
-    msg.esb.id = idOf(jobs);
-    delete msg.esb.type;
-  }
+  const [first] = jobs;
+  const msg = port.settings.batchSize > 1 ? batchOf(port, jobs, transport) : first.attachEsb(first.body(), port.name);
   if (!transport && writesBytes(port, transport)) encodeForWires(msg, port.settings.encoding);
   return msg;
+}
+
+function batchOf(port: SendingPort, jobs: Jobs, transport: Transport | undefined): Msg {
+  const [{ meta, message, attempt }] = jobs;
+  const members = jobs.map((job) => job.attachEsb(job.body(), port.name));
+  const { esb: { type: _type, ...esb } = {}, ...rest } = members.map(withoutContent).reduce(inCommon);
+  const csv = writesBytes(port, transport) ? csvOf(members[0]?.payload, meta.context) : undefined;
+  const payload = writesBytes(port, transport) ? batchToWrite(members, csv) : batchOnWires(members);
+  // Tables that are joined begin as the first one does.
+  const context = { ...esb.context, ...(csv && { Csv: members[0]?.esb?.context?.Csv }) };
+  return { ...rest, payload, esb: { ...esb, id: idOf(jobs), trace: message.trace, attempt, context } };
 }
 
 function batchToWrite(members: Msg[], csv: Csv | undefined): unknown {
@@ -85,10 +90,10 @@ function encodeForWires(msg: Msg, name: string): void {
 }
 
 /** An error message has the properties of the message that failed in its context, where routes do not see them. */
-function propertiesToSend(meta: Meta): Pick<Delivery, "properties" | "ownProperties"> {
-  const properties = propertiesOf(meta);
-  if (meta.level === undefined) return { properties };
-  return { properties: { ...(meta.context as Properties | undefined), ...properties }, ownProperties: properties };
+function propertiesToSend([{ meta }, ...rest]: Jobs): Pick<Delivery, "properties" | "ownProperties"> {
+  const own = propertiesOf(meta);
+  const properties = meta.level === undefined ? own : { ...(meta.context as Properties | undefined), ...own };
+  return { properties, ownProperties: rest.reduce((common, job) => inCommon(common, propertiesOf(job.meta)), own) };
 }
 
 function deliveryOf({ broker }: Port, jobs: Jobs, msg: Msg): Delivery {
@@ -102,7 +107,7 @@ function deliveryOf({ broker }: Port, jobs: Jobs, msg: Msg): Delivery {
     soapAction: contentType && requestHeader(msg, "soapaction"),
     csv: csvOf(msg.payload, meta.context),
     topic: msg.topic,
-    ...propertiesToSend(meta),
+    ...propertiesToSend(jobs),
     party: meta.party,
     createdAt: broker.store.clock.dateOf(message.createdAt),
     repeated: message.claim > 1,
@@ -112,13 +117,7 @@ function deliveryOf({ broker }: Port, jobs: Jobs, msg: Msg): Delivery {
 function addressOf(port: Port, transport: Transport | undefined, job: Job): unknown {
   if (transport)
     return transport.addressOf(deliveryOf(port, [job], transport.readsTopic ? { topic: job.body().topic } : {}));
-  return valuesOf(port.output.downstream().address ?? [], port, job);
-}
-
-/** What a message has for each part of an address on the wires. */
-export function valuesOf(address: AddressPart[], port: Port, job: Job): unknown[] {
-  const msg = address.length > 0 ? job.attachEsb(job.body(), port.name) : {};
-  return address.map((part) => (typeof part === "string" ? port.host.property(msg, part) : part(msg)));
+  return addressKeyOf(port.output.downstream().address?.() ?? [], job.message.body, job.meta);
 }
 
 /**
@@ -133,7 +132,7 @@ function formOf({ settings: { encoding } }: SendingPort, job: Job): unknown {
   return csv && [typeof msg.payload, csv.encoding, csv.delimiter, csv.header];
 }
 
-/** A batch goes where its first message says, so only those of one address, party and form have the same key. */
+/** A batch goes one way, so only those of one address, party and form have the same key. */
 export function batchKeyOf(port: SendingPort, transport: Transport | undefined, job: Job): string {
   if (awaitsReply(job)) return job.id;
   try {

@@ -3,7 +3,7 @@ import type { Fault } from "../../model/failure.js";
 import type { SendPortSettings } from "../../settings/send-port.js";
 import type { PortMemory } from "../memory/port-memory.js";
 import { awaitsReply } from "../message/caller.js";
-import type { Lineage } from "../message/meta.js";
+import type { Lineage } from "../message/lineage.js";
 import type { Job } from "../port/job.js";
 import { readFollowers, type FollowerReader, type Followers } from "./followers.js";
 import { queuedAt } from "./schedule/fields.js";

@@ -16,7 +16,7 @@ import { fail } from "../failure/fail.js";
 import { isRetryable, type Timing } from "../failure/next-step.js";
 import type { Notices } from "../failure/notices.js";
 import { awaitsReply } from "../message/caller.js";
-import type { Lineage } from "../message/meta.js";
+import type { Lineage } from "../message/lineage.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
 import type { Job } from "../port/job.js";
 import { LaneSorter } from "../port/lanes.js";

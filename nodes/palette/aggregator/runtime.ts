@@ -1,10 +1,12 @@
 import { Aggregator } from "../../engine/aggregator/aggregator.js";
 import { MembersPort, type MembersHost } from "../../engine/aggregator/members-port.js";
+import { newId } from "../../engine/message/ids.js";
 import { troubleOfSetting } from "../../model/wrong-setting.js";
 import { aggregatorRules, aggregatorSchema, type AggregatorSettings } from "../../settings/aggregator.js";
 import { cronRules } from "../../settings/cron.js";
 import { readSettings } from "../../settings/fields.js";
 import { brokenRules, mergeRules } from "../../settings/rules.js";
+import type { Read } from "../../wires/addresses.js";
 import type { Node, NodeRed } from "../../wires/node-red.js";
 import { type SetUp } from "../context.js";
 import { flowHost, syntaxOf } from "../expressions.js";
@@ -20,6 +22,12 @@ function conditionOf(RED: NodeRed, node: Node, { condition }: AggregatorSettings
   return flowHost(RED, node, closing.signal).jsonata(`$boolean((${condition}))`);
 }
 
+function readsOf({ until, key, partKey, condition }: AggregatorSettings): Read[] {
+  // Each document of an interchange is counted by its own place, so no two can share a batch.
+  if (until === "split") return [newId];
+  return [key, until === "parts" ? partKey : "", { value: until === "condition" ? condition : "", type: "jsonata" }];
+}
+
 export const setUp: SetUp = (context, node, config) => {
   const { RED, tracker } = context;
   const portNode = new PortNode(context, node, config);
@@ -27,7 +35,7 @@ export const setUp: SetUp = (context, node, config) => {
   problems.push(...brokenRules(mergeRules(aggregatorRules, cronRules), settings, syntaxOf(RED, node)));
   const hasCondition = settings.until === "condition" && !problems.some(({ setting }) => setting === "condition");
   const condition = hasCondition ? conditionOf(RED, node, settings) : undefined;
-  if (settings.key !== "") tracker.addressing.set(node, { parts: [settings.key] });
+  tracker.addressing.set(node, { reads: readsOf(settings) });
 
   const runs = portNode.attach(
     problems,

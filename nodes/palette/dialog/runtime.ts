@@ -1,8 +1,9 @@
 import type { Dialogs } from "../../engine/dialogs/dialogs.js";
 import { FaultError, messageOf } from "../../model/failure.js";
-import { dialogRules, dialogSchema, SERVICE_ADDRESS, type DialogSettings } from "../../settings/dialog.js";
+import { dialogRules, dialogSchema, type DialogSettings } from "../../settings/dialog.js";
 import { readSettings, SettingError } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
+import { unseenFlows } from "../../wires/addresses.js";
 import { dialogsOf } from "../broker/dialogs.js";
 import { brokerOf } from "../broker/runtime.js";
 import { arriveAtEnd, showProblem, type SetUp } from "../context.js";
@@ -19,7 +20,7 @@ export const setUp: SetUp = (context, node, config) => {
   problems.push(...brokenRules(dialogRules, settings));
   if (settings.action !== "begin" || settings.related)
     context.tracker.addressing.set(node, {
-      parts: ["esb.dialog.handle", ...(settings.action === "send" ? SERVICE_ADDRESS : [])],
+      reads: ["esb.dialog.handle", ...(settings.action === "send" ? [unseenFlows] : [])],
     });
   let dialogs: Dialogs;
   try {

@@ -2,14 +2,12 @@ import { loadSource, type InputHost } from "../../adapters/runtime.js";
 import { SOURCES } from "../../adapters/table.js";
 import { storeInput } from "../../adapters/wire/source.js";
 import { ReceivePort } from "../../engine/receive/receive-port.js";
-import type { AddressPart } from "../../engine/run/run.js";
-import type { Msg } from "../../model/message.js";
 import { openPipeline, openSigners } from "../../pipeline/index.js";
 import { readCredentials } from "../../settings/credentials.js";
 import { readSettings, type SettingError } from "../../settings/fields.js";
-import { receivePortRules, receivePortSchema } from "../../settings/receive-port.js";
+import { receivePortRules, receivePortSchema, type ReceivePortSettings } from "../../settings/receive-port.js";
 import { variantNamed } from "../../settings/variants.js";
-import { promotionAssignments } from "../../wires/addresses.js";
+import { unseenFlows, type Read } from "../../wires/addresses.js";
 import { noteReceivePort } from "../broker/subscriptions.js";
 import { arriveAtEnd, userDirOf, type Context, type SetUp } from "../context.js";
 import { flowHost } from "../expressions.js";
@@ -41,11 +39,7 @@ export const setUp: SetUp = (context, node, config) => {
     const partyKeys = partySource === "http" ? owner.partyKeys() : undefined;
     return new ReceivePort(broker, settings, parts.host, { partyKeys });
   });
-  context.tracker.addressing.set(node, {
-    parts: port instanceof Error ? [] : addressAt(port),
-    passesOn: true,
-    assignments: promotionAssignments(settings.promote),
-  });
+  context.tracker.addressing.set(node, { reads: readsOf(settings, port) });
   const input: InputHost = {
     originOf: (msg) => arriveAtEnd(context, node, msg),
     maxBytes: port instanceof Error ? 0 : port.broker.maxBytes,
@@ -63,13 +57,16 @@ export const setUp: SetUp = (context, node, config) => {
   void runSource(portNode, port, () => create(withCredentials, host), problems.length === 0);
 };
 
-/** What the port reads of a message to decide whose it is, whether it is new, and which subscribers get it. */
-function addressAt({ settings, broker }: ReceivePort): AddressPart[] {
-  const { partySource, partyValue, dedupeKey, publish } = settings;
-  const paths = [partySource === "property" ? partyValue : "", dedupeKey].filter((path) => path !== "");
-  // The flows of subscribers, which may be on another instance, can go by any property.
-  const published = ({ topic, esb }: Msg): unknown => broker.subscriptions.all().length > 0 && [topic, esb?.properties];
-  return publish ? [...paths, published] : paths;
+function readsOf(settings: ReceivePortSettings, port: ReceivePort | Error): Read[] {
+  const { partySource, partyValue, dedupeKey, orderKey, promote, publish } = settings;
+  const isPublished = (): boolean => publish && !(port instanceof Error) && port.broker.subscriptions.all().length > 0;
+  return [
+    partySource === "property" ? partyValue : "",
+    dedupeKey,
+    orderKey,
+    ...promote.map(({ expression, kind }) => ({ value: expression, type: kind })),
+    (msg) => isPublished() && unseenFlows(msg),
+  ];
 }
 
 function loadPipeline({ RED }: Context, portNode: PortNode, port: ReceivePort, problems: SettingError[]): void {

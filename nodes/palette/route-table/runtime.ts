@@ -1,5 +1,5 @@
 import { onRouteOf } from "../../engine/run/staging.js";
-import { chooseRoutes, explainMisses, holds, matches, nameOf } from "../../engine/run/routing.js";
+import { chooseRoutes, explainMisses, matches, nameOf } from "../../engine/run/routing.js";
 import { FaultError, type Fault } from "../../model/failure.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
 import { readSettings } from "../../settings/fields.js";
@@ -55,13 +55,8 @@ export const setUp: SetUp = (context, node, config) => {
     OTHERWISE,
   ];
   const label = describe(node);
-  // Each condition counts by itself, since a filter may also test a property that is set only on the way here.
-  const conditions = routes.flatMap(({ filter }) => filter.flat());
-  const matching = (msg: Msg): boolean[] => {
-    const properties = propertiesOf(msg, msg.esb?.party);
-    return conditions.map((condition) => holds(condition, properties));
-  };
-  tracker.addressing.set(node, { parts: [settings.mode === "names" ? settings.property : matching] });
+  const tested = routes.flatMap(({ filter }) => filter.flat()).map(({ property: name }) => ["esb", "properties", name]);
+  tracker.addressing.set(node, { reads: settings.mode === "names" ? [settings.property] : tested });
 
   node.on("input", (msg, send, done) => {
     const fail = (fault: Fault): void => done(new FaultError(fault));

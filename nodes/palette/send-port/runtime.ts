@@ -12,6 +12,7 @@ import { readSettings } from "../../settings/fields.js";
 import { sendPortRules, sendPortSchema, withTransportDefaults } from "../../settings/send-port.js";
 import { isEnvReference } from "../../settings/variables.js";
 import { variantNamed } from "../../settings/variants.js";
+import { unseenFlows } from "../../wires/addresses.js";
 import type { Node, NodeConfig, NodeRed } from "../../wires/node-red.js";
 import { userDirOf, type SetUp } from "../context.js";
 import { flowHost } from "../expressions.js";
@@ -45,9 +46,10 @@ export const setUp: SetUp = (context, node, config) => {
     const parts = portNode.partsOf(broker, settings, attemptOutput);
     return makePort ? makePort(parts) : new SendPort(broker, settings, parts.host);
   });
+  const { orderKey, notBeforeKey, priorityKey } = settings;
+  const address = transport.name === "service" ? [unseenFlows] : addressPathsOf(transport, settings);
   tracker.addressing.set(node, {
-    parts: addressPathsOf(transport, settings),
-    passesOn: transport.hasOutput,
+    reads: [...address, orderKey, notBeforeKey, priorityKey],
     backup: () => (port instanceof Error ? undefined : port.broker.port(settings.backup, [port.kind])?.host.nodeId),
   });
 

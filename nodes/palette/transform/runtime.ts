@@ -1,13 +1,27 @@
 import { faultOf, FaultError, messageOf } from "../../model/failure.js";
-import { adoptResult, openTransform, type Transform } from "../../pipeline/index.js";
+import { adoptResult, openTransform, type Transform, type TransformHost } from "../../pipeline/index.js";
 import { readCredentials } from "../../settings/credentials.js";
 import { readSettings } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
 import { transformKindOf, transformRules, transformSchema } from "../../settings/transform.js";
+import { WHOLE_MESSAGE, type Read } from "../../wires/addresses.js";
 import { showStatus } from "../../wires/status.js";
 import { showProblem, type SetUp } from "../context.js";
 import { transformHost } from "../expressions.js";
 import { opened } from "../opened.js";
+
+/** A map sees more than the payload only through its expression and its parameters. Each is added to `reads`. */
+const noting = (reads: Read[], host: TransformHost): TransformHost => ({
+  ...host,
+  jsonata(value) {
+    reads.push({ value, type: "jsonata" });
+    return host.jsonata(value);
+  },
+  parameter(parameter) {
+    reads.push(parameter);
+    return host.parameter(parameter);
+  },
+});
 
 export const setUp: SetUp = ({ RED, tracker }, node, config) => {
   const read = readSettings(transformSchema, config);
@@ -19,6 +33,7 @@ export const setUp: SetUp = ({ RED, tracker }, node, config) => {
 
   const releasePorts = tracker.preparing.add(node);
   let isReady = false;
+  tracker.addressing.set(node, { reads: [WHOLE_MESSAGE] });
 
   function onCompile(): void {
     if (!closing.signal.aborted) showStatus(RED, node, { fill: "grey", shape: "ring", states: ["compiling"] });
@@ -27,8 +42,10 @@ export const setUp: SetUp = ({ RED, tracker }, node, config) => {
   const open = async (): Promise<Transform> => {
     try {
       if (problems[0]) throw problems[0];
-      const host = { ...transformHost(RED, node, closing.signal), isDeployed: true, onCompile };
+      const reads: Read[] = [];
+      const host = { ...noting(reads, transformHost(RED, node, closing.signal)), isDeployed: true, onCompile };
       const transform = await openTransform(settings, host);
+      tracker.addressing.set(node, { reads });
       opened.add(node);
       showStatus(RED, node);
       return transform;

@@ -2,6 +2,7 @@
 // or only warns that its expression failed.
 import { isRecord } from "../../model/message.js";
 import type { Shim, ShimContext } from "../behaviour.js";
+import { readsOfJsonata } from "../jsonata-reads.js";
 import type { Node } from "../node-red.js";
 import type { Visit } from "../tracked-run.js";
 
@@ -14,20 +15,11 @@ interface Switch extends Node {
 /** A switch that has been silent for this long holds only the parts of a sequence that is not complete. */
 const SILENCE_MS = 1000;
 
-/** Whether a path in this part of a JSONata syntax tree starts at the property. */
-function mentions(tree: unknown, property: string): boolean {
-  if (typeof tree !== "object" || tree === null) return false;
-  if (isRecord(tree) && tree.type === "path" && Array.isArray(tree.steps)) {
-    const first: unknown = tree.steps.find(({ type, value }) => type !== "variable" && value !== "msg");
-    if (isRecord(first) && first.type === "name" && first.value === property) return true;
-  }
-  return Object.values(tree).some((part) => mentions(part, property));
-}
-
 export function switchReads({ property: subject, propertyType, rules = [] }: Switch, property: string): boolean {
   const reads = (value: unknown, type: string | undefined): boolean => {
     if (type === "msg") return String(value).split(/[.[]/)[0] === property;
-    return type === "jsonata" && isRecord(value) && typeof value.ast === "function" && mentions(value.ast(), property);
+    const isExpression = type === "jsonata" && isRecord(value) && typeof value.ast === "function";
+    return isExpression && readsOfJsonata((value.ast as () => unknown)()).some(([name]) => name === property);
   };
   return reads(subject, propertyType) || rules.some(({ v, vt, v2, v2t }) => reads(v, vt) || reads(v2, v2t));
 }

@@ -219,6 +219,15 @@ function define(red) {
       );
     });
 
+    it("gives a batch only the properties that all its members have", async () => {
+      const server = await serve({ receive: (delivery) => delivery.accept() });
+      const port = { transport: "amqp", connection: "mq", address: "orders", batchSize: 2, batchWait: 3600 };
+      await red.reset([f.broker(), connectionTo(server), f.sendPort("out", port)]);
+      red.send("out", ...["CH", "DE"].map((Country) => ({ payload: 1, esb: { properties: { Country, Site: "a" } } })));
+      const { application_properties: properties } = await until(() => server.received[0], "the batch");
+      assert.deepEqual([properties.Country, properties.Site], [undefined, "a"]);
+    });
+
     it("counts only accepted as delivered, and retries by the outcome and its condition", async () => {
       const rejecting = (condition) => (delivery) => delivery.reject({ condition, description: "secret words" });
       const answers = {

@@ -1,7 +1,7 @@
 // What brokers say to each other, as docs/protocol.md describes it.
 import type { DialogError, Ending } from "../../../model/dialog.js";
 import type { Properties } from "../../../model/message.js";
-import type { Lineage } from "../../message/meta.js";
+import type { Lineage } from "../../message/lineage.js";
 import type { Role } from "../endpoints/endpoint.js";
 
 /** One message, as it travels. */

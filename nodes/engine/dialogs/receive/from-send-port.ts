@@ -1,11 +1,14 @@
 // Stores what a send port with the `service` transport has sent. Its messages have no sequence numbers, so a repeat is
 // known by its id.
 import type { DialogError } from "../../../model/dialog.js";
+import { withoutContent } from "../../../model/labels.js";
 import type { Msg } from "../../../model/message.js";
 import { decode, encode } from "../../../store/codec.js";
 import { conflictIn, type Insert, type Operation } from "../../../store/operations.js";
 import type { Store } from "../../../store/store.js";
-import { addArrival, decodeMeta, termsOf } from "../../message/meta.js";
+import { inCommon } from "../../message/common.js";
+import { joinLineages, lineageOfMember } from "../../message/lineage.js";
+import { decodeMeta, termsOf } from "../../message/meta.js";
 import { insertOf, type NewMessage } from "../../message/new-message.js";
 import { DEFAULT } from "../contracts.js";
 import type { Envelope } from "../network/protocol.js";
@@ -24,7 +27,7 @@ const LEAST_MEMORY_MS = 90 * 86_400_000;
 
 type Batch = [NewMessage, ...NewMessage[]];
 
-/** A batch goes where its first message says, so it ends where the party or the address changes. */
+/** A batch goes one way, so it ends where the party or the address changes. */
 function batchesOf(service: TargetService, messages: NewMessage[]): Batch[] {
   const batches: Batch[] = [];
   let last: string | undefined;
@@ -38,12 +41,14 @@ function batchesOf(service: TargetService, messages: NewMessage[]): Batch[] {
 }
 
 /** A batch has the id of its first message, and a search for that of any other finds it. */
-function asBatch(queue: number, [first, ...rest]: Batch): Insert {
-  const msg = decode<Msg>(first.body);
-  const payload = [msg.payload, ...rest.map(({ body }) => decode<Msg>(body).payload)];
-  const meta = { ...first.meta, type: undefined };
-  for (const member of [first, ...rest]) addArrival(meta, member.trace, member.meta);
-  const batch = insertOf(queue, { ...first, meta, body: encode({ ...msg, payload }) });
+function asBatch(queue: number, members: Batch): Insert {
+  const [first, ...rest] = members;
+  const bodies = members.map(({ body }) => decode<Msg>(body));
+  const msg = { ...bodies.map(withoutContent).reduce(inCommon), payload: bodies.map(({ payload }) => payload) };
+  const content = members.map(({ meta: { properties, context } }) => ({ properties, context })).reduce(inCommon);
+  const lineage = members.map((member) => lineageOfMember(member, member.meta)).reduce(joinLineages);
+  const meta = { ...first.meta, ...lineage, type: undefined, properties: content.properties, context: content.context };
+  const batch = insertOf(queue, { ...first, meta, body: encode(msg) });
   return { ...batch, terms: [...batch.terms, ...rest.map(({ id }) => id)] };
 }
 

@@ -1,6 +1,7 @@
 // A window is a lane's head and the messages behind it, which travel in one envelope and are acknowledged together.
 import type { DialogError } from "../../../model/dialog.js";
-import { lineageOf, propertiesOf } from "../../message/meta.js";
+import { lineageOf } from "../../message/lineage.js";
+import { propertiesOf } from "../../message/meta.js";
 import type { Job } from "../../port/job.js";
 import { CODES, type Endpoint } from "../endpoints/endpoint.js";
 import { endingOf } from "../fields.js";
