@@ -4,6 +4,8 @@ import { isCall, isFunction, nameOf, type Call, type Syntax } from "./syntax.js"
 
 /** These functions take the name of a property as text. */
 const PROPERTY_READERS = new Set<string | undefined>(["getMessageProperty", "hasOwnProperty", "hasOwn"]);
+/** Other methods of `node`, such as `linkcall`, may hand the message to nodes that no wire leads to. */
+const SENDING_METHODS = new Set<string | undefined>(["send", "done", "error", "warn", "log", "debug", "trace"]);
 /** Bounds the search in code such as `item = item.next`. */
 const MOST_NAMES = 5;
 
@@ -95,7 +97,10 @@ class Reads {
     const taker = syntax.around(use).find((node) => !isChoiceOrList(node));
     if (taker?.type === "ReturnStatement") return syntax.functionOf(taker) === undefined;
     if (!isCall(taker)) return taker?.type === "ExpressionStatement";
-    return taker.callee.type === "MemberExpression" && nameOf(taker.callee.object) === "node";
+    const { callee } = taker;
+    return (
+      callee.type === "MemberExpression" && nameOf(callee.object) === "node" && SENDING_METHODS.has(nameOf(callee))
+    );
   }
 }
 

@@ -1,7 +1,7 @@
 // All that is known about other people's types of node. docs/node-types.md has the same list for users.
 import { NODE_KINDS } from "../model/kinds.js";
-import { isRecord, type Msg } from "../model/message.js";
-import { readsOfAnyNode, readsOfChange, readsOfSwitch, readsOfTemplate, type Read } from "./addresses.js";
+import { isRecord, recordIn, type Msg } from "../model/message.js";
+import { readsOfAnyNode, readsOfChange, readsOfSwitch, readsOfTemplate, unseenFlows, type Read } from "./addresses.js";
 import type { Behaviour } from "./behaviour.js";
 import { analyse, type Code } from "./function-code.js";
 import { shimExec } from "./shims/exec.js";
@@ -50,6 +50,13 @@ const readsOfFile = ({ filename, filenameType, encoding }: NodeConfig): Read[] =
   encoding === "setbymsg" ? "encoding" : "",
 ];
 
+/** By a message's place in its sequence it knows which lines to skip, and whether to keep the columns that it has found. */
+const readsOfCsv = ({ temp, hdrin, skip }: NodeConfig): Read[] => [
+  "reset",
+  hdrin || Number(skip) > 0 ? "parts" : "",
+  temp ? "" : ({ columns, parts }) => columns ?? parts,
+];
+
 function readsOfJoin(config: NodeConfig): Read[] {
   const { mode, build, key = "topic" } = config;
   if (mode === "reduce") return [{ value: config.reduceExp, type: "jsonata" }];
@@ -88,7 +95,7 @@ const influxWriter = ({ influxdbConfig }: Configured): Behaviour => ({
   isDestination: true,
   // The client for later versions writes a large message by itself, and swallows the error.
   confirms: isRecord(influxdbConfig) && influxdbConfig.influxdbVersion === "1.x",
-  address: reading("", { measurement: "measurement" }),
+  address: reading("measurement precision retentionPolicy"),
 });
 
 /** Without "Keep Msg Properties", its answer is a new object that belongs to no run. */
@@ -189,7 +196,11 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
     const text = `${describe(node)} gets stored messages, which have no caller to answer. Wire it to a receive port's receipt output.`;
     return { warnings: [{ kind: "response", text }] };
   },
-  "websocket out": { ...DESTINATION, address: reading("_session"), shim: shimWebSocketOut },
+  "websocket out": ({ serverConfig }) => ({
+    ...DESTINATION,
+    address: () => [recordIn(serverConfig).wholemsg ? unseenFlows : "_session"],
+    shim: shimWebSocketOut,
+  }),
   "tcp out": { ...DESTINATION, address: reading("_session reset"), shim: shimTcpOut },
   "tcp request": ({ out, splitc }) => ({
     isDestination: true,
@@ -234,7 +245,7 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   batch: { ...COMBINES, address: ({ mode }) => ["reset", mode === "concat" ? "topic" : ""] },
 
   // Its parsers
-  csv: { endsOn: "done", sendsFewer: true, address: reading("reset", { temp: "columns" }) },
+  csv: { endsOn: "done", sendsFewer: true, address: readsOfCsv },
   html: { ...SENDS_SEVERAL, address: reading("", { tag: "select" }) },
   json: { address: reading("schema") },
   xml: { address: reading("options") },

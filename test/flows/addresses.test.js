@@ -263,6 +263,37 @@ describeFlows("Addresses", (red, serve) => {
         assert.deepEqual([req.headers, esb.properties, esb.context], [{ from: "plant" }, { Region: "EU" }, {}]);
     });
 
+    it("keeps the columns of a sequence's first row at a csv node that has none of its own", async () => {
+      const { url, requests } = await serve();
+      const flow = [
+        f.sendPort("out", { batchSize: 2, ordered: true }, "csv"),
+        f.node("csv", "csv", { spec: "rfc", temp: "", hdrout: "once", ret: "\\n" }, "a"),
+        request("a", url),
+        f.acknowledge(),
+      ];
+      const rows = [
+        { net: 1, tax: 2 },
+        { net: 3, tax: 4 },
+        { tax: 6, net: 5 },
+        { tax: 8, net: 7 },
+      ];
+      const messages = rows.map((payload, index) => ({ payload, parts: { id: "rows", index, count: 4 } }));
+      await drain(flow, messages, { done: 4 });
+      assert.equal(requests.map(({ text }) => text).join(""), "net,tax\n1,2\n3,4\n5,6\n7,8\n");
+    });
+
+    it("loses no line of a sequence to a csv node that takes the first for the header", async () => {
+      const flow = [
+        f.sendPort("out", { batchSize: 2, ordered: true }, "lines"),
+        f.func("lines", 'msg.payload = msg.payload.join("\\n"); return msg', "csv"),
+        f.node("csv", "csv", { spec: "rfc", temp: "n", hdrin: true, multi: "one", skip: 0, strings: true }, "got"),
+        ...f.sink("got"),
+      ];
+      const messages = ["n\n1", "2", "3", "4"].map((payload, index) => ({ payload, parts: { id: "lines", index } }));
+      await drain(flow, messages, { done: 4 });
+      assert.deepEqual(red.probes["got.out"].map(({ payload }) => payload.n).sort(), [1, 2, 3, 4]);
+    });
+
     it("does not go by its first member at a port that is given an address after it has stored the batch", async () => {
       const { url, requests } = await serve();
       const [broker, out] = [f.broker(), f.sendPort("out", { batchSize: 4, batchWait: 3600 }, "next")];

@@ -114,6 +114,31 @@ function define(red) {
     assert.deepEqual(await delivered("out.out"), [1, 2, 3, 4]);
   });
 
+  /** Splits each list, as the rows of the file "a", into a port that batches. Gives the rows that come to the probe. */
+  async function rowsInBatches(nodes, probe, ...lists) {
+    await deploy(
+      f.node("split", "split", { arraySplt: 1, arraySpltType: "len" }, "batcher"),
+      f.sendPort("batcher", { batchSize: 2, ordered: true }, "in"),
+      ...nodes,
+    );
+    await red.api("ports/batcher/pause", {});
+    red.send("split", ...lists.map((payload) => ({ filename: "a", payload })));
+    await red.messages({ port: "batcher", state: "queued" }, lists.flat().length);
+    await red.api("ports/batcher/start", {});
+    await red.messagesAtRest({ port: "batcher", state: "done" }, lists.flat().length);
+    return sorted(payloads(red.probes[probe]).flat());
+  }
+
+  it("lets in all the batches of a file that a split node has cut up, and none of a repeat", async () => {
+    const nodes = [f.receivePort("in", { dedupeKey: "filename" }, "out"), f.sink("out")];
+    assert.deepEqual(await rowsInBatches(nodes, "out.out", [1, 2, 3, 4, 5], [1, 2, 3, 4, 5]), [1, 2, 3, 4, 5]);
+  });
+
+  it("lets in all those batches where the port that makes them cannot see the key", async () => {
+    const nodes = [f.receivePort("in", {}, []), subscriber("audit", { dedupeKey: "filename" })];
+    assert.deepEqual(await rowsInBatches(nodes, "audit.seen", [1, 2, 3, 4, 5, 6]), [1, 2, 3, 4, 5, 6]);
+  });
+
   it("does not take what an operator sends again for a duplicate of its original at a later port", async () => {
     await deploy(
       f.receivePort("in", { format: "json" }, "second"),

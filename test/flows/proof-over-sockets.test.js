@@ -78,6 +78,18 @@ describeFlows(
         });
       }
 
+      it("keeps a batch to one topic at a websocket out that sends the whole message", async () => {
+        const [nodes, connect] = LISTENING["websocket out"]();
+        const whole = nodes.map((each) => (each.path ? { ...each, wholemsg: "true" } : each));
+        await red.reset(completed(whole, "success", { batchSize: 2, batchWait: 3600, retryRule: "hourly" }));
+        const got = [];
+        await once(closing(connect(got)), "open");
+        red.send("out", ...numbered(4, (n) => ({ topic: "ab"[n % 2] })));
+        await until(() => got.length === 2);
+        const batches = got.map((text) => JSON.parse(text)).map(({ topic, payload }) => [topic, payload]);
+        assert.deepEqual(Object.fromEntries(batches), { a: [0, 2], b: [1, 3] });
+      });
+
       it("knows a client of a tcp out that came before the first node of the bus", async () => {
         const [nodes, connect] = LISTENING["tcp out"](await freePort());
         await red.reset([nodes]);

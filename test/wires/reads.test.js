@@ -2,6 +2,7 @@ const assert = require("node:assert/strict");
 const { util } = require("@node-red/util");
 const { partsOf, readsOfAnyNode, readsOfChange, readsOfMustache } = require("../../dist/wires/addresses.js");
 const { analyse } = require("../../dist/wires/function-code.js");
+const { behaviourOf } = require("../../dist/wires/node-types.js");
 
 const ANYTHING = "*";
 
@@ -36,6 +37,7 @@ describe("What a node reads of a message", () => {
         ["use(msg.headers[name])", "headers"],
         ["use(msg[name])", ANYTHING],
         ["global.get('router').route(msg)", ANYTHING],
+        ["return await node.linkcall('post', msg)", ANYTHING],
         ["for (const name in msg) use(name)", ANYTHING],
         ["const same = (m) => m; use(same(msg).topic)", ANYTHING],
         ["const box = { msg }; use(box.msg.topic)", ANYTHING],
@@ -78,6 +80,11 @@ describe("What a node reads of a message", () => {
       { t: "delete", p: "gone", pt: "msg" },
     ];
     assert.equal(shown(readsOfChange({ rules })), "a b c d e");
+  });
+
+  it("in an InfluxDB writer is all that overrides its settings", () => {
+    const reads = behaviourOf({ type: "influxdb out" }).address({ measurement: "plant", precision: "ms" });
+    assert.equal(shown(reads), "measurement precision retentionPolicy");
   });
 
   it("in a node that is not known has the bus's own values only if its settings name them", () => {

@@ -31,12 +31,16 @@ interface KeyReader {
 /** Where a message stands in the sequences that nodes such as split have made, innermost first. */
 const placesIn = (parts: unknown): unknown[] => (isRecord(parts) ? [parts.index, ...placesIn(parts.parts)] : []);
 
+/** The messages of a sequence all have the request or the file that it was made of, so their places are part of such a key. */
+export const keyGoesByPlace = (dedupeKey: string): boolean => /^(req|filename)\b/.test(dedupeKey);
+
 /** A message's key. Each party has keys of its own, and an empty value gives none. */
 export function dedupeKeyOf({ settings, host }: KeyReader, msg: Msg, { party, ordinal }: Meta): string | undefined {
   const value = host.property(msg, settings.dedupeKey);
   if (isBlank(value)) return undefined;
-  // The messages of a sequence all have the request or the file that it was made of.
-  const places = /^(req|filename)\b/.test(settings.dedupeKey) ? placesIn(msg.parts) : [];
+  const places = keyGoesByPlace(settings.dedupeKey) ? placesIn(msg.parts) : [];
+  // A batch of several of a sequence's messages has no place, and nothing else tells it from the next batch.
+  if (places.includes(undefined)) return undefined;
   const key = `${places.some(Boolean) ? `${keyOf(places)} ` : ""}${keyOf(party)} ${keyOf(value)}`;
   // The files of one upload have all but their content in common, and are no duplicates of each other for that.
   return ordinal && !/^(payload|esb)\b/.test(settings.dedupeKey) ? `${ordinal} ${key}` : key;

@@ -1,6 +1,7 @@
 import { loadSource, type InputHost } from "../../adapters/runtime.js";
 import { SOURCES } from "../../adapters/table.js";
 import { storeInput } from "../../adapters/wire/source.js";
+import { keyGoesByPlace } from "../../engine/receive/duplicates.js";
 import { ReceivePort } from "../../engine/receive/receive-port.js";
 import { openPipeline, openSigners } from "../../pipeline/index.js";
 import { readCredentials } from "../../settings/credentials.js";
@@ -63,6 +64,7 @@ function readsOf(settings: ReceivePortSettings, port: ReceivePort | Error): Read
   return [
     partySource === "property" ? partyValue : "",
     dedupeKey,
+    keyGoesByPlace(dedupeKey) ? "parts" : "",
     orderKey,
     ...promote.map(({ expression, kind }) => ({ value: expression, type: kind })),
     (msg) => isPublished() && unseenFlows(msg),
