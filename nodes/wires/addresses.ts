@@ -48,9 +48,6 @@ export function readsOfAnyNode(config: NodeConfig): Read[] {
   return [flowsOwn, ...BOOKKEEPING.filter((name) => new RegExp(`"${name}"|\\b${name}[.[]`).test(settings))];
 }
 
-/** For flows that cannot be seen from here, such as those of another broker or instance. */
-export const unseenFlows = (msg: Msg): unknown => [flowsOwn(msg), msg.esb?.properties];
-
 export function readsOfMustache(template: unknown): Read[] {
   const text = String(template);
   // It chooses other delimiters.

@@ -1,7 +1,14 @@
 // All that is known about other people's types of node. docs/node-types.md has the same list for users.
 import { NODE_KINDS } from "../model/kinds.js";
 import { isRecord, recordIn, type Msg } from "../model/message.js";
-import { readsOfAnyNode, readsOfChange, readsOfSwitch, readsOfTemplate, unseenFlows, type Read } from "./addresses.js";
+import {
+  readsOfAnyNode,
+  readsOfChange,
+  readsOfSwitch,
+  readsOfTemplate,
+  WHOLE_MESSAGE,
+  type Read,
+} from "./addresses.js";
 import type { Behaviour } from "./behaviour.js";
 import { analyse, type Code } from "./function-code.js";
 import { shimExec } from "./shims/exec.js";
@@ -59,6 +66,7 @@ const readsOfCsv = ({ temp, hdrin, skip }: NodeConfig): Read[] => [
 
 function readsOfJoin(config: NodeConfig): Read[] {
   const { mode, build, key = "topic" } = config;
+  if (config.propertyType === "full") return [WHOLE_MESSAGE];
   if (mode === "reduce") return [{ value: config.reduceExp, type: "jsonata" }];
   return reading(`complete reset restartTimeout ${mode === "custom" && build === "object" ? String(key) : ""}`)(config);
 }
@@ -198,7 +206,7 @@ const TYPES: Record<string, Behaviour | ((node: Configured) => Behaviour)> = {
   },
   "websocket out": ({ serverConfig }) => ({
     ...DESTINATION,
-    address: () => [recordIn(serverConfig).wholemsg ? unseenFlows : "_session"],
+    address: () => [recordIn(serverConfig).wholemsg ? WHOLE_MESSAGE : "_session"],
     shim: shimWebSocketOut,
   }),
   "tcp out": { ...DESTINATION, address: reading("_session reset"), shim: shimTcpOut },

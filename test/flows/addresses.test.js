@@ -294,6 +294,18 @@ describeFlows("Addresses", (red, serve) => {
       assert.deepEqual(red.probes["got.out"].map(({ payload }) => payload.n).sort(), [1, 2, 3, 4]);
     });
 
+    it("gives a later port no member's group as that of them all", async () => {
+      await red.reset([
+        f.broker(),
+        f.node("esb-aggregator", "in", { name: "in", broker: "broker", key: "payload", count: 1 }, "out"),
+        f.sendPort("out", { batchSize: 2, batchWait: 3600 }, "last"),
+        ...f.sink("last"),
+      ]);
+      red.send("in", { payload: "a" }, { payload: "b" });
+      const [{ payload, esb }] = await red.seen("last.out");
+      assert.deepEqual([payload.flat().sort(), esb.group], [["a", "b"], undefined]);
+    });
+
     it("does not go by its first member at a port that is given an address after it has stored the batch", async () => {
       const { url, requests } = await serve();
       const [broker, out] = [f.broker(), f.sendPort("out", { batchSize: 4, batchWait: 3600 }, "next")];
@@ -322,6 +334,25 @@ describeFlows("Addresses", (red, serve) => {
       red.send("out", ...numbered(8, (n) => ({ esb: { properties: { Customer: customerOf(n) } } })));
       for (const name of ["a", "b"])
         assert.deepEqual((await red.seen(`to-${name}.out`))[0].payload, EACH_HIS_OWN[name]);
+    });
+
+    it("holds only messages with the same request before subscribers", async () => {
+      const { url, requests } = await serve();
+      const { filter } = f.route("audit", ["ReceivePortName", "==", "next"]);
+      const audit = [
+        f.receivePort("audit", { source: "subscription", filter }, "a"),
+        request("a", `${url}/{{req.headers.to}}`),
+      ];
+      await red.reset([
+        f.broker(),
+        f.sendPort("out", { batchSize: 4, batchWait: 3600 }, "next"),
+        f.receivePort("next", {}, []),
+        ...audit,
+        f.acknowledge(),
+      ]);
+      red.send("out", ...numbered(8, (n) => ({ req: { headers: { to: customerOf(n) } } })));
+      await red.messages({ port: "audit", state: "done" }, 2);
+      assert.deepEqual(byAddress(requests.map((each) => [each.url.slice(1), JSON.parse(each.text)])), EACH_HIS_OWN);
     });
 
     it("is not dropped by a receive port behind its port because its first member is a duplicate", async () => {

@@ -12,7 +12,9 @@ export type AddressPart = string[] | ((msg: Msg) => unknown);
 /** A list, or anything else that a batch keeps whole or not at all, counts as a whole. */
 function valueAt(msg: Msg, names: string[]): [depth: number, value: unknown] {
   let [depth, value]: [number, unknown] = [0, msg];
-  for (const name of names) {
+  // A later port, too, keeps these whole or not at all.
+  const isWhole = names[0] === "esb" && (names[1] === "failure" || names[1] === "group");
+  for (const name of isWhole ? names.slice(0, 2) : names) {
     if (!isPlainObject(value)) break;
     [depth, value] = [depth + 1, Object.hasOwn(value, name) ? value[name] : undefined];
   }

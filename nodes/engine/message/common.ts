@@ -3,6 +3,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { isPlainObject } from "../../model/message.js";
 
+/** The value, if both are the same. */
+export const agreed = <T>(a: T, b: T): T | undefined => (a === b || isDeepStrictEqual(a, b) ? a : undefined);
+
 /** What both have alike, at any depth of plain objects. */
 export function inCommon<T extends object>(a: T, b: T): T {
   const alike = Object.entries(a).flatMap(([name, value]: [string, unknown]) => {

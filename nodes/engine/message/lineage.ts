@@ -1,5 +1,5 @@
 // What a message hands down to all that comes of it. The names are stored, so they cannot be changed.
-import { isDeepStrictEqual } from "node:util";
+import { agreed } from "./common.js";
 
 /** An error message goes to a `dead-letter` node first. If it fails there, one about that goes to an `error` node. */
 export type Level = "dead-letter" | "error";
@@ -71,7 +71,6 @@ export function lineageOfMember({ trace }: { trace: string }, member: Lineage): 
   return { ...lineageOf(member), cameWith, cameWithLast, isRegrouped: resubmission !== undefined || undefined };
 }
 
-const agreed = <T>(a: T, b: T): T | undefined => (a === b || isDeepStrictEqual(a, b) ? a : undefined);
 const union = (a?: string[], b?: string[]): string[] | undefined => (a && b ? [...new Set([...a, ...b])] : (a ?? b));
 const least = <T>(a?: T, b?: T): T | undefined => (a && b && b < a ? b : (a ?? b));
 const greatest = <T>(a?: T, b?: T): T | undefined => (a && b && b > a ? b : (a ?? b));

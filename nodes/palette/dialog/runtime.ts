@@ -3,7 +3,7 @@ import { FaultError, messageOf } from "../../model/failure.js";
 import { dialogRules, dialogSchema, type DialogSettings } from "../../settings/dialog.js";
 import { readSettings, SettingError } from "../../settings/fields.js";
 import { brokenRules } from "../../settings/rules.js";
-import { unseenFlows } from "../../wires/addresses.js";
+import { WHOLE_MESSAGE } from "../../wires/addresses.js";
 import { dialogsOf } from "../broker/dialogs.js";
 import { brokerOf } from "../broker/runtime.js";
 import { arriveAtEnd, showProblem, type SetUp } from "../context.js";
@@ -18,10 +18,9 @@ function check({ action, contract }: DialogSettings, { contracts }: Dialogs): vo
 export const setUp: SetUp = (context, node, config) => {
   const { settings, problems } = readSettings(dialogSchema, config);
   problems.push(...brokenRules(dialogRules, settings));
+  // What is sent meets a flow that cannot be seen from here.
   if (settings.action !== "begin" || settings.related)
-    context.tracker.addressing.set(node, {
-      reads: ["esb.dialog.handle", ...(settings.action === "send" ? [unseenFlows] : [])],
-    });
+    context.tracker.addressing.set(node, { reads: [settings.action === "send" ? WHOLE_MESSAGE : "esb.dialog.handle"] });
   let dialogs: Dialogs;
   try {
     dialogs = dialogsOf(brokerOf(context.RED, config.broker).broker).inUse();

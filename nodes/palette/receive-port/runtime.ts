@@ -8,7 +8,7 @@ import { readCredentials } from "../../settings/credentials.js";
 import { readSettings, type SettingError } from "../../settings/fields.js";
 import { receivePortRules, receivePortSchema, type ReceivePortSettings } from "../../settings/receive-port.js";
 import { variantNamed } from "../../settings/variants.js";
-import { unseenFlows, type Read } from "../../wires/addresses.js";
+import type { Read } from "../../wires/addresses.js";
 import { noteReceivePort } from "../broker/subscriptions.js";
 import { arriveAtEnd, userDirOf, type Context, type SetUp } from "../context.js";
 import { flowHost } from "../expressions.js";
@@ -67,7 +67,8 @@ function readsOf(settings: ReceivePortSettings, port: ReceivePort | Error): Read
     keyGoesByPlace(dedupeKey) ? "parts" : "",
     orderKey,
     ...promote.map(({ expression, kind }) => ({ value: expression, type: kind })),
-    (msg) => isPublished() && unseenFlows(msg),
+    // The flows of subscribers, which may be on another instance, can read anything.
+    (msg) => isPublished() && msg,
   ];
 }
 

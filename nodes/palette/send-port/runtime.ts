@@ -12,7 +12,7 @@ import { readSettings } from "../../settings/fields.js";
 import { sendPortRules, sendPortSchema, withTransportDefaults } from "../../settings/send-port.js";
 import { isEnvReference } from "../../settings/variables.js";
 import { variantNamed } from "../../settings/variants.js";
-import { unseenFlows } from "../../wires/addresses.js";
+import { WHOLE_MESSAGE } from "../../wires/addresses.js";
 import type { Node, NodeConfig, NodeRed } from "../../wires/node-red.js";
 import { userDirOf, type SetUp } from "../context.js";
 import { flowHost } from "../expressions.js";
@@ -47,7 +47,8 @@ export const setUp: SetUp = (context, node, config) => {
     return makePort ? makePort(parts) : new SendPort(broker, settings, parts.host);
   });
   const { orderKey, notBeforeKey, priorityKey } = settings;
-  const address = transport.name === "service" ? [unseenFlows] : addressPathsOf(transport, settings);
+  // A service's flow cannot be seen from here.
+  const address = transport.name === "service" ? [WHOLE_MESSAGE] : addressPathsOf(transport, settings);
   tracker.addressing.set(node, {
     reads: [...address, orderKey, notBeforeKey, priorityKey],
     backup: () => (port instanceof Error ? undefined : port.broker.port(settings.backup, [port.kind])?.host.nodeId),
