@@ -189,6 +189,56 @@ function define(red) {
     });
   }
 
+  for (const [what, dedupeKey, nodes] of [
+    [
+      "a catch node",
+      "payload",
+      [
+        f.func("first", "if (!msg.isRepaired) throw 'bad'; return msg;", "out"),
+        f.node("catch", "catch", { scope: ["first"] }, "repair"),
+        f.sink("out"),
+      ],
+    ],
+    [
+      "a branch that has changed its key",
+      "topic",
+      [
+        f.func("first", "return msg.isRepaired ? [msg] : [null, { ...msg, topic: 'later' }];", "out", "repair"),
+        f.sink("out"),
+      ],
+    ],
+    [
+      "another port's result, after a failed delivery",
+      "payload",
+      [
+        refusesUnrepaired("first", "nack"),
+        f.func("nack", "return msg.esb.outcome === 'ack' ? [null, msg] : [msg];", "remedy", "out"),
+        f.sendPort("remedy", {}, "remedied", "repair"),
+        f.acknowledge("remedied"),
+        f.sink("out"),
+      ],
+    ],
+  ]) {
+    it(`lets in a message that comes back by ${what}, and no repeat from the sender`, async () => {
+      await deploy(f.receivePort("in", { dedupeKey }, "first"), nodes.flat(), repair("in"));
+      red.send("in", ...[1, 2, 1].map((payload) => ({ topic: `t${payload}`, payload })));
+      await red.messages({ port: "in", state: "done" }, 4);
+      assert.deepEqual(await delivered("out.out"), [1, 2]);
+    });
+  }
+
+  it("drops repeats among the other documents that come back, and so ends a round of references", async () => {
+    const follow = "return [msg, [1, 2, 3].filter((n) => n !== msg.payload).map((payload) => ({ ...msg, payload }))];";
+    await deploy(
+      f.receivePort("in", { dedupeKey: "payload" }, "follow"),
+      f.func("follow", follow, "out", "in"),
+      f.sink("out"),
+    );
+    red.send("in", { payload: 1 });
+    await red.messages({ port: "in", state: "done" }, 7);
+    assert.deepEqual(await delivered("out.out"), [1, 2, 3]);
+  });
+
   it("drops a repeat that fails at the port like the first, and is wired back like it", async () => {
     await deploy(
       f.receivePort("in", { dedupeKey: "payload", retryRule: "none", routeFailures: true }, "check"),
@@ -242,6 +292,19 @@ function define(red) {
       await red.messages({ port: "second", state: "done" }, groups);
     }
     assert.deepEqual((await delivered("out.out")).map(String).sort(), ["1,2", "3,4", "5,1"]);
+  });
+
+  it("finds no key in a group whose members agree on only a part of theirs", async () => {
+    await deploy(
+      f.receivePort("in", {}, "key"),
+      f.func("key", "msg.esb.properties.Key = { plant: 1, lot: msg.payload }; return msg;", "agg"),
+      inPairs("second"),
+      f.receivePort("second", BY_KEY, "out"),
+      f.sink("out"),
+    );
+    red.send("in", ...[1, 2, 3, 4].map((payload) => ({ topic: "a", payload })));
+    await red.messages({ port: "second", state: "done" }, 2);
+    assert.deepEqual((await delivered("out.out")).flat().sort(), [1, 2, 3, 4]);
   });
 
   const keyed = (settings) => f.receivePort("second", { dedupeKey: "topic", ...settings }, "out");

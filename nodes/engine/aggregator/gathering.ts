@@ -1,8 +1,8 @@
 // Makes one message of a group's members.
+import { isDeepStrictEqual } from "node:util";
 import type { Msg, Properties } from "../../model/message.js";
 import { decode, encode, encodeWithList } from "../../store/codec.js";
 import type { Claimed } from "../../store/driver.js";
-import { inCommon } from "../message/common.js";
 import { joinLineages, lineageOfMember, type Lineage } from "../message/lineage.js";
 import { propertiesOf, type Meta } from "../message/meta.js";
 import type { NewMessage } from "../message/new-message.js";
@@ -24,6 +24,16 @@ interface Entry {
 
 export const arrivalOf = ({ createdAt }: Claimed, { arrivedAt }: Meta): number => arrivedAt ?? createdAt;
 
+/** A value counts as a whole. What is alike in two objects is no member's value, and as a key would match other groups'. */
+const agreedValues = <T extends object>(a: T, b: T): T =>
+  Object.fromEntries(Object.entries(a).filter(([name, value]) => isDeepStrictEqual(value, Reflect.get(b, name)))) as T;
+
+const sharedBy = (a: Shared, b: Shared): Shared => ({
+  ...agreedValues(a, b),
+  properties: agreedValues(a.properties, b.properties),
+  context: a.context && b.context && agreedValues(a.context, b.context),
+});
+
 export class Gathering {
   private readonly entries: Entry[] = [];
   private shared?: Shared;
@@ -44,7 +54,7 @@ export class Gathering {
     // An error message's context has the properties of the message that failed, which templates are filled from.
     const context = meta.level && meta.context;
     const own: Shared = { type, topic, context, properties: propertiesOf(meta) };
-    this.shared = this.shared ? inCommon(this.shared, own) : own;
+    this.shared = this.shared ? sharedBy(this.shared, own) : own;
     const lineage = lineageOfMember(message, { ...meta, splitFrom });
     this.lineage = this.lineage ? joinLineages(this.lineage, lineage) : lineage;
     this.key ??= membership?.key;

@@ -40,11 +40,12 @@ export interface Lineage {
   resubmission?: string;
   /** It came of a group or a batch with such a member, so what it replaces may have another trace. */
   isRegrouped?: boolean;
-  /** The nodes of the receive ports that have let it in under a duplicate key. */
-  keyedAt?: string[];
-  /** It came of a failed delivery's result. */
-  fromNack?: boolean;
+  /** By the node of each receive port that has let it in under a duplicate key: a digest of the latest, or `SEVERAL_KEYS`. */
+  keyedAt?: Record<string, string>;
 }
+
+/** The members of a group or a batch were let in under different keys, which may be too many to keep. */
+export const SEVERAL_KEYS = "";
 
 export const lineageOf = (from: Lineage): Lineage =>
   ({
@@ -62,7 +63,6 @@ export const lineageOf = (from: Lineage): Lineage =>
     resubmission: from.resubmission,
     isRegrouped: from.isRegrouped,
     keyedAt: from.keyedAt,
-    fromNack: from.fromNack,
   }) satisfies Record<keyof Lineage, unknown>;
 
 /** What one member gives to its group or batch. */
@@ -74,6 +74,13 @@ export function lineageOfMember({ trace }: { trace: string }, member: Lineage): 
 const union = (a?: string[], b?: string[]): string[] | undefined => (a && b ? [...new Set([...a, ...b])] : (a ?? b));
 const least = <T>(a?: T, b?: T): T | undefined => (a && b && b < a ? b : (a ?? b));
 const greatest = <T>(a?: T, b?: T): T | undefined => (a && b && b > a ? b : (a ?? b));
+
+function joinKeys(a: Lineage["keyedAt"], b: Lineage["keyedAt"]): Lineage["keyedAt"] {
+  if (!a || !b) return a ?? b;
+  const joined = { ...a };
+  for (const [node, key] of Object.entries(b)) joined[node] = (a[node] ?? key) === key ? key : SEVERAL_KEYS;
+  return joined;
+}
 
 /**
  * The lineage of what is made of both. What guards against a loop or a leak, or keeps a message from being taken for a
@@ -94,6 +101,5 @@ export const joinLineages = (a: Lineage, b: Lineage): Lineage =>
     cameWithLast: greatest(a.cameWithLast, b.cameWithLast),
     resubmission: greatest(a.resubmission, b.resubmission),
     isRegrouped: a.isRegrouped ?? b.isRegrouped,
-    keyedAt: union(a.keyedAt, b.keyedAt),
-    fromNack: a.fromNack ?? b.fromNack,
+    keyedAt: joinKeys(a.keyedAt, b.keyedAt),
   }) satisfies Record<keyof Lineage, unknown>;

@@ -1,8 +1,9 @@
 import { isRecord, type Msg } from "../../model/message.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Operation, Put } from "../../store/operations.js";
-import { keyOf } from "../message/ids.js";
+import { derivedId, keyOf } from "../message/ids.js";
 import { isBlank } from "../message/keys.js";
+import { SEVERAL_KEYS } from "../message/lineage.js";
 import { decodeMeta, type Meta } from "../message/meta.js";
 import type { Job } from "../port/job.js";
 import type { StoreAccess } from "../port/target.js";
@@ -25,7 +26,7 @@ const spaceOf = (port: Pick<KeyOwner, "queueId">): string => `keys ${port.queueI
 /** The receive port whose `dedupeKey` says where a message has its key. */
 interface KeyReader {
   readonly settings: Pick<ReceivePortSettings, "dedupeKey" | "promote">;
-  readonly host: { property(msg: Msg, path: string): unknown };
+  readonly host: { nodeId: string; property(msg: Msg, path: string): unknown };
 }
 
 /** Where a message stands in the sequences that nodes such as split have made, innermost first. */
@@ -97,13 +98,27 @@ export async function replacesHolder(port: KeyOwner, { meta, message }: Job, hol
   return isRelated && decodeMeta(held.meta).resubmission !== meta.resubmission;
 }
 
-/** The `keyedAt` of a message that the port of this node lets in. */
-export const keyedAlsoAt = (nodeId: string, { keyedAt = [] }: Meta): string[] =>
-  keyedAt.includes(nodeId) ? keyedAt : [...keyedAt, nodeId];
+/** The `keyedAt` of a message that the port of this node lets in under this key. */
+export const keyedAlsoAt = (nodeId: string, { keyedAt }: Meta, key: string): Meta["keyedAt"] => ({
+  ...keyedAt,
+  [nodeId]: derivedId(key),
+});
 
-/** Whether the port of this node has let the message in before, and it is back as the report of a failure further on. */
-export const isBackAfterFailure = (nodeId: string, { keyedAt, level, fromNack }: Meta): boolean =>
-  (level !== undefined || fromNack === true) && keyedAt?.includes(nodeId) === true;
+/** The `keyedAt` of a message that gives up its key at the port of this node. */
+export function keyedElsewhere(nodeId: string, { keyedAt = {} }: Meta): Meta["keyedAt"] {
+  const { [nodeId]: _own, ...others } = keyedAt;
+  return others;
+}
+
+/**
+ * Whether the port has let the message in before, so that a flow has brought it back, by whatever way, and no sender has
+ * repeated it. Only a key of the document's own that has changed shows it to be another document, which is checked.
+ */
+export function isBack(port: KeyReader, msg: Msg, meta: Meta, key: string): boolean {
+  const former = meta.keyedAt?.[port.host.nodeId];
+  if (former === undefined) return false;
+  return former === SEVERAL_KEYS || former === derivedId(key) || !isDocumentsOwn(port, msg, meta);
+}
 
 /** The write that gives the key to message `id`. It conflicts if another message holds the key. */
 export function takeKey(port: KeyOwner, { key, milliseconds }: KeyHold, id: string): Put {

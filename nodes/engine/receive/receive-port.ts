@@ -26,8 +26,9 @@ import {
   spansHolder,
   freeKeyOf,
   holderOf,
-  isBackAfterFailure,
+  isBack,
   keyedAlsoAt,
+  keyedElsewhere,
   replacesHolder,
   sharedKeyOf,
   takeKey,
@@ -134,8 +135,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
   override afterFailure(job: Job, { reason }: Failure): Operation[] {
     // The sender may send a corrected message under the same key.
     const operations = freeKeyOf(job, job.meta);
-    const { dedupeKey, keyedAt, unauthenticated, arrivalFault } = job.meta;
-    if (dedupeKey) job.change({ keyedAt: keyedAt?.filter((id) => id !== this.host.nodeId) });
+    const { dedupeKey, unauthenticated, arrivalFault } = job.meta;
+    if (dedupeKey) job.change({ keyedAt: keyedElsewhere(this.host.nodeId, job.meta) });
     if (this.isInterchange(job)) operations.push({ op: "discard", queue: job.queue, parent: job.id });
     // An operator who resumes a message from an unknown party lets it in, so it must not fail for that again.
     if (dedupeKey || unauthenticated) job.change({ dedupeKey: undefined, unauthenticated: undefined });
@@ -301,8 +302,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     if (key === undefined) return false;
     const caller = job.meta.caller && withKeptReply(job.meta.caller, this.settings.dedupeWindow);
     const sharedKey = sharedKeyOf(this, msg, job, key);
-    const keyedAt = keyedAlsoAt(this.host.nodeId, job.meta);
-    const isBack = isBackAfterFailure(this.host.nodeId, job.meta);
+    const keyedAt = keyedAlsoAt(this.host.nodeId, job.meta, key);
     let holder: string | undefined;
     let replaced: string | null = null;
     try {
@@ -324,7 +324,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
       }
       const isLetIn =
         holder !== job.id &&
-        (isBack || (sharedKey && ((await holderOf(this, sharedKey)) || (await spansHolder(this, job.meta, key)))));
+        (isBack(this, msg, job.meta, key) ||
+          (sharedKey && ((await holderOf(this, sharedKey)) || (await spansHolder(this, job.meta, key)))));
       if (isLetIn && !job.ended) {
         job.change({ dedupeKey: "", keyedAt });
         return false;

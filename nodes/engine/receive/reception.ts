@@ -198,7 +198,7 @@ export class Reception {
     if (meta.unauthenticated || (signatures && meta.signature !== "judged")) return;
     meta.dedupeKey = dedupeKeyOf(this.port, msg, meta);
     if (meta.dedupeKey === undefined) return;
-    meta.keyedAt = keyedAlsoAt(this.port.host.nodeId, meta);
+    meta.keyedAt = keyedAlsoAt(this.port.host.nodeId, meta, meta.dedupeKey);
     holds.push({ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 });
   }
 

@@ -66,7 +66,6 @@ export function resultsOf(
     const { body, context } = contentOf(job, outcome);
     const meta: Meta = {
       ...lineageOf(job.meta),
-      fromNack: "failure" in outcome || undefined,
       type: "reply" in outcome && outcome.reply ? undefined : job.meta.type,
       dialog: inheritedDialog(job.meta),
       properties: propertiesOf(job.meta),

@@ -39,8 +39,7 @@ const parcel = objectOf(
     cameWithLast: uuid,
     resubmission: uuid,
     isRegrouped: flag,
-    keyedAt: listOf(text),
-    fromNack: flag,
+    keyedAt: { ...record, additionalProperties: text },
     splitFrom: listOf(objectOf({ interchange: text, number: { ...integer, minimum: 1 } }, { isLast: flag })),
   },
 );
