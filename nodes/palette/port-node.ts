@@ -89,6 +89,13 @@ export class PortNode {
     this.ports.push(port);
   }
 
+  /** The ids of the dead-letter nodes that may get an error message of the node's port. */
+  readonly deadLetters = (): string[] => {
+    const [port] = this.ports;
+    if (!this.broker || !port?.settings.routeFailures) return [];
+    return this.broker.deadLetters.concernedWith(port.name).map(({ host }) => host.nodeId);
+  };
+
   /** What a port is made of. Its runs or attempts start at the node's output with this index. */
   partsOf<S>(broker: Broker, settings: S, output: number): PortParts<S> {
     return { broker, settings, host: this.hostFor(output), dialogs: () => dialogsOf(broker).inUse() };

@@ -48,6 +48,8 @@ export interface Addressing {
   reads: Read[];
   /** The id of the node to which it hands a message that it cannot deliver. */
   backup?(): string | undefined;
+  /** The ids of the dead-letter nodes that may get a message which fails at it. */
+  deadLetters?(): string[];
 }
 
 /** What the wires of the deployed flows lead to. A deploy makes a new one. */
@@ -154,10 +156,19 @@ export class Graph implements Wiring {
 
   /** A batch stays one message behind the next port, so this looks past ports too. Only a port that batches asks. */
   private address(first: Node[]): () => AddressPart[] {
+    const nodeWith = (id: string | undefined): Node[] =>
+      id === undefined ? [] : [this.RED.nodes.getNode(id) ?? []].flat();
     const onward = (each: Node): Node[] => {
-      const backupId = this.addressingOf(each)?.backup?.();
-      const backup = backupId === undefined ? undefined : this.RED.nodes.getNode(backupId);
-      return [...this.sendsTo(each), ...catchersOf(each), ...completersOf(each), ...(backup ? [backup] : [])];
+      const { backup, deadLetters } = this.addressingOf(each) ?? {};
+      // A dead-letter node's second output has only notices.
+      const errorFlows = (deadLetters?.() ?? []).flatMap(nodeWith).flatMap((at) => this.targets(at, at.wires[0] ?? []));
+      return [
+        ...this.sendsTo(each),
+        ...catchersOf(each),
+        ...completersOf(each),
+        ...nodeWith(backup?.()),
+        ...errorFlows,
+      ];
     };
     let nodes: Node[] | undefined;
     return () => (nodes ??= [...this.walk(first, onward)]).flatMap((each) => this.partsAt(each));

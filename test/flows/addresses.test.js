@@ -109,6 +109,12 @@ describeFlows("Addresses", (red, serve) => {
       f.receivePort("next", { promote: [{ name: "To", kind, expression }] }, "last"),
       f.sendPort("last", { transport: "http", url: `${url}/{{To}}` }),
     ];
+    const failingTo = (url) => [
+      f.deadLetter("dead", {}, "a", "notices"),
+      f.probe("notices"),
+      request("a", url),
+      f.acknowledge(),
+    ];
     const BEHIND = {
       "a route table's filters": (url) => [f.routeTable("next", { routes: byRank }, "a", "b"), ...posts(url)],
       "a route table's names": (url) => [f.routeTable("next", byName, "a", "b"), ...posts(url)],
@@ -204,6 +210,45 @@ describeFlows("Addresses", (red, serve) => {
         { ...next(url), id: "last", name: "last" },
       ],
     };
+
+    for (const [kind, port, name] of [
+      ["send", f.sendPort, "topic"],
+      ["receive", f.receivePort, "esb.context.Customer"],
+    ]) {
+      it(`holds only messages that go one way by ${name} once they have failed at a later ${kind} port`, async () => {
+        const { url, requests } = await serve();
+        const flow = [
+          f.sendPort("out", { batchSize: 4 }, "next"),
+          port("next", { routeFailures: true, retryRule: "none" }, "down"),
+          f.func("down", 'throw new Error("down")', "ack"),
+          ...failingTo(`${url}/{{${name}}}`),
+        ];
+        await drain(
+          flow,
+          numbered(8, (n) => ({ ...withCustomer(n), topic: customerOf(n), filename: n })),
+        );
+        assert.deepEqual(byAddress(requests.map((each) => [each.url.slice(1), JSON.parse(each.text)])), EACH_HIS_OWN);
+      });
+    }
+
+    for (const [name, having] of Object.entries({
+      statusCode: (to) => ({ statusCode: to }),
+      "error.source.name": (to) => ({ error: { message: "down", source: { name: to } } }),
+    })) {
+      it(`holds only messages that go one way by the ${name} that its run moves into the context`, async () => {
+        const { url, requests } = await serve();
+        const flow = [
+          f.sendPort("out", { batchSize: 4 }, "next"),
+          switchOn(`esb.context.${name}`, "msg"),
+          ...posts(url),
+        ];
+        await drain(
+          flow,
+          numbered(8, (n) => having(customerOf(n))),
+        );
+        assert.deepEqual(byAddress(requests.map((each) => [each.url.slice(1), JSON.parse(each.text)])), EACH_HIS_OWN);
+      });
+    }
 
     for (const [what, flow] of Object.entries(BEHIND)) {
       it(`holds only messages that go one way by ${what} behind its port`, async () => {

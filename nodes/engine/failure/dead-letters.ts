@@ -8,6 +8,7 @@ export interface DeadLetterQueue {
   readonly kind: PortKind;
   readonly name: string;
   readonly queueId: number;
+  readonly host: { readonly nodeId: string };
   readonly level: Level;
   /** The names of the ports that it covers. With none, it covers all. */
   readonly ports: string[];
@@ -42,11 +43,13 @@ export class DeadLetters {
     return naming.length > 0 ? naming : able.filter((node) => node.ports.length === 0);
   }
 
+  /** The nodes of either level that name the port or none, whether or not they are ready. With no port, all of them. */
+  concernedWith(port: string | undefined): DeadLetterQueue[] {
+    const all = [...this.broker.ports].filter(isDeadLetter);
+    return all.filter(({ ports }) => port === undefined || ports.length === 0 || ports.includes(port));
+  }
+
   notify(notice: Notice): void {
-    const { port } = notice.payload;
-    for (const node of [...this.broker.ports].filter(isDeadLetter)) {
-      if (port === undefined || node.ports.length === 0 || node.ports.includes(port))
-        node.notify(structuredClone(notice));
-    }
+    for (const node of this.concernedWith(notice.payload.port)) node.notify(structuredClone(notice));
   }
 }

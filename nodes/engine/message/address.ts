@@ -21,11 +21,25 @@ function valueAt(msg: Msg, names: string[]): [depth: number, value: unknown] {
   return [depth, value];
 }
 
+/** A run moves these members of `msg` into the context as it starts. */
+const MOVED_BY_RUN = ["statusCode", "error"];
+
+/** Where a value in the context may be before it is moved there. An error message has the former properties there. */
+function withSources(part: AddressPart): AddressPart[] {
+  if (typeof part === "function") return [part];
+  const [first, second = "context", ...inContext] = part;
+  if (first !== "esb" || second !== "context") return [part];
+  const moved = MOVED_BY_RUN.filter((name) => name === (inContext[0] ?? name));
+  return [part, ["esb", "properties", ...inContext], ...moved.map((name) => [name])];
+}
+
 /** It is the same for messages that have the same values at the address. Payload, ids and type are the batch's own. */
 export function addressKeyOf(address: AddressPart[], body: Uint8Array, meta: Meta): string {
   if (address.length === 0) return "";
   const esb = { ...esbOf({ id: "", trace: "" }, meta, "", 0), type: undefined };
   const msg = { ...withoutContent(decode<Msg>(body)), esb };
-  const values = address.map((part) => (typeof part === "function" ? part(msg) : valueAt(msg, part)));
+  const values = address
+    .flatMap(withSources)
+    .map((part) => (typeof part === "function" ? part(msg) : valueAt(msg, part)));
   return hash("sha256", encode(values), "base64");
 }

@@ -35,7 +35,7 @@ export const setUp: SetUp = (context, node, config) => {
   problems.push(...brokenRules(mergeRules(aggregatorRules, cronRules), settings, syntaxOf(RED, node)));
   const hasCondition = settings.until === "condition" && !problems.some(({ setting }) => setting === "condition");
   const condition = hasCondition ? conditionOf(RED, node, settings) : undefined;
-  tracker.addressing.set(node, { reads: readsOf(settings) });
+  tracker.addressing.set(node, { reads: readsOf(settings), deadLetters: portNode.deadLetters });
 
   const runs = portNode.attach(
     problems,

@@ -40,7 +40,7 @@ export const setUp: SetUp = (context, node, config) => {
     const partyKeys = partySource === "http" ? owner.partyKeys() : undefined;
     return new ReceivePort(broker, settings, parts.host, { partyKeys });
   });
-  context.tracker.addressing.set(node, { reads: readsOf(settings, port) });
+  context.tracker.addressing.set(node, { reads: readsOf(settings, port), deadLetters: portNode.deadLetters });
   const input: InputHost = {
     originOf: (msg) => arriveAtEnd(context, node, msg),
     maxBytes: port instanceof Error ? 0 : port.broker.maxBytes,

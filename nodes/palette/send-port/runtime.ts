@@ -52,6 +52,7 @@ export const setUp: SetUp = (context, node, config) => {
   tracker.addressing.set(node, {
     reads: [...address, orderKey, notBeforeKey, priorityKey],
     backup: () => (port instanceof Error ? undefined : port.broker.port(settings.backup, [port.kind])?.host.nodeId),
+    deadLetters: portNode.deadLetters,
   });
 
   const refuses = ({ lineage }: Origin): boolean => port instanceof SendPort && port.refusalOf(lineage) !== undefined;
