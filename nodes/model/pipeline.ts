@@ -48,6 +48,8 @@ export interface Pipeline {
    * part, as for `readPart`. It throws only for what cannot be decrypted, parsed or split.
    */
   scan(msg: Msg, origin?: Pick<Part, "place" | "envelope">): AsyncIterable<Scanned[]>;
+  /** Whether it promotes this property from the document alone, and not from its envelope or the rest of `msg`. */
+  isFromDocument(property: string, msg: Msg): boolean;
   /** The fingerprint of the decryption key, if there is one. */
   readonly keyId?: string;
   /** The code page that the port's flat-file schemas name. */

@@ -56,6 +56,7 @@ export async function openPipeline(settings: PipelineSettings, host: PipelineHos
   return {
     codePage: reader.codePage,
     keyId: openPgp?.keyId,
+    isFromDocument: (property, msg) => promoter.isFromDocument(property, msg),
     read: isAsync
       ? async (msg) => promote(msg, await reader.whole(await unwrap(msg)))
       : (msg) => ({ payload: msg.payload, properties: promoter.fromMessage(msg) }),

@@ -109,6 +109,15 @@ export class Promoter {
     };
   }
 
+  /** Whether the property can have come of nothing but the document, which is the message's payload. */
+  isFromDocument(property: string, msg: Msg): boolean {
+    return this.promotions.every(({ name, scope, kind, expression, query }) => {
+      if (name !== property) return true;
+      if (scope === "envelope") return false;
+      return kind === "msg" ? /^payload\b/.test(expression) : !query?.readsBeyondDocument(msg);
+    });
+  }
+
   /** A payload of bytes is promoted as its text. */
   private valueAt(msg: Msg, path: string): unknown {
     const value = this.host.property(msg, path);

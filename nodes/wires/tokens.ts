@@ -2,6 +2,8 @@ import { randomBytes } from "node:crypto";
 import { RUN_TOKEN } from "../engine/message/body.js";
 import { OUTSIDE, type Origin } from "../engine/run/staging.js";
 import type { Msg } from "../model/message.js";
+import { RecentMap } from "../model/recent-map.js";
+import { FirstOrigins } from "./first-origins.js";
 import type { Branch, TrackedRun } from "./tracked-run.js";
 
 /** How many tokens of ended runs are remembered, at least. A message from a run before those is stored as new. */
@@ -19,8 +21,8 @@ const keyOf = (msg: Msg): string => (typeof msg[RUN_TOKEN] === "string" ? msg[RU
 export class Tokens {
   private open = new Map<string, Branch>();
   private removals = 0;
-  private ended = new Map<string, Ended>();
-  private endedBefore = new Map<string, Ended>();
+  private readonly ended = new RecentMap<string, Ended>(REMEMBERED);
+  private readonly firstOrigins = new FirstOrigins();
   /** Where the messages come from whose runs failed only for sending on a kept message. */
   private readonly blameless = new Map<string, Origin>();
   private prefix = "";
@@ -50,14 +52,19 @@ export class Tokens {
     if (msg._msgid !== token && msg._msgid && !this.open.has(msg._msgid)) this.remember(msg._msgid, branch);
   }
 
-  originOf(msg: Msg): Branch | Ended {
+  /** Gives nothing for a message that no run or route table has handled, as far as is remembered. */
+  knownOriginOf(msg: Msg): Branch | Ended | undefined {
     const key = keyOf(msg);
-    return this.open.get(key) ?? this.ended.get(key) ?? this.endedBefore.get(key) ?? OUTSIDE;
+    return this.open.get(key) ?? this.ended.get(key);
+  }
+
+  originOf(msg: Msg): Branch | Ended {
+    return this.knownOriginOf(msg) ?? this.firstOrigins.of(msg);
   }
 
   /** For a message that must be ignored: the open run on whose behalf a function node sends it, under that run's `_msgid`. */
   reuserOf(msg: Msg): Branch | undefined {
-    if (msg[RUN_TOKEN] === undefined || this.originOf(msg) !== "ignored") return undefined;
+    if (msg[RUN_TOKEN] === undefined || this.knownOriginOf(msg) !== "ignored") return undefined;
     return this.open.get(msg._msgid ?? "");
   }
 
@@ -83,7 +90,7 @@ export class Tokens {
       const branch = mayReturn ? this.open.get(key) : undefined;
       if (branch) {
         const { parent, lineage, route } = branch;
-        this.markEnded(key, succeeded ? { parent, lineage, route } : "ignored");
+        this.ended.set(key, succeeded ? { parent, lineage, route } : "ignored");
       }
       this.open.delete(key);
     }
@@ -94,16 +101,11 @@ export class Tokens {
 
   /** Marks a message that is in no run, but has a route or a party to hand down to the port that it comes to. */
   startFrom(msg: Msg, origin: Origin): void {
-    this.markEnded((msg._msgid = msg[RUN_TOKEN] = this.newId()), origin);
+    this.ended.set((msg._msgid = msg[RUN_TOKEN] = this.newId()), origin);
   }
 
   private remember(text: string, branch: Branch): void {
     this.open.set(text, branch);
     branch.tracked.tokens.push(text);
-  }
-
-  private markEnded(key: string, ended: Ended): void {
-    if (this.ended.size >= REMEMBERED) [this.endedBefore, this.ended] = [this.ended, new Map()];
-    this.ended.set(key, ended);
   }
 }

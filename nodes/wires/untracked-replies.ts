@@ -1,4 +1,3 @@
-import { OUTSIDE } from "../engine/run/staging.js";
 import { isRecord, type Msg } from "../model/message.js";
 import type { LinkedList } from "../model/linked-list.js";
 import { adviceOnUntrackedReply } from "./advice.js";
@@ -78,7 +77,7 @@ export class UntrackedReplies {
   }
 
   private cameIn(msg: Msg): boolean {
-    return this.host.tokens.originOf(msg) !== OUTSIDE || this.untrackedIds.has(msg._msgid);
+    return this.host.tokens.knownOriginOf(msg) !== undefined || this.untrackedIds.has(msg._msgid);
   }
 
   /** The oldest run that has yet to get a message back from the node. One that has timed out comes last. */

@@ -2,6 +2,7 @@ const assert = require("node:assert/strict");
 const { subscriber } = require("../subscriptions/support.js");
 const f = require("../support/flows.js");
 const { describeFlows, payloads, sorted } = require("../support/suite.js");
+const { until } = require("../support/wait.js");
 
 const SPLITS = { format: "json", split: "orders" };
 const promoted = (kind, expression, scope) => ({ promote: [{ name: "Key", kind, expression, scope }] });
@@ -24,10 +25,30 @@ function define(red) {
   for (const [what, settings] of [
     ["envelope", promoted("jsonata", "id", "envelope")],
     ["message", promoted("msg", "topic")],
+    ["message by an expression", promoted("jsonata", "topic")],
+    ["message by an expression that says msg", promoted("jsonata", "msg.topic")],
   ]) {
     it(`lets in all the documents that have a key from their ${what}, and none of a repeat`, async () => {
       await deploy(f.receivePort("in", { ...SPLITS, ...BY_KEY, ...settings }, "out"), f.sink("out"));
       await repeatInterchange("out.out");
+    });
+  }
+
+  it("finds the message's part of a key also for a document that has no fields", async () => {
+    await deploy(f.receivePort("in", { ...BY_KEY, ...promoted("jsonata", "'in/' & topic") }, "out"), f.sink("out"));
+    const documents = ["a", "b", 1, 2, [{ id: 1 }], [{ id: 2 }]];
+    red.send("in", ...[...documents, ...documents].map((payload) => ({ topic: JSON.stringify(payload), payload })));
+    await red.atRest();
+    const texts = (values) => values.map((value) => JSON.stringify(value)).sort();
+    assert.deepEqual(texts(payloads(red.probes["out.out"])), texts(documents));
+  });
+
+  for (const expression of ["topic", "msg.payload.topic"]) {
+    it(`drops a repeat within an interchange by the document's own ${expression}, though the message has a topic`, async () => {
+      const settings = { ...SPLITS, ...BY_KEY, ...promoted("jsonata", expression) };
+      await deploy(f.receivePort("in", settings, "out"), f.sink("out"));
+      red.send("in", { topic: "a", payload: JSON.stringify({ orders: [1, 2, 1].map((topic) => ({ topic })) }) });
+      assert.deepEqual((await delivered("out.out")).map(({ topic }) => topic).sort(), [1, 2]);
     });
   }
 
@@ -113,6 +134,48 @@ function define(red) {
     await red.seen("out.out");
     assert.deepEqual(await delivered("out.out"), [1, 2, 3, 4]);
   });
+
+  const cutsUp = (to) => f.func("cut", "return [msg.payload.map((payload) => ({ ...msg, payload }))];", to);
+  const splitsUp = (to) => f.node("split", "cut", { arraySplt: 1, arraySpltType: "len" }, to);
+
+  for (const [where, nodesFor] of [
+    ["at the first port", (dedupeKey) => [cutsUp("in"), f.receivePort("in", { dedupeKey }, "out")]],
+    [
+      "at a port that promotes the key, behind a split node",
+      (path) => [splitsUp("in"), f.receivePort("in", { ...BY_KEY, ...promoted("msg", path) }, "out")],
+    ],
+    [
+      "at a later port, behind a route table",
+      (dedupeKey) => [
+        cutsUp("routes"),
+        f.routeTable("routes", { routes: [f.route("none", ["Kind", "==", "none"])], otherwise: true }, [], "first"),
+        f.receivePort("first", {}, "in"),
+        f.receivePort("in", { dedupeKey }, "out"),
+      ],
+    ],
+  ]) {
+    it(`lets in all that a flow has made of a request or a file ${where}, and none of a repeat`, async () => {
+      const http = [
+        f.node("http in", "http", { url: "/in", method: "post" }, ["cut", "response"]),
+        f.node("http response", "response", {}),
+      ];
+      for (const [path, send] of [
+        [
+          "req.headers.key",
+          (key, list) => red.post("/in", JSON.stringify(list), { "content-type": "application/json", key }),
+        ],
+        ["filename", (filename, payload) => red.send("cut", { filename, payload })],
+      ]) {
+        await deploy(http, nodesFor(path), f.sink("out"));
+        await send("a", [1, 2, 2]);
+        await red.seenAtRest("out.out", 3);
+        await send("a", [1, 2, 2]);
+        await send("b", [3]);
+        await until(() => payloads(red.probes["out.out"]).includes(3));
+        assert.deepEqual(await delivered("out.out"), [1, 2, 2, 3], path);
+      }
+    });
+  }
 
   /** Splits each list, as the rows of the file "a", into a port that batches. Gives the rows that come to the probe. */
   async function rowsInBatches(nodes, probe, ...lists) {

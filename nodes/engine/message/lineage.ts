@@ -32,7 +32,7 @@ export interface Lineage {
   fromNotice?: boolean;
   /** The split documents that it came of, outermost first. An aggregator puts them together again by this. */
   splitFrom?: SplitPlace[];
-  /** Stands for what brought it, where its trace does not: an upload of several files, or what brought a group's oldest member. */
+  /** Stands for what brought it, where its trace does not: a request or a file of several messages, or what brought a group's oldest member. */
   cameWith?: string;
   /** The same for the newest member of a group or a batch. */
   cameWithLast?: string;

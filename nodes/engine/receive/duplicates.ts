@@ -25,8 +25,13 @@ const spaceOf = (port: Pick<KeyOwner, "queueId">): string => `keys ${port.queueI
 
 /** The receive port whose `dedupeKey` says where a message has its key. */
 interface KeyReader {
-  readonly settings: Pick<ReceivePortSettings, "dedupeKey" | "promote">;
+  readonly settings: Pick<ReceivePortSettings, "dedupeKey">;
   readonly host: { nodeId: string; property(msg: Msg, path: string): unknown };
+}
+
+/** Such a port, once it has read the message. */
+interface DocumentReader extends KeyReader {
+  isFromDocument(property: string, msg: Msg): boolean;
 }
 
 /** Where a message stands in the sequences that nodes such as split have made, innermost first. */
@@ -43,17 +48,14 @@ export function dedupeKeyOf({ settings, host }: KeyReader, msg: Msg, { party, or
   // A batch of several of a sequence's messages has no place, and nothing else tells it from the next batch.
   if (places.includes(undefined)) return undefined;
   const key = `${places.some(Boolean) ? `${keyOf(places)} ` : ""}${keyOf(party)} ${keyOf(value)}`;
-  // The files of one upload have all but their content in common, and are no duplicates of each other for that.
+  // The messages of one request or file have all but their content in common, and are no duplicates of each other for that.
   return ordinal && !/^(payload|esb)\b/.test(settings.dedupeKey) ? `${ordinal} ${key}` : key;
 }
 
 /** Whether the port has read the key from the document itself, and not from its envelope or from the rest of `msg`. */
-function isDocumentsOwn({ settings, host }: KeyReader, { payload }: Msg, { promoted = {} }: Meta): boolean {
-  const around = settings.promote.filter(
-    ({ scope, kind, expression }) => scope === "envelope" || (kind === "msg" && !/^payload\b/.test(expression)),
-  );
-  const own = Object.entries(promoted).filter(([name]) => !around.some((each) => each.name === name));
-  return !isBlank(host.property({ payload, esb: { properties: Object.fromEntries(own) } }, settings.dedupeKey));
+function isDocumentsOwn(port: DocumentReader, msg: Msg, { promoted = {} }: Meta): boolean {
+  const properties = Object.fromEntries(Object.entries(promoted).filter(([name]) => port.isFromDocument(name, msg)));
+  return !isBlank(port.host.property({ payload: msg.payload, esb: { properties } }, port.settings.dedupeKey));
 }
 
 const cameInOf = ({ meta, message }: Job): string | undefined =>
@@ -64,7 +66,7 @@ const cameInOf = ({ meta, message }: Job): string | undefined =>
  * that these are gathered in, may all have their key from what brought them, as with a file's name. The first to take
  * the key then also takes the one that this gives, by which the others know that it is theirs.
  */
-export function sharedKeyOf(port: KeyReader, msg: Msg, job: Job, key: string): string | undefined {
+export function sharedKeyOf(port: DocumentReader, msg: Msg, job: Job, key: string): string | undefined {
   const cameIn = cameInOf(job);
   return cameIn === undefined || isDocumentsOwn(port, msg, job.meta) ? undefined : `shared ${cameIn} ${key}`;
 }
@@ -114,7 +116,7 @@ export function keyedElsewhere(nodeId: string, { keyedAt = {} }: Meta): Meta["ke
  * Whether the port has let the message in before, so that a flow has brought it back, by whatever way, and no sender has
  * repeated it. Only a key of the document's own that has changed shows it to be another document, which is checked.
  */
-export function isBack(port: KeyReader, msg: Msg, meta: Meta, key: string): boolean {
+export function isBack(port: DocumentReader, msg: Msg, meta: Meta, key: string): boolean {
   const former = meta.keyedAt?.[port.host.nodeId];
   if (former === undefined) return false;
   return former === SEVERAL_KEYS || former === derivedId(key) || !isDocumentsOwn(port, msg, meta);

@@ -28,7 +28,7 @@ export interface ReceiveFields {
   signature?: "judged" | "waived";
   /** For an unedited copy: the store's time at which its original came, as of which its signature is judged. */
   receivedAt?: number;
-  /** Which of the files of one upload it is, unless it is the first. */
+  /** Which of the files of one upload it is, or of the messages that came together with one key, unless it is the first. */
   ordinal?: number;
   /** The de-duplication key that it holds. It is empty if the message holds none, and is not to be checked again. */
   dedupeKey?: string;

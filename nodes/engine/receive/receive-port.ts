@@ -116,6 +116,10 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     return /^esb\b/.test(path) || (/^payload\b/.test(path) && replacesPayload);
   }
 
+  isFromDocument(property: string, msg: Msg): boolean {
+    return (this.pipeline as Pipeline).isFromDocument(property, msg);
+  }
+
   override get finishesUnrouted(): boolean {
     return this.settings.unrouted === "finish";
   }

@@ -4,6 +4,7 @@
 import type { Fault } from "../../model/failure.js";
 import { LOW_DISK } from "../../model/low-disk.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
+import { RecentMap } from "../../model/recent-map.js";
 import type { Arrival, Refused, Stored, StoreOutcome, Unavailable } from "../../model/source.js";
 import { mostBytesKept } from "../../model/window.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
@@ -11,12 +12,13 @@ import { portPropertiesOf } from "../../settings/subscription.js";
 import type { Operation } from "../../store/operations.js";
 import type { ReportingPort } from "../failure/fail.js";
 import type { Caller } from "../message/caller.js";
+import type { Meta } from "../message/meta.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
 import type { TargetPort } from "../port/target.js";
 import { newMessageOf, OUTSIDE, StagedMessage, type Origin } from "../run/staging.js";
 import { holderOfAny, insertsOf, notStored, UnknownPartyError, type Admitted, type Inserts } from "./admitted.js";
 import { callers } from "./callers.js";
-import { dedupeKeyOf, expireKey, holderOf, keyedAlsoAt, takeKey, type KeyHold } from "./duplicates.js";
+import { dedupeKeyOf, expireKey, holderOf, keyedAlsoAt, keyGoesByPlace, takeKey, type KeyHold } from "./duplicates.js";
 import { cannotStore, countAsWaiting, storeIncoming } from "./intake.js";
 import { namedPartyOf, type PartyKeys } from "./party.js";
 import { keepReply, withKeptReply } from "./replies.js";
@@ -50,6 +52,9 @@ function suspended(message: NewMessage, holds: KeyHold[], fault: Fault): Admitte
 }
 
 export class Reception {
+  /** How many messages have come with one key, by what brought them and that key. */
+  private readonly siblings = new RecentMap<string, number>(10_000);
+
   constructor(private readonly port: ReceivingPort) {}
 
   /** Stores a message from outside any run, and never rejects. */
@@ -196,10 +201,20 @@ export class Reception {
     if (parent !== undefined) return;
     // Keys are kept by party, so a message whose party is not settled can take none.
     if (meta.unauthenticated || (signatures && meta.signature !== "judged")) return;
+    this.numberAmongSiblings(msg, meta);
     meta.dedupeKey = dedupeKeyOf(this.port, msg, meta);
     if (meta.dedupeKey === undefined) return;
     meta.keyedAt = keyedAlsoAt(this.port.host.nodeId, meta, meta.dedupeKey);
     holds.push({ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 });
+  }
+
+  /** What a flow makes of one request or file shares its key. Each has a number, which it has again in a sender's repeat. */
+  private numberAmongSiblings(msg: Msg, meta: Meta): void {
+    if (meta.cameWith === undefined || !keyGoesByPlace(this.port.settings.dedupeKey)) return;
+    const shared = `${meta.cameWith} ${dedupeKeyOf(this.port, msg, meta)}`;
+    const earlier = this.siblings.get(shared) ?? 0;
+    this.siblings.set(shared, earlier + 1);
+    if (earlier > 0) meta.ordinal = earlier;
   }
 
   /** Stores the message of a sender who waits for more than its storing. The outcome's `later` brings that news. */

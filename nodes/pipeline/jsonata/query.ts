@@ -6,6 +6,7 @@ import { isRaw } from "../text.js";
 const NAME = /[\p{L}_][\p{L}\p{N}_]*|`[^`]*`/gu;
 const LEADING_PATH = new RegExp(String.raw`^(\$\$?\.)?(${NAME.source})(\.(${NAME.source}))*`, "u");
 const PLAIN_PATH = /^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$/;
+const QUOTED = /"[^"]*"|'[^']*'/g;
 const KEYWORDS = new Set(["true", "false", "null", "msg"]);
 
 /**
@@ -20,13 +21,27 @@ export class Query {
   private readonly path: string[];
   /** The expression is nothing but that path, which is quicker to follow here than in JSONata. */
   private readonly isPlain: boolean;
+  /** It says `msg`, other than for its payload. */
+  private readonly saysMessage: boolean;
+  /** It takes the document as a whole, by `$` or by a function that is given nothing. */
+  private readonly saysDocument: boolean;
 
   constructor(host: Pick<PipelineHost, "jsonata">, setting: string, source: string) {
     this.expression = withSettingError(setting, { key: "notJsonata" }, () => host.jsonata(source));
-    this.names = new Set(source.replace(/"[^"]*"|'[^']*'/g, "").match(/(?<!\w\.|[\w$])[A-Za-z_]\w*/g));
+    this.names = new Set(source.replace(QUOTED, "").match(/(?<!\w\.|[\w$])[A-Za-z_]\w*/g));
     const start = LEADING_PATH.exec(source)?.[0];
     this.path = start?.match(NAME)?.map((name) => name.replaceAll("`", "")) ?? [];
     this.isPlain = PLAIN_PATH.test(source) && !this.path.some((name) => KEYWORDS.has(name));
+    this.saysMessage = this.names.has("msg") && /\bmsg\b(?!\.payload\b)/.test(source);
+    this.saysDocument = /\$(?![\w$])|\$(?!now|millis|random)\w+\(\s*\)/.test(source.replace(QUOTED, ""));
+  }
+
+  /** Whether it may read more of this message than the document, which is its payload. */
+  readsBeyondDocument(msg: Msg): boolean {
+    const { payload } = msg;
+    const isField = (name: string): boolean =>
+      name === "payload" || (isRecord(payload) && Object.hasOwn(payload, name));
+    return this.saysMessage || [...this.names].some((name) => Object.hasOwn(msg, name) && !isField(name));
   }
 
   /** The inputs to evaluate the expression against. The next is tried if one gives nothing. */
@@ -36,10 +51,19 @@ export class Query {
     if (this.names.has("msg")) return [message];
     const fromMessage = [...this.names].filter((name) => Object.hasOwn(message, name));
     if (fromMessage.length === 0) return [document];
-    if (!isRecord(document) || isRaw(document)) return this.names.has("payload") ? [message] : [document, message];
+    if (!isRecord(document) || isRaw(document)) {
+      if (this.names.has("payload")) return [message];
+      // An expression such as `"in/" & topic` gives a value even where it finds nothing, which would end the search.
+      return this.saysDocument || this.namesFieldIn(document) ? [document, message] : [message, document];
+    }
     const input = { ...Object.fromEntries(fromMessage.map((name) => [name, message[name]])), ...document };
     if (!this.names.has("payload") || !Object.hasOwn(document, "payload")) return [input];
     return [{ ...input, payload: document }, input];
+  }
+
+  private namesFieldIn(value: unknown): boolean {
+    if (Array.isArray(value)) return value.some((item) => this.namesFieldIn(item));
+    return isRecord(value) && [...this.names].some((name) => Object.hasOwn(value, name));
   }
 
   /** Follows the leading names as far as the first list, from where only JSONata knows the way. */
