@@ -92,8 +92,8 @@ export class PortNode {
   /** The ids of the dead-letter nodes that may get an error message of the node's port. */
   readonly deadLetters = (): string[] => {
     const [port] = this.ports;
-    if (!this.broker || !port?.settings.routeFailures) return [];
-    return this.broker.deadLetters.concernedWith(port.name).map(({ host }) => host.nodeId);
+    if (!this.broker || !port) return [];
+    return this.broker.deadLetters.behind(port.name, port.settings.routeFailures).map(({ host }) => host.nodeId);
   };
 
   /** What a port is made of. Its runs or attempts start at the node's output with this index. */

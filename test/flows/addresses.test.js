@@ -231,6 +231,39 @@ describeFlows("Addresses", (red, serve) => {
       });
     }
 
+    for (const [what, [before, to]] of Object.entries({
+      "error messages": [[f.deadLetter("in", {}, "out"), f.sendPort("out", { batchSize: 4 }, "next")], "in"],
+      "rows to be rejected": [
+        [
+          f.sendPort("out", { batchSize: 4 }, "rows"),
+          f.node("split", "rows", {}, "dead"),
+          f.deadLetter("dead", {}, "next"),
+        ],
+        "out",
+      ],
+    })) {
+      it(`holds only ${what} that go one way once their handling has failed too`, async () => {
+        const { url, requests } = await serve();
+        const flow = [
+          ...before,
+          f.sendPort("next", { retryRule: "none" }, "down"),
+          f.func("down", 'throw new Error("down")', "ack"),
+          f.deadLetter("last", { level: "error" }, "a"),
+          request("a", `${url}/{{topic}}`),
+          f.acknowledge(),
+        ];
+        await drain(
+          flow,
+          numbered(8, (n) => ({ topic: customerOf(n) })),
+          { to },
+        );
+        const got = {};
+        for (const { url: path, text } of requests) (got[path.slice(1)] ??= []).push(...[JSON.parse(text)].flat());
+        for (const payloads of Object.values(got)) payloads.sort();
+        assert.deepEqual(got, EACH_HIS_OWN);
+      });
+    }
+
     for (const [name, having] of Object.entries({
       statusCode: (to) => ({ statusCode: to }),
       "error.source.name": (to) => ({ error: { message: "down", source: { name: to } } }),

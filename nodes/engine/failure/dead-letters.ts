@@ -49,6 +49,15 @@ export class DeadLetters {
     return all.filter(({ ports }) => port === undefined || ports.length === 0 || ports.includes(port));
   }
 
+  /**
+   * The nodes that a message which fails at the port may come to, ready or not. An error message goes to an "error" node
+   * whatever the port's settings, and that node may name the port where the original failed.
+   */
+  behind(port: string, routeFailures: boolean): DeadLetterQueue[] {
+    const routedTo = routeFailures ? this.concernedWith(port) : [];
+    return this.concernedWith(undefined).filter((node) => node.level === "error" || routedTo.includes(node));
+  }
+
   notify(notice: Notice): void {
     for (const node of this.concernedWith(notice.payload.port)) node.notify(structuredClone(notice));
   }

@@ -48,6 +48,7 @@ export const setUp: SetUp = (context, node, config) => {
     problems,
     (broker) => new DeadLetter(broker, settings, { ...portNode.hostFor(0), notify }),
   );
+  context.tracker.addressing.set(node, { reads: [], deadLetters: portNode.deadLetters });
 
   node.on("input", (msg, _send, done) => {
     const origin = arriveAtEnd(context, node, msg);
