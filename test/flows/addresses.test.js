@@ -3,6 +3,7 @@ const fs = require("node:fs");
 const f = require("../support/flows.js");
 const { scratchFolder } = require("../support/scratch.js");
 const { describeFlows, numbered } = require("../support/suite.js");
+const { until } = require("../support/wait.js");
 
 /** Messages 0, 1, 4 and 5 are for "a", and 2, 3, 6 and 7 for "b". */
 const customerOf = (n) => (n & 2 ? "b" : "a");
@@ -481,6 +482,50 @@ describeFlows("Addresses", (red, serve) => {
         requests.map(({ text }) => text),
         ["[0,2,3]"],
       );
+    });
+  });
+
+  describe("A route by MessageType behind a map", () => {
+    const BETWEEN = {
+      "a reply": (url) => [f.sendPort("out", { transport: "http", url: `${url}/lookup` }, "map")],
+      "a group of replies": (url) => [
+        f.sendPort("out", { transport: "http", url: `${url}/lookup` }, "group"),
+        f.node("esb-aggregator", "group", { name: "group", broker: "broker", count: 1 }, "map"),
+      ],
+      "a batch": () => [f.sendPort("out", { batchSize: 2 }, "map")],
+      "a batch at a service": () => [
+        f.sendPort("out", { transport: "service", toService: "far", batchSize: 2 }),
+        f.receivePort("far", { source: "service" }, "map"),
+      ],
+    };
+
+    async function routeTaken(between, promote) {
+      const { url, requests } = await serve();
+      const names = ["order", "invoice", "rush"];
+      const routes = names.map((name) => f.route(name, ["MessageType", "==", name]));
+      await red.reset([
+        f.broker(),
+        f.receivePort("in", { format: "xml", promote }, "out"),
+        ...between(url),
+        f.transform("map", { kind: "jsonata", source: '"<invoice/>"' }, "table"),
+        f.routeTable("table", { routes }, ...names),
+        ...names.map((name) => f.sendPort(name, { transport: "http", url: `${url}/${name}` })),
+      ]);
+      red.send("in", { payload: "<order/>", topic: "rush" });
+      const mapped = () => requests.filter(({ text }) => text === "<invoice/>");
+      await until(() => mapped().length > 0, "the map's result");
+      return mapped().map((each) => each.url);
+    }
+
+    for (const [what, between] of Object.entries(BETWEEN)) {
+      it(`goes by the type of what the map has made of ${what}`, async () => {
+        assert.deepEqual(await routeTaken(between, []), ["/invoice"]);
+      });
+    }
+
+    it("still goes by a value that the port has promoted under that name", async () => {
+      const promote = [{ name: "MessageType", kind: "msg", expression: "topic" }];
+      assert.deepEqual(await routeTaken(BETWEEN["a batch"], promote), ["/rush"]);
     });
   });
 

@@ -1,5 +1,6 @@
 // Makes one message of a group's members.
 import { isDeepStrictEqual } from "node:util";
+import { contextWithoutType, propertyFollowsType } from "../../model/message-type.js";
 import type { Msg, Properties } from "../../model/message.js";
 import { decode, encode, encodeWithList } from "../../store/codec.js";
 import type { Claimed } from "../../store/driver.js";
@@ -39,6 +40,8 @@ export class Gathering {
   private shared?: Shared;
   private key?: unknown;
   private lineage?: Lineage;
+  /** Whether the `MessageType` property has followed the type in all members. */
+  private followed = true;
 
   constructor(private readonly group: Group) {}
 
@@ -55,6 +58,7 @@ export class Gathering {
     const context = meta.level && meta.context;
     const own: Shared = { type, topic, context, properties: propertiesOf(meta) };
     this.shared = this.shared ? sharedBy(this.shared, own) : own;
+    this.followed &&= propertyFollowsType({ ...own, context: meta.context });
     const lineage = lineageOfMember(message, { ...meta, splitFrom });
     this.lineage = this.lineage ? joinLineages(this.lineage, lineage) : lineage;
     this.key ??= membership?.key;
@@ -71,6 +75,7 @@ export class Gathering {
       ...shared,
       group: { key, size, missing: missingOf(group), outcome },
     };
+    if (meta.type === undefined) meta.context = contextWithoutType(meta, this.followed);
     return { id: group.id, trace: group.id, meta, body: this.body(topic) };
   }
 

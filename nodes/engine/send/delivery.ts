@@ -1,6 +1,7 @@
 // How a send port's messages go out: through a transport or on its wires, alone or as a batch.
 import { csvNoteOf, csvOf, joinTables, type Csv } from "../../model/csv-payload.js";
 import { sentContentTypeOf, setPayload, withoutContent } from "../../model/labels.js";
+import { contextWithoutType, propertyFollowsType } from "../../model/message-type.js";
 import { requestHeader, type Msg, type Properties } from "../../model/message.js";
 import { bodyOf } from "../../model/outgoing-body.js";
 import { isPlainUtf8 } from "../../model/output-encodings.js";
@@ -65,8 +66,9 @@ function batchOf(port: SendingPort, jobs: Jobs, transport: Transport | undefined
   const { esb: { type: _type, ...esb } = {}, ...rest } = members.map(withoutContent).reduce(inCommon);
   const csv = writesBytes(port, transport) ? csvOf(members[0]?.payload, meta.context) : undefined;
   const payload = writesBytes(port, transport) ? batchToWrite(members, csv) : batchOnWires(members);
+  const followed = members.every((member) => propertyFollowsType(member.esb));
   // Tables that are joined begin as the first one does.
-  const context = { ...esb.context, ...(csv && { Csv: members[0]?.esb?.context?.Csv }) };
+  const context = { ...contextWithoutType(esb, followed), ...(csv && { Csv: members[0]?.esb?.context?.Csv }) };
   return { ...rest, payload, esb: { ...esb, id: idOf(jobs), trace: message.trace, attempt, context } };
 }
 

@@ -1,4 +1,5 @@
 import { messageOf, type Failure } from "../../model/failure.js";
+import { contextWithoutType, propertyFollowsType } from "../../model/message-type.js";
 import type { Reply } from "../../model/message.js";
 import type { PortSettings } from "../../settings/port.js";
 import { encode } from "../../store/codec.js";
@@ -64,12 +65,16 @@ export function resultsOf(
     const port = broker.companions.get(key);
     if (!port?.queue || !port.output.downstream().wired) continue;
     const { body, context } = contentOf(job, outcome);
+    const isReply = "reply" in outcome && outcome.reply !== undefined;
+    const properties = propertiesOf(job.meta);
+    const sent = { type: job.meta.type, properties, context: job.meta.context };
+    const inherited = isReply ? contextWithoutType(sent, propertyFollowsType(sent)) : sent.context;
     const meta: Meta = {
       ...lineageOf(job.meta),
-      type: "reply" in outcome && outcome.reply ? undefined : job.meta.type,
+      type: isReply ? undefined : sent.type,
       dialog: inheritedDialog(job.meta),
-      properties: propertiesOf(job.meta),
-      context: { ...job.meta.context, ...context, DeliveryID: job.id },
+      properties,
+      context: { ...inherited, ...context, DeliveryID: job.id },
       ...("failure" in outcome ? { outcome: "nack", cause: outcome.failure } : { outcome: "ack" }),
     };
     const message = { id: newId(), trace: job.message.trace, parent: job.id, meta, body };

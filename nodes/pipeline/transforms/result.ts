@@ -1,13 +1,12 @@
 // What a transform's result does to its message, in a flow and in a preview alike.
 import { setPayload } from "../../model/labels.js";
+import { propertyFollowsType } from "../../model/message-type.js";
 import type { Msg } from "../../model/message.js";
 import type { TransformResult } from "./transform.js";
 
-/** Sets the message's type. The `MessageType` property follows it, unless the port promoted a value of its own under that name. */
 function setType(msg: Msg, type: string): void {
   const esb = { ...msg.esb };
-  if (esb.properties && esb.properties.MessageType === esb.type)
-    esb.properties = { ...esb.properties, MessageType: type };
+  if (propertyFollowsType(esb)) esb.properties = { ...esb.properties, MessageType: type };
   msg.esb = { ...esb, type };
 }
 

@@ -2,6 +2,7 @@
 // known by its id.
 import type { DialogError } from "../../../model/dialog.js";
 import { withoutContent } from "../../../model/labels.js";
+import { contextWithoutType, propertyFollowsType } from "../../../model/message-type.js";
 import type { Msg } from "../../../model/message.js";
 import { decode, encode } from "../../../store/codec.js";
 import { conflictIn, type Insert, type Operation } from "../../../store/operations.js";
@@ -47,7 +48,9 @@ function asBatch(queue: number, members: Batch): Insert {
   const msg = { ...bodies.map(withoutContent).reduce(inCommon), payload: bodies.map(({ payload }) => payload) };
   const content = members.map(({ meta: { properties, context } }) => ({ properties, context })).reduce(inCommon);
   const lineage = members.map((member) => lineageOfMember(member, member.meta)).reduce(joinLineages);
-  const meta = { ...first.meta, ...lineage, type: undefined, properties: content.properties, context: content.context };
+  const followed = members.every(({ meta }) => propertyFollowsType(meta));
+  const context = contextWithoutType(content, followed);
+  const meta = { ...first.meta, ...lineage, type: undefined, properties: content.properties, context };
   const batch = insertOf(queue, { ...first, meta, body: encode(msg) });
   return { ...batch, terms: [...batch.terms, ...rest.map(({ id }) => id)] };
 }
