@@ -1,5 +1,6 @@
 import { types } from "node:util";
 import type { Msg } from "../model/message.js";
+import type { Evaluate } from "../pipeline/host.js";
 import type { PipelineHost, TransformHost } from "../pipeline/index.js";
 import { memberOfBytes } from "../pipeline/inside-bytes.js";
 import { checkedFunctions, FUNCTIONS_TO_CHECK, HeapWatch, type Environment } from "../pipeline/jsonata/memory.js";
@@ -67,11 +68,13 @@ export function flowHost(RED: NodeRed, node: Node, signal?: AbortSignal): Pick<P
       const checked = builtIns.then((found) => {
         for (const [name, value] of Object.entries(checkedFunctions(found))) expression.assign(name, value);
       });
-      return async (input) => {
+      const run: Evaluate = async (input, variables) => {
         await checked;
         const watch = new HeapWatch();
         const evaluate: Assignable["evaluate"] = async (context, bindings) =>
-          new Boxed(await expression.evaluate(context, { ...bindings, ...watch.bindings }));
+          new Boxed(
+            await expression.evaluate(variables ? input : context, { ...bindings, ...variables, ...watch.bindings }),
+          );
         const boxing = { ...expression, evaluate };
         const { value } = await new Promise<Boxed>((resolve, reject) => {
           RED.util.evaluateJSONataExpression(boxing, input, (error, result) =>
@@ -81,6 +84,7 @@ export function flowHost(RED: NodeRed, node: Node, signal?: AbortSignal): Pick<P
         if (typeof value === "object") await makeOrdinary(value, watch);
         return value;
       };
+      return Object.assign(run, { tree: expression.ast() });
     },
     property(msg, path) {
       let steps = paths.get(path);

@@ -46,11 +46,6 @@ export const replyReader = (host: Pick<PipelineHost, "jsonata">): ReplyReader =>
   },
   compile(setting, source) {
     const query = new Query(host, setting, source);
-    const evaluate = host.jsonata(source);
-    return async (reply) => {
-      const payload = await documentIn(reply.payload, reply.contentType);
-      // A query would try text first, where a comparison with `statusCode` gives false and ends the search.
-      return typeof payload === "object" ? query.evaluate(reply, payload) : evaluate({ ...reply, payload });
-    };
+    return async (reply) => query.evaluate(reply, await documentIn(reply.payload, reply.contentType));
   },
 });

@@ -33,6 +33,8 @@ describe("promotion", () => {
       "msg.payload.id": "7",
       topic: "t",
       'topic & "-" & id': "t-7",
+      'msg.topic & "-" & id': "t-7",
+      '"the msg " & id': "the msg 7",
       "$count(lines)": "2",
       "$count(payload.lines)": "2",
       "$count($keys($))": "2",
@@ -49,6 +51,30 @@ describe("promotion", () => {
     assert.equal(await promoted("json", "jsonata", "topic", '{"topic":"own"}', { topic: "t" }), "own");
     assert.equal(await promoted("json", "jsonata", "payload.id", '{"payload":{"id":1}}'), "1");
     assert.equal(await promoted("json", "msg", "payload.id", '{"id":1}'), "1");
+  });
+
+  it("lets JSONata see both also where the document is a list or a text", async () => {
+    const rows = [
+      { id: 1, kind: "x" },
+      { id: 2, lines: [{ topic: "own" }] },
+    ];
+    const cases = [
+      [rows, "topic & $count($)", "t2"],
+      [rows, "`topic` & $[1].id & $.topic", "t2t"],
+      [rows, "$join($.(id & $$.topic), ',')", "1t,2t"],
+      [rows, "$join($map(id, function($id) { topic & $id }))", "t1t2"],
+      [rows, "$join(payload@$row.(topic & $row.id))", "t1t2"],
+      [rows, "topic & $[id = 2].lines[topic = 'own'].topic", "town"],
+      [rows, "kind & $count(payload) & msg.kind", "x2the message's"],
+      [rows, "$[topic = 't']", undefined],
+      [rows, "req.params.id", "p"],
+      ["text", "topic & ':' & $uppercase()", "t:TEXT"],
+      ["text", "req.params.id & $ & payload", "ptexttext"],
+      [5, "topic = 't' and $ > 4 ? 'high' : 'low'", "high"],
+    ];
+    const msg = { topic: "t", kind: "the message's", req: { params: { id: "p" } } };
+    for (const [document, expression, value] of cases)
+      assert.equal(await promoted("none", "jsonata", expression, document, msg), value, expression);
   });
 
   it("converts to the property's type", async () => {
