@@ -37,6 +37,7 @@ const REFUSED = {
   "parcels.0.fromNotice": ["yes"],
   "parcels.0.isRegrouped": ["yes"],
   "parcels.0.cameWith": ["upload"],
+  "parcels.0.cameAs": ["1", -1, 1.5],
   "parcels.0.keyedAt": ["in", ["in"], { in: 1 }],
   dialog: [[], null],
   "dialog.sender": [undefined, "any"],

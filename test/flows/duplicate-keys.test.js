@@ -43,6 +43,20 @@ function define(red) {
     assert.deepEqual(texts(payloads(red.probes["out.out"])), texts(documents));
   });
 
+  for (const [expression, documentOf] of [
+    ["msg.topic & '/' & id", (id) => ({ id })],
+    ["topic & '/' & id", (id) => [{ id }]],
+    ["topic & '/' & $", (id) => id],
+  ]) {
+    it(`finds both the message's and the document's part of the key ${expression}`, async () => {
+      await deploy(f.receivePort("in", { ...BY_KEY, ...promoted("jsonata", expression) }, "out"), f.sink("out"));
+      red.send("in", ...["a1", "a2", "b1", "a1"].map(([topic, id]) => ({ topic, payload: documentOf(id) })));
+      await red.messagesAtRest({ port: "in", state: "done" }, 4);
+      const keys = red.probes["out.out"].map(({ esb }) => esb.properties.Key);
+      assert.deepEqual(keys.sort(), ["a/1", "a/2", "b/1"]);
+    });
+  }
+
   for (const expression of ["topic", "msg.payload.topic"]) {
     it(`drops a repeat within an interchange by the document's own ${expression}, though the message has a topic`, async () => {
       const settings = { ...SPLITS, ...BY_KEY, ...promoted("jsonata", expression) };
@@ -173,6 +187,52 @@ function define(red) {
         await send("b", [3]);
         await until(() => payloads(red.probes["out.out"]).includes(3));
         assert.deepEqual(await delivered("out.out"), [1, 2, 2, 3], path);
+      }
+    });
+  }
+
+  it("lets in the rest of a file after a deploy of the port in its midst, and none of a repeat", async () => {
+    const broker = f.broker();
+    const flows = (settings) => [
+      broker,
+      cutsUp("delay"),
+      f.node("delay", "delay", { pauseType: "rate", rate: "1", nbRateUnits: "1", rateUnits: "hour" }, "in"),
+      f.receivePort("in", { dedupeKey: "filename", ...settings }, "out"),
+      ...f.sink("out"),
+    ];
+    await red.reset(flows());
+    for (const _ of [1, 2]) red.send("cut", { filename: "a", payload: [1, 2, 3] });
+    await red.status("delay", /5/);
+    await red.seenAtRest("out.out");
+    await red.deploy(flows({ timeout: 99 }), "nodes");
+    red.send("delay", { flush: true });
+    await red.seen("out.out", 3);
+    assert.deepEqual(await delivered("out.out"), [1, 2, 3]);
+  });
+
+  for (const [where, nodes] of [
+    [
+      "by a promoted header",
+      (more) => [f.httpPort("in", { ...BY_KEY, ...promoted("msg", "req.headers.key"), ...more }, "out")],
+    ],
+    [
+      "at a later port",
+      (more) => [f.httpPort("in", more, "second"), f.receivePort("second", { dedupeKey: "req.headers.key" }, "out")],
+    ],
+  ]) {
+    it(`lets in the file of a repeated upload for which the port had no room at first, ${where}`, async () => {
+      await deploy(nodes({ format: "json", maxBacklog: 2 }).flat(), f.sink("out"));
+      const part = (n) => `--b\r\nContent-Disposition: form-data; name="doc"; filename="${n}.json"\r\n\r\n${n}\r\n`;
+      const headers = { "content-type": "multipart/form-data; boundary=b", key: "k" };
+      const upload = () => red.post("/in", `${part(1)}${part(2)}--b--\r\n`, headers);
+      await red.api("ports/in/pause", {});
+      await red.post("/in", "0", { "content-type": "text/plain" });
+      assert.equal((await upload()).status, 503);
+      await red.api("ports/in/start", {});
+      await red.seenAtRest("out.out", 2);
+      for (const _ of [1, 2]) {
+        assert.equal((await upload()).status, 202);
+        assert.deepEqual(await delivered("out.out"), [0, 1, 2]);
       }
     });
   }

@@ -67,6 +67,7 @@ describe("promotion", () => {
       [rows, "topic & $[id = 2].lines[topic = 'own'].topic", "town"],
       [rows, "kind & $count(payload) & msg.kind", "x2the message's"],
       [rows, "$[topic = 't']", undefined],
+      [rows, "payload.lines.(%.id & topic) & topic", "2ownt"],
       [rows, "req.params.id", "p"],
       ["text", "topic & ':' & $uppercase()", "t:TEXT"],
       ["text", "req.params.id & $ & payload", "ptexttext"],

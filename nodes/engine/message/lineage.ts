@@ -36,6 +36,8 @@ export interface Lineage {
   cameWith?: string;
   /** The same for the newest member of a group or a batch. */
   cameWithLast?: string;
+  /** The `ordinal` that its first port gave it. */
+  cameAs?: number;
   /** Stands for the operator's latest copy or move that it came of, so that it is no duplicate of what that replaces. */
   resubmission?: string;
   /** It came of a group or a batch with such a member, so what it replaces may have another trace. */
@@ -60,6 +62,7 @@ export const lineageOf = (from: Lineage): Lineage =>
     splitFrom: from.splitFrom,
     cameWith: from.cameWith,
     cameWithLast: from.cameWithLast,
+    cameAs: from.cameAs,
     resubmission: from.resubmission,
     isRegrouped: from.isRegrouped,
     keyedAt: from.keyedAt,
@@ -99,6 +102,7 @@ export const joinLineages = (a: Lineage, b: Lineage): Lineage =>
     splitFrom: agreed(a.splitFrom, b.splitFrom),
     cameWith: least(a.cameWith, b.cameWith),
     cameWithLast: greatest(a.cameWithLast, b.cameWithLast),
+    cameAs: agreed(a.cameAs, b.cameAs),
     resubmission: greatest(a.resubmission, b.resubmission),
     isRegrouped: a.isRegrouped ?? b.isRegrouped,
     keyedAt: joinKeys(a.keyedAt, b.keyedAt),

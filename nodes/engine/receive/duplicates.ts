@@ -25,7 +25,7 @@ const spaceOf = (port: Pick<KeyOwner, "queueId">): string => `keys ${port.queueI
 
 /** The receive port whose `dedupeKey` says where a message has its key. */
 interface KeyReader {
-  readonly settings: Pick<ReceivePortSettings, "dedupeKey">;
+  readonly settings: Pick<ReceivePortSettings, "dedupeKey" | "promote">;
   readonly host: { nodeId: string; property(msg: Msg, path: string): unknown };
 }
 
@@ -40,16 +40,28 @@ const placesIn = (parts: unknown): unknown[] => (isRecord(parts) ? [parts.index,
 /** The messages of a sequence all have the request or the file that it was made of, so their places are part of such a key. */
 export const keyGoesByPlace = (dedupeKey: string): boolean => /^(req|filename)\b/.test(dedupeKey);
 
+/**
+ * The messages of one request or file have all but their content in common, so their numbers are part of any other key.
+ * A repeat then brings in those that were refused at first. Past the first port, only the request is known to be common.
+ */
+function numberInKey({ dedupeKey, promote }: KeyReader["settings"], { ordinal, cameAs }: Meta): number | undefined {
+  if (!ordinal && !cameAs) return undefined;
+  const promotion = promote.find(({ name }) => dedupeKey === `esb.properties.${name}`);
+  const path = promotion?.kind === "msg" ? promotion.expression : dedupeKey;
+  if (/^(payload|esb)\b/.test(path)) return undefined;
+  return ordinal ?? (/^(req|fields)\b/.test(path) ? cameAs : undefined);
+}
+
 /** A message's key. Each party has keys of its own, and an empty value gives none. */
-export function dedupeKeyOf({ settings, host }: KeyReader, msg: Msg, { party, ordinal }: Meta): string | undefined {
+export function dedupeKeyOf({ settings, host }: KeyReader, msg: Msg, meta: Meta): string | undefined {
   const value = host.property(msg, settings.dedupeKey);
   if (isBlank(value)) return undefined;
   const places = keyGoesByPlace(settings.dedupeKey) ? placesIn(msg.parts) : [];
   // A batch of several of a sequence's messages has no place, and nothing else tells it from the next batch.
   if (places.includes(undefined)) return undefined;
-  const key = `${places.some(Boolean) ? `${keyOf(places)} ` : ""}${keyOf(party)} ${keyOf(value)}`;
-  // The messages of one request or file have all but their content in common, and are no duplicates of each other for that.
-  return ordinal && !/^(payload|esb)\b/.test(settings.dedupeKey) ? `${ordinal} ${key}` : key;
+  const key = `${places.some(Boolean) ? `${keyOf(places)} ` : ""}${keyOf(meta.party)} ${keyOf(value)}`;
+  const number = numberInKey(settings, meta);
+  return number ? `${number} ${key}` : key;
 }
 
 /** Whether the port has read the key from the document itself, and not from its envelope or from the rest of `msg`. */

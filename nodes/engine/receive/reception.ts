@@ -51,10 +51,10 @@ function suspended(message: NewMessage, holds: KeyHold[], fault: Fault): Admitte
   return { message, holds, suspendedAs: fault };
 }
 
-export class Reception {
-  /** How many messages have come with one key, by what brought them and that key. */
-  private readonly siblings = new RecentMap<string, number>(10_000);
+/** How many messages have come with one key, by port, what brought them and that key. The count outlives a deploy of the port. */
+const siblings = new RecentMap<string, number>(10_000);
 
+export class Reception {
   constructor(private readonly port: ReceivingPort) {}
 
   /** Stores a message from outside any run, and never rejects. */
@@ -118,7 +118,7 @@ export class Reception {
 
   /** @throws FaultError */
   private complete(message: NewMessage, { msg, key, ordinal, upload, suspendBecause, fault }: Arrival): Admitted {
-    if (ordinal) message.meta.ordinal = ordinal;
+    if (ordinal) message.meta.ordinal = message.meta.cameAs = ordinal;
     if (upload) message.meta.cameWith = upload;
     const holds: KeyHold[] = key ? [key] : [];
     if (suspendBecause) return suspended(message, holds, { reason: "receive", description: suspendBecause });
@@ -211,10 +211,10 @@ export class Reception {
   /** What a flow makes of one request or file shares its key. Each has a number, which it has again in a sender's repeat. */
   private numberAmongSiblings(msg: Msg, meta: Meta): void {
     if (meta.cameWith === undefined || !keyGoesByPlace(this.port.settings.dedupeKey)) return;
-    const shared = `${meta.cameWith} ${dedupeKeyOf(this.port, msg, meta)}`;
-    const earlier = this.siblings.get(shared) ?? 0;
-    this.siblings.set(shared, earlier + 1);
-    if (earlier > 0) meta.ordinal = earlier;
+    const shared = `${this.port.host.nodeId} ${meta.cameWith} ${dedupeKeyOf(this.port, msg, meta)}`;
+    const earlier = siblings.get(shared) ?? 0;
+    siblings.set(shared, earlier + 1);
+    if (earlier > 0) meta.ordinal = meta.cameAs = earlier;
   }
 
   /** Stores the message of a sender who waits for more than its storing. The outcome's `later` brings that news. */

@@ -37,6 +37,7 @@ const parcel = objectOf(
     fromNotice: flag,
     cameWith: uuid,
     cameWithLast: uuid,
+    cameAs: count,
     resubmission: uuid,
     isRegrouped: flag,
     keyedAt: { ...record, additionalProperties: text },
