@@ -55,9 +55,25 @@ export function writtenCharsetOf({ payload, [CHARSET_NOTE]: note }: Msg): string
   return note.digest === digestOf(payload) ? String(note.charset) : undefined;
 }
 
-/** The charset of a payload's bytes. The one that we wrote them in outdates the request's. */
-export const charsetOf = (msg: Msg): string | undefined =>
-  writtenCharsetOf(msg) ?? charsetIn(requestHeader(msg, "content-type") ?? sentContentTypeOf(msg));
+/** Whether the bytes are known not to be the request's, or an operator's correction of those. `http in` leaves no note. */
+function isReplaced(msg: Msg, bytes: Uint8Array): boolean {
+  if (msg[CONTENT_TYPE_NOTE] !== undefined) return sentContentTypeOf(msg) === undefined;
+  return Number(requestHeader(msg, "content-length") ?? bytes.length) !== bytes.length;
+}
+
+/**
+ * The charset of a payload's bytes. The one that we wrote them in outdates the request's. Bytes that have replaced the
+ * request's may be a part of those, or something else, such as a reply. So its charset counts only if they are not UTF-8.
+ */
+export function charsetOf(msg: Msg): string | undefined {
+  const written = writtenCharsetOf(msg);
+  if (written !== undefined) return written;
+  const { payload } = msg;
+  const charset = charsetIn(requestHeader(msg, "content-type") ?? sentContentTypeOf(msg));
+  if (!charset || !types.isUint8Array(payload) || encodingNamed(charset) === "utf-8") return charset;
+  const isOutdated = isReplaced(msg, payload) && encodingOf(payload, { setting: "utf-8", charset }) === "utf-8";
+  return isOutdated ? undefined : charset;
+}
 
 /** Matches an XML declaration up to its encoding, and then that encoding. */
 export const DECLARED_ENCODING = /^(\s*<\?xml\s[^>]*?encoding\s*=\s*["'])([^"'>]*)/;

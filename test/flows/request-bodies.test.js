@@ -250,6 +250,32 @@ describeFlows(
       }
       assert.deepEqual(payloads(await red.seen("bytes")), [MEMBERS.map(([bytes]) => bytes)]);
     });
+
+    const LATIN = { "content-type": "text/xml; charset=iso-8859-1" };
+    const SOURCES = {
+      "http in": (to) => f.httpPort("in", {}, to, RAW),
+      "the HTTP source": (to) => [f.receivePort("in", { source: "http", url: "/in" }, to)],
+    };
+    for (const [source, from] of Object.entries(SOURCES)) {
+      it(`is in its charset, and the UTF-8 that takes its place is not, behind ${source}`, async () => {
+        const headers = { "content-type": "application/octet-stream" };
+        const lookup = await serve(() => ({ headers, body: "<invoice><name>Jürgen</name></invoice>" }));
+        const { url, requests } = await serve();
+        await red.reset([
+          f.broker(),
+          ...from(["read", "transport", "request", "cut"]),
+          f.sendPort("transport", { transport: "http", url: lookup.url }, "read"),
+          f.node("http request", "request", { method: "POST", url: lookup.url, ret: "bin" }, "read"),
+          f.func("cut", "msg.payload = msg.payload.subarray(7, -8); return msg", "read"),
+          f.receivePort("read", { format: "xml" }, "out"),
+          f.sendPort("out", { transport: "http", url }),
+        ]);
+        await red.post("/in", latin(ORDER), LATIN);
+        await red.messages({ port: "out", state: "done" }, 4);
+        const names = requests.map(({ text }) => /<name>(.*)<\/name>/.exec(text)[1]);
+        assert.deepEqual(names.sort(), ["Jürgen", "Jürgen", "Zoë", "Zoë"]);
+      });
+    }
   },
   ["SQLite", "Node-RED 5"],
 );
