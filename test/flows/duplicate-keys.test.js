@@ -508,6 +508,27 @@ function define(red) {
     assert.deepEqual(await delivered("out.out"), [1, 2]);
   });
 
+  it("drops a sender's repeat of a message that the flow has tried again after a refusal", async () => {
+    await deploy(
+      f.receivePort("in", { dedupeKey: "filename", maxBacklog: 1 }, "out"),
+      f.node("catch", "catch", { scope: ["in"] }, "refused"),
+      f.probe("refused", "wait"),
+      f.node("delay", "wait", { pauseType: "delay", timeout: 1, timeoutUnits: "hours" }, "in"),
+      f.sink("out"),
+    );
+    await red.api("ports/in/pause", {});
+    red.send("in", { payload: 0 });
+    await red.messages({ port: "in", state: "queued" });
+    red.send("in", { filename: "a", payload: 1 });
+    await red.seen("refused");
+    await red.api("ports/in/start", {});
+    await red.seenAtRest("out.out");
+    red.send("wait", { flush: true });
+    await red.seenAtRest("out.out", 2);
+    red.send("in", { filename: "a", payload: 1 });
+    assert.deepEqual(await delivered("out.out"), [0, 1]);
+  });
+
   it("is freed by a message that a full port drops", async () => {
     const dropping = { maxBacklog: 1, whenFull: "drop-oldest" };
     await deploy(f.receivePort("in", { dedupeKey: "topic", ...dropping }, "out"), f.sink("out"));

@@ -13,6 +13,8 @@ export interface Admitted {
   message: NewMessage;
   /** The keys that it takes. It is a duplicate if another message holds one of them. */
   holds: KeyHold[];
+  /** To be called if the store could not take it. */
+  wasRefused?: () => void;
   /** It is stored as suspended, with this fault. */
   suspendedAs?: Fault;
 }

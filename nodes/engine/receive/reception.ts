@@ -4,7 +4,6 @@
 import type { Fault } from "../../model/failure.js";
 import { LOW_DISK } from "../../model/low-disk.js";
 import { isRecord, type Msg, type Properties } from "../../model/message.js";
-import { RecentMap } from "../../model/recent-map.js";
 import type { Arrival, Refused, Stored, StoreOutcome, Unavailable } from "../../model/source.js";
 import { mostBytesKept } from "../../model/window.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
@@ -12,7 +11,6 @@ import { portPropertiesOf } from "../../settings/subscription.js";
 import type { Operation } from "../../store/operations.js";
 import type { ReportingPort } from "../failure/fail.js";
 import type { Caller } from "../message/caller.js";
-import type { Meta } from "../message/meta.js";
 import { insertOf, type NewMessage } from "../message/new-message.js";
 import type { TargetPort } from "../port/target.js";
 import { newMessageOf, OUTSIDE, StagedMessage, type Origin } from "../run/staging.js";
@@ -22,6 +20,7 @@ import { dedupeKeyOf, expireKey, holderOf, keyedAlsoAt, keyGoesByPlace, takeKey,
 import { cannotStore, countAsWaiting, storeIncoming } from "./intake.js";
 import { namedPartyOf, type PartyKeys } from "./party.js";
 import { keepReply, withKeptReply } from "./replies.js";
+import { numberAmong, type Numbered } from "./siblings.js";
 import type { SignatureCheck } from "./signatures.js";
 
 /** What a reception uses of its receive port. */
@@ -50,9 +49,6 @@ function suspended(message: NewMessage, holds: KeyHold[], fault: Fault): Admitte
   message.meta.dedupeKey = "";
   return { message, holds, suspendedAs: fault };
 }
-
-/** How many messages have come with one key, by port, what brought them and that key. The count outlives a deploy of the port. */
-const siblings = new RecentMap<string, number>(10_000);
 
 export class Reception {
   constructor(private readonly port: ReceivingPort) {}
@@ -124,13 +120,22 @@ export class Reception {
     if (suspendBecause) return suspended(message, holds, { reason: "receive", description: suspendBecause });
     // A message that is going to fail takes no key, so that a corrected one gets in at once.
     if (fault) message.meta.arrivalFault = fault;
-    else this.addDedupeKey(holds, message, msg);
-    return { message, holds };
+    if (fault || !this.checksKeyOnArrival(message)) return { message, holds };
+    const numbered = this.numberAmongSiblings(message, msg);
+    this.addDedupeKey(holds, message, msg);
+    return { message, holds, wasRefused: numbered?.wasRefused };
   }
 
   /** @throws FaultError */
   private storePrepared(message: NewMessage, arrival: Arrival): Promise<StoreOutcome> {
     const admitted = this.complete(message, arrival);
+    const storing = this.storeAdmitted(admitted, arrival);
+    const { wasRefused } = admitted;
+    if (wasRefused) void storing.then(({ kind }) => kind === "unavailable" && wasRefused());
+    return storing;
+  }
+
+  private storeAdmitted(admitted: Admitted, arrival: Arrival): Promise<StoreOutcome> {
     const { receipt } = this.port.settings;
     if (receipt === "stored" || !arrival.canWait || admitted.suspendedAs) return this.write(admitted);
     // The caller's deadline is a time by the store's clock, which a store that has just been opened has yet to read.
@@ -194,27 +199,29 @@ export class Reception {
   }
 
   /** A `dedupeKey` that the message shows on arrival is checked as it is stored. Any other waits for the pipeline. */
-  private addDedupeKey(holds: KeyHold[], { meta, parent }: NewMessage, msg: Msg): void {
+  private checksKeyOnArrival({ meta, parent }: NewMessage): boolean {
     const { settings, signatures } = this.port;
-    if (settings.dedupeKey === "" || this.port.isMadeByPipeline(settings.dedupeKey)) return;
+    if (settings.dedupeKey === "" || this.port.isMadeByPipeline(settings.dedupeKey)) return false;
     // What came of a stored message may share its key with its siblings, which only the check at its turn allows for.
-    if (parent !== undefined) return;
+    if (parent !== undefined) return false;
     // Keys are kept by party, so a message whose party is not settled can take none.
-    if (meta.unauthenticated || (signatures && meta.signature !== "judged")) return;
-    this.numberAmongSiblings(msg, meta);
+    return !meta.unauthenticated && (!signatures || meta.signature === "judged");
+  }
+
+  private addDedupeKey(holds: KeyHold[], { meta }: NewMessage, msg: Msg): void {
+    const { settings } = this.port;
     meta.dedupeKey = dedupeKeyOf(this.port, msg, meta);
     if (meta.dedupeKey === undefined) return;
     meta.keyedAt = keyedAlsoAt(this.port.host.nodeId, meta, meta.dedupeKey);
     holds.push({ key: meta.dedupeKey, milliseconds: settings.dedupeWindow * 1000 });
   }
 
-  /** What a flow makes of one request or file shares its key. Each has a number, which it has again in a sender's repeat. */
-  private numberAmongSiblings(msg: Msg, meta: Meta): void {
-    if (meta.cameWith === undefined || !keyGoesByPlace(this.port.settings.dedupeKey)) return;
-    const shared = `${this.port.host.nodeId} ${meta.cameWith} ${dedupeKeyOf(this.port, msg, meta)}`;
-    const earlier = siblings.get(shared) ?? 0;
-    siblings.set(shared, earlier + 1);
-    if (earlier > 0) meta.ordinal = meta.cameAs = earlier;
+  private numberAmongSiblings({ meta, body }: NewMessage, msg: Msg): Numbered | undefined {
+    const { port } = this;
+    if (meta.cameWith === undefined || !keyGoesByPlace(port.settings.dedupeKey)) return undefined;
+    const numbered = numberAmong(`${port.host.nodeId} ${meta.cameWith} ${dedupeKeyOf(port, msg, meta)}`, body);
+    if (numbered.number > 0) meta.ordinal = meta.cameAs = numbered.number;
+    return numbered;
   }
 
   /** Stores the message of a sender who waits for more than its storing. The outcome's `later` brings that news. */
