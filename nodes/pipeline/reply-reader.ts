@@ -45,7 +45,7 @@ export const replyReader = (host: Pick<PipelineHost, "jsonata">): ReplyReader =>
     return isFault === true ? { code: String(code), reason: String(reason), detail: String(detail) } : undefined;
   },
   compile(setting, source) {
-    const query = new Query(host, setting, source);
+    const query = new Query(host, setting, source, true);
     return async (reply) => query.evaluate(reply, await documentIn(reply.payload, reply.contentType));
   },
 });

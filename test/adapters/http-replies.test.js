@@ -59,6 +59,9 @@ describe("what the HTTP transport makes of a reply", () => {
         ["$count($[ok]) = 2", { body: '[{"ok":true},{"ok":true}]' }, { body: '[{"ok":true},{"ok":false}]' }],
         ['R.Code = "0"', { body: inUtf16("\uFEFF<R><Code>0</Code></R>", "be") }, { body: "<R><Code>7</Code></R>" }],
         ['$contains(payload, "[OK]")', { body: "[OK] 4711" }, { body: "[NO]" }],
+        ['msg != "failed"', { body: '{"msg":"done"}' }, { body: '{"msg":"failed"}' }],
+        ["$not($exists(payload.error))", { body: '{"payload":{}}' }, { body: '{"payload":{"error":1}}' }],
+        ["payload.ok", { body: '{"ok":true,"payload":{}}' }, { body: '{"ok":true,"payload":{"ok":false}}' }],
         ["statusCode = 204 or ok = true", 204, typed("application/json", "")],
         ['headers.`x-result` = "ok"', { headers: { "X-Result": "ok" } }, 200],
       ]) {

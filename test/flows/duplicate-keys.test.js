@@ -34,6 +34,16 @@ function define(red) {
     });
   }
 
+  for (const field of ["payload", "msg"]) {
+    it(`finds the part of a key that is in the document's own field ${field}`, async () => {
+      const key = promoted("jsonata", `type & "-" & ${field}.id`);
+      await deploy(f.receivePort("in", { ...BY_KEY, ...key }, "out"), f.sink("out"));
+      red.send("in", ...[1, 2, 1].map((id) => ({ payload: { type: "order", [field]: { id } } })));
+      await red.atRest();
+      assert.deepEqual(sorted(payloads(red.probes["out.out"]).map((each) => each[field].id)), [1, 2]);
+    });
+  }
+
   it("finds the message's part of a key also for a document that has no fields", async () => {
     await deploy(f.receivePort("in", { ...BY_KEY, ...promoted("jsonata", "'in/' & topic") }, "out"), f.sink("out"));
     const documents = ["a", "b", 1, 2, [{ id: 1 }], [{ id: 2 }]];
@@ -527,6 +537,35 @@ function define(red) {
     await red.seenAtRest("out.out", 2);
     red.send("in", { filename: "a", payload: 1 });
     assert.deepEqual(await delivered("out.out"), [0, 1]);
+  });
+
+  it("lets a sender's repeat bring in a refused message whose sibling has the same payload", async () => {
+    await deploy(
+      f.receivePort("in", { dedupeKey: "filename", maxBacklog: 1 }, "out"),
+      f.node("catch", "catch", { scope: ["in"] }, "refused"),
+      f.probe("refused"),
+      f.sink("out"),
+    );
+    const send = (_msgid, topic) => red.send("in", { _msgid, filename: "a", topic, payload: 1 });
+    await red.api("ports/in/pause", {});
+    red.send("in", { topic: "other", payload: 0 });
+    await red.messages({ port: "in", state: "queued" });
+    send("first", "billing");
+    await red.seen("refused");
+    await red.api("ports/in/start", {});
+    await red.seenAtRest("out.out");
+    for (const message of [
+      ["first", "stock"],
+      ["repeat", "billing"],
+      ["repeat", "stock"],
+    ]) {
+      send(...message);
+      await red.atRest();
+    }
+    assert.deepEqual(
+      red.probes["out.out"].map(({ topic }) => topic),
+      ["other", "stock", "billing"],
+    );
   });
 
   it("is freed by a message that a full port drops", async () => {

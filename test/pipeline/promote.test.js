@@ -78,6 +78,25 @@ describe("promotion", () => {
       assert.equal(await promoted("none", "jsonata", expression, document, msg), value, expression);
   });
 
+  it("gives JSONata the message as its input where it reaches the document only through that", async () => {
+    const rows = [
+      { id: 1, topic: "x" },
+      { id: 2, topic: "y" },
+    ];
+    for (const [document, expression, value] of [
+      [rows, "topic & payload[0].id", "t1"],
+      [rows, "topic & (payload ~> $count())", "t2"],
+      [rows, "$string({ 'ids': $distinct(payload).id })", '{"ids":[1,2]}'],
+      [rows, "$string($.{ 'ids': payload.id })", '{"ids":[1,2]}'],
+      [rows, "$join($.(topic & $count($$.payload) & id))", "x21y22"],
+      [{ id: 7 }, "$.(msg.topic & msg.payload.id)", "t7"],
+      [rows, "$^(>id)[0].id & '/' & $count(payload)", "2/2"],
+      [{ id: 7 }, "$.(msg.topic & id)", "t7"],
+      ["text", "($.topic ?: 'none') & $", "ttext"],
+    ])
+      assert.equal(await promoted("none", "jsonata", expression, document, { topic: "t" }), value, expression);
+  });
+
   it("converts to the property's type", async () => {
     assert.equal(await typed("number", " -1.50 "), -1.5);
     assert.equal(await typed("boolean", "TRUE"), true);

@@ -7,8 +7,15 @@ import { decode, encode } from "../../store/codec.js";
 
 interface Siblings {
   count: number;
-  /** The numbers of those that could not be stored, by the digest of their payload. */
-  refused?: Map<string, number[]>;
+  /** Those that could not be stored, by the digest of their payload. */
+  refused?: Map<string, Refused[]>;
+}
+
+interface Refused {
+  number: number;
+  /** Its properties beside the payload, and the digest of their values. */
+  names: string[];
+  digest: string;
 }
 
 export interface Numbered {
@@ -19,18 +26,29 @@ export interface Numbered {
 
 const known = new RecentMap<string, Siblings>(10_000);
 
-const digestOf = (body: Uint8Array): string => hash("sha1", encode(decode<Msg>(body).payload), "base64");
+const digestOf = (msg: Msg, names: string[]): string => hash("sha1", encode(names.map((name) => msg[name])), "base64");
+
+/** Siblings may have one payload. A message that is tried again comes from a Catch node, or still has all that it had. */
+function takeRefused(refused: Map<string, Refused[]>, msg: Msg): Refused | undefined {
+  const alike = refused.get(digestOf(msg, ["payload"])) ?? [];
+  const index = alike.findIndex(({ names, digest }) => digestOf(msg, names) === digest);
+  if (index >= 0) return alike.splice(index, 1)[0];
+  return msg.error === undefined ? undefined : alike.shift();
+}
 
 /** `family` names the port, what brought the message, and its key. The first has the number 0. */
 export function numberAmong(family: string, body: Uint8Array): Numbered {
   const siblings = known.get(family) ?? { count: 0 };
   known.set(family, siblings);
-  const number = siblings.refused?.get(digestOf(body))?.shift() ?? siblings.count++;
+  const earlier = siblings.refused && takeRefused(siblings.refused, decode<Msg>(body));
+  const number = earlier?.number ?? siblings.count++;
   return {
     number,
     wasRefused() {
-      const [refused, digest] = [(siblings.refused ??= new Map<string, number[]>()), digestOf(body)];
-      refused.set(digest, [...(refused.get(digest) ?? []), number]);
+      const msg = decode<Msg>(body);
+      const names = Object.keys(msg).filter((name) => name !== "payload");
+      const [refused, key] = [(siblings.refused ??= new Map<string, Refused[]>()), digestOf(msg, ["payload"])];
+      refused.set(key, [...(refused.get(key) ?? []), earlier ?? { number, names, digest: digestOf(msg, names) }]);
     },
   };
 }

@@ -15,8 +15,20 @@ const MESSAGE = "_esbMessage";
 const hasFields = (document: unknown): document is Record<string, unknown> => isRecord(document) && !isRaw(document);
 
 /** A list has the fields of its items. */
-const hasField = (value: unknown, name: string): boolean =>
-  Array.isArray(value) ? value.some((item) => hasField(item, name)) : hasFields(value) && Object.hasOwn(value, name);
+function hasPath(value: unknown, path: string[]): boolean {
+  const [name, ...rest] = path;
+  if (name === undefined) return true;
+  if (Array.isArray(value)) return value.some((item) => hasPath(item, path));
+  return hasFields(value) && Object.hasOwn(value, name) && hasPath(value[name], rest);
+}
+
+const hasField = (value: unknown, name: string): boolean => hasPath(value, [name]);
+
+/** One evaluation: its input, and the names that it looks up in the message instead. */
+interface Attempt {
+  input: unknown;
+  outside: RootName[];
+}
 
 const isOnlyInMessage = (name: string, msg: Msg, document: unknown): boolean =>
   Object.hasOwn(msg, name) && !hasField(document, name);
@@ -29,6 +41,8 @@ export class Query {
   /** The expression as it is compiled for each set of names that it takes from the message. */
   private readonly compiled = new Map<string, Evaluate>();
   private readonly rootNames: RootName[];
+  /** It uses its input other than by a name, as with `$` alone. */
+  private readonly takesWhole: boolean;
   /** The names that the expression may look up at its top level. */
   private readonly names: Set<string>;
   /** The field names that the expression starts with. */
@@ -38,14 +52,16 @@ export class Query {
   /** It says `msg`, other than for its payload. */
   private readonly saysMessage: boolean;
 
+  /** With `fieldsHide`, a document's own field `payload` or `msg` is meant also where the other reading finds something. */
   constructor(
     private readonly host: Pick<PipelineHost, "jsonata">,
     setting: string,
     private readonly source: string,
+    private readonly fieldsHide = false,
   ) {
     const expression = withSettingError(setting, { key: "notJsonata" }, () => host.jsonata(source));
     this.compiled.set("", expression);
-    this.rootNames = rootNamesIn(source, expression.tree);
+    ({ names: this.rootNames, takesWhole: this.takesWhole } = rootNamesIn(source, expression.tree));
     this.names = new Set(source.replace(QUOTED, "").match(/(?<!\w\.|[\w$])[A-Za-z_]\w*/g));
     const start = LEADING_PATH.exec(source)?.[0];
     this.path = start?.match(NAME)?.map((name) => name.replaceAll("`", "")) ?? [];
@@ -60,21 +76,48 @@ export class Query {
     );
   }
 
-  /** The inputs to evaluate the expression against. The next is tried if one gives nothing. */
-  private inputs(message: Msg, document: unknown): unknown[] {
-    const fromMessage = [...this.names].filter((name) => Object.hasOwn(message, name));
-    if (fromMessage.length === 0 || !hasFields(document)) return [document];
-    const input = { ...Object.fromEntries(fromMessage.map((name) => [name, message[name]])), ...document };
-    if (!this.names.has("payload") || !Object.hasOwn(document, "payload")) return [input];
-    return [{ ...input, payload: document }, input];
+  /** Whether this `payload` or `msg` is the document's own field of that name. The names that follow it tell. */
+  private isOwnField({ name, path }: RootName, message: Msg): boolean {
+    const document = message.payload;
+    const isMsg = name === "msg";
+    if (!(isMsg || (name === "payload" && hasFields(document))) || !hasPath(document, [name, ...path])) return false;
+    return this.fieldsHide || (isMsg && path.length === 0) || !hasPath(isMsg ? message : document, path);
   }
 
-  /** The names that no input can hold: `msg`, and beside a text, a number or a list also the message's properties. */
-  private namesOutside(msg: Msg, document: unknown): RootName[] {
-    return this.rootNames.filter(
-      ({ name }) =>
-        name === "msg" || (!hasFields(document) && (name === "payload" || isOnlyInMessage(name, msg, document))),
-    );
+  /** The input for an expression that reaches the document only through the message, and so needs no second one. */
+  private messageAsInput(message: Msg): Msg | undefined {
+    const { rootNames } = this;
+    const document = message.payload;
+    if (this.takesWhole || rootNames.length === 0) return undefined;
+    if (rootNames.every((each) => each.name === "msg" && !this.isOwnField(each, message))) return { msg: message };
+    if (hasFields(document) || !rootNames.some(({ name }) => name === "payload")) return undefined;
+    const needsMore = ({ name }: RootName): boolean =>
+      name === "msg" || (!Object.hasOwn(message, name) && hasField(document, name));
+    return rootNames.some(needsMore) ? undefined : message;
+  }
+
+  /** Whether the input cannot hold the name: a field may have taken it, and a text, a number or a list holds none. */
+  private isOutside(root: RootName, message: Msg): boolean {
+    const { name, isInItems } = root;
+    const document = message.payload;
+    if ((isInItems && Array.isArray(document)) || this.isOwnField(root, message)) return false;
+    if (name === "msg") return true;
+    if (name === "payload") return !hasFields(document) || Object.hasOwn(document, name);
+    return !hasFields(document) && isOnlyInMessage(name, message, document);
+  }
+
+  /** The next is tried if one gives nothing. */
+  private attempts(message: Msg): Attempt[] {
+    const input = this.messageAsInput(message);
+    if (input) return [{ input, outside: [] }];
+    const document = message.payload;
+    const outside = this.rootNames.filter((each) => this.isOutside(each, message));
+    const fromMessage = [...this.names].filter((name) => Object.hasOwn(message, name));
+    if (fromMessage.length === 0 || !hasFields(document)) return [{ input: document, outside }];
+    const both = { ...Object.fromEntries(fromMessage.map((name) => [name, message[name]])), ...document };
+    const withOwnPayload = outside.filter(({ name }) => name !== "payload");
+    const readings = withOwnPayload.length < outside.length ? [outside, withOwnPayload] : [outside];
+    return readings.map((each) => ({ input: both, outside: each }));
   }
 
   private expressionFor(outside: RootName[]): Evaluate {
@@ -96,8 +139,7 @@ export class Query {
 
   async evaluate(msg: Msg, document: unknown): Promise<unknown> {
     const message: Msg = { ...msg, payload: document };
-    const outside = this.namesOutside(msg, document);
-    for (const input of this.inputs(message, document)) {
+    for (const { input, outside } of this.attempts(message)) {
       const direct = this.isPlain ? this.follow(outside.length > 0 ? message : input) : undefined;
       const value = direct?.arrived
         ? direct.value
