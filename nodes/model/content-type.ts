@@ -17,11 +17,14 @@ function formOf(payload: unknown): "text" | "bytes" | "value" {
   return types.isUint8Array(payload) || types.isAnyArrayBuffer(payload) ? "bytes" : "value";
 }
 
-/** Gives the message the payload that a format has read from it. XML that has only been decoded keeps its Content-Type. */
+/**
+ * Gives the message the payload that a format has read from it. XML that has only been decoded keeps its Content-Type,
+ * but not its charset: a node that makes bytes of the text writes UTF-8.
+ */
 export function setReadPayload(msg: Msg, payload: unknown): void {
   const contentType = typeof payload === "string" && payload !== msg.payload ? sentContentTypeOf(msg) : undefined;
   msg.payload = payload;
-  if (contentType && XML_TYPE.test(contentType)) noteContentType(msg, contentType);
+  if (contentType && XML_TYPE.test(contentType)) noteContentType(msg, withCharset(contentType, "utf-8"));
 }
 
 /** XML in UTF-16 that has no byte order mark shows its byte order in its first `<`. */

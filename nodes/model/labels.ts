@@ -2,8 +2,8 @@
 import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
 import { types } from "node:util";
-import { isRecord, requestHeader, type Msg } from "./message.js";
-import { encodingNamed } from "./text.js";
+import { isRecord, recordIn, requestHeader, type Msg } from "./message.js";
+import { decodeStrict, encodingNamed } from "./text.js";
 
 export const charsetIn = (contentType = ""): string | undefined => /;\s*charset="?([\w.:-]+)/i.exec(contentType)?.[1];
 
@@ -55,11 +55,35 @@ export function writtenCharsetOf({ payload, [CHARSET_NOTE]: note }: Msg): string
   return note.digest === digestOf(payload) ? String(note.charset) : undefined;
 }
 
-/** Whether the bytes are known not to be the request's, or an operator's correction of those. `http in` leaves no note. */
+/**
+ * `http in` leaves no note, so a request that names another charset than UTF-8 is stored with this digest of its body.
+ * It is blank for a body that came as text, since any bytes have then been made by the flow.
+ */
+export function bodyDigestOf(req: Record<string, unknown>): string | undefined {
+  const { body, bodyDigest } = req;
+  if (!isContent(body)) return typeof bodyDigest === "string" ? bodyDigest : undefined;
+  const charset = charsetIn(requestHeader({ req }, "content-type"));
+  if (!charset || encodingNamed(charset) === "utf-8") return undefined;
+  return typeof body === "string" ? "" : digestOf(body);
+}
+
+/** Whether the bytes are known not to be the request's, or an operator's correction of those. */
 function isReplaced(msg: Msg, bytes: Uint8Array): boolean {
-  if (msg[CONTENT_TYPE_NOTE] !== undefined) return sentContentTypeOf(msg) === undefined;
+  if (msg[CONTENT_TYPE_NOTE] !== undefined) {
+    const sent = sentContentTypeOf(msg);
+    // The note of XML that a port has decoded also fits the UTF-8 of that text.
+    return sent === undefined || charsetIn(sent) === "utf-8";
+  }
+  const digest = bodyDigestOf(recordIn(msg.req));
+  if (digest !== undefined) return digest !== digestOf(bytes);
   return Number(requestHeader(msg, "content-length") ?? bytes.length) !== bytes.length;
 }
+
+const EAST_ASIAN = /^(gbk|gb18030|big5|shift_jis|euc-)/;
+
+/** A short text in these, such as a name, often passes for UTF-8 with letters of two bytes. Their own letters have three there. */
+const mayBeEastAsian = (bytes: Uint8Array, encoding = ""): boolean =>
+  EAST_ASIAN.test(encoding) && !bytes.some((byte) => byte >= 0xe0) && decodeStrict(bytes, encoding) !== undefined;
 
 /**
  * The charset of a payload's bytes. The one that we wrote them in outdates the request's. Bytes that have replaced the
@@ -71,8 +95,9 @@ export function charsetOf(msg: Msg): string | undefined {
   const { payload } = msg;
   const charset = charsetIn(requestHeader(msg, "content-type") ?? sentContentTypeOf(msg));
   if (!charset || !types.isUint8Array(payload) || encodingNamed(charset) === "utf-8") return charset;
-  const isOutdated = isReplaced(msg, payload) && encodingOf(payload, { setting: "utf-8", charset }) === "utf-8";
-  return isOutdated ? undefined : charset;
+  if (!isReplaced(msg, payload) || encodingOf(payload, { setting: "utf-8", charset }) !== "utf-8") return charset;
+  const isReply = msg.statusCode !== undefined;
+  return !isReply && mayBeEastAsian(payload, encodingNamed(charset)) ? charset : undefined;
 }
 
 /** Matches an XML declaration up to its encoding, and then that encoding. */

@@ -251,6 +251,7 @@ describeFlows(
       assert.deepEqual(payloads(await red.seen("bytes")), [MEMBERS.map(([bytes]) => bytes)]);
     });
 
+    const nameIn = ({ text }) => /<name>(.*)<\/name>/.exec(text)[1];
     const LATIN = { "content-type": "text/xml; charset=iso-8859-1" };
     const SOURCES = {
       "http in": (to) => f.httpPort("in", {}, to, RAW),
@@ -272,10 +273,81 @@ describeFlows(
         ]);
         await red.post("/in", latin(ORDER), LATIN);
         await red.messages({ port: "out", state: "done" }, 4);
-        const names = requests.map(({ text }) => /<name>(.*)<\/name>/.exec(text)[1]);
-        assert.deepEqual(names.sort(), ["Jürgen", "Jürgen", "Zoë", "Zoë"]);
+        assert.deepEqual(requests.map(nameIn).sort(), ["Jürgen", "Jürgen", "Zoë", "Zoë"]);
       });
     }
+
+    const inChunks = (body, headers) =>
+      fetch(`${red.url}/in`, { method: "POST", headers, body: new Blob([body]).stream(), duplex: "half" });
+    const WITH_NO_TELLING_LENGTH = {
+      "a chunked request": [RAW, () => inChunks(latin(ORDER), LATIN), "Zoë"],
+      "a chunked request that http in has made text of": [{}, () => inChunks(ORDER.replace("ë", "e"), LATIN), "Zoe"],
+      "a request of the same length": [RAW, () => red.post("/in", latin(ORDER.replace("ë", "ë Li")), LATIN), "Zoë Li"],
+    };
+    for (const [request, [http, post, own]] of Object.entries(WITH_NO_TELLING_LENGTH)) {
+      it(`is told from the UTF-8 that takes its place, for ${request}`, async () => {
+        const headers = { "content-type": "application/octet-stream" };
+        const lookup = await serve(() => ({ headers, body: "<order><name>Jörg </name></order>" }));
+        const { url, requests } = await serve();
+        await red.reset([
+          f.broker(),
+          ...f.httpPort("in", {}, ["read", "transport"], http),
+          f.sendPort("transport", { transport: "http", url: lookup.url }, "read"),
+          f.receivePort("read", { format: "xml" }, "out"),
+          f.sendPort("out", { transport: "http", url }),
+        ]);
+        await post();
+        await red.messages({ port: "out", state: "done" }, 2);
+        assert.deepEqual(requests.map(nameIn).sort(), ["Jörg ", own]);
+      });
+    }
+
+    it("keeps its charset in chunks, also where its bytes would pass for UTF-8", async () => {
+      const { url, requests } = await serve();
+      await red.reset([
+        f.broker(),
+        ...f.httpPort("in", {}, "read", RAW),
+        f.receivePort("read", { format: "xml" }, "out"),
+        f.sendPort("out", { transport: "http", url }),
+      ]);
+      await inChunks(latin("<name>\xD2\xB6</name>"), { "content-type": "text/xml; charset=gbk" });
+      await red.messages({ port: "out", state: "done" });
+      assert.deepEqual(requests.map(nameIn), ["叶"]);
+    });
+
+    it("keeps an East Asian charset in a line that would pass for UTF-8, but not in a reply", async () => {
+      const headers = { "content-type": "application/octet-stream" };
+      const lookup = await serve(() => ({ headers, body: "<name>Jörg</name>" }));
+      const { url, requests } = await serve();
+      await red.reset([
+        f.broker(),
+        f.receivePort("in", { source: "http", url: "/in" }, ["lines", "transport", "other"]),
+        f.node("split", "lines", { splt: "[10]", spltType: "bin" }, "read"),
+        f.sendPort("transport", { transport: "http", url: lookup.url }, "read"),
+        f.func("other", 'msg.payload = Buffer.from("<name>李明</name>"); return msg', "read"),
+        f.receivePort("read", { format: "xml" }, "out"),
+        f.sendPort("out", { transport: "http", url }),
+      ]);
+      const lines = latin("<name>\xD2\xB6\xC6\xBD</name>\n<name>\xCD\xF5\xB7\xBC</name>");
+      await red.post("/in", lines, { "content-type": "text/plain; charset=gbk" });
+      await red.messages({ port: "out", state: "done" }, 4);
+      assert.deepEqual(requests.map(nameIn).sort(), ["Jörg", "叶平", "李明", "王芳"]);
+    });
+
+    it("is UTF-8 once a port has decoded it and a function has made bytes of the text", async () => {
+      const { url, requests } = await serve();
+      await red.reset([
+        f.broker(),
+        f.receivePort("in", { source: "http", url: "/in", format: "xml" }, "bytes"),
+        f.func("bytes", "msg.payload = Buffer.from(msg.payload); return msg", ["read", "out"]),
+        f.receivePort("read", { format: "xml" }, "out"),
+        f.sendPort("out", { transport: "http", url }),
+      ]);
+      await red.post("/in", latin(ORDER), LATIN);
+      await red.messages({ port: "out", state: "done" }, 2);
+      const got = requests.map((each) => [each.headers["content-type"], nameIn(each)]);
+      assert.deepEqual(got, Array(2).fill(["text/xml; charset=utf-8", "Zoë"]));
+    });
   },
   ["SQLite", "Node-RED 5"],
 );

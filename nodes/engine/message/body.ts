@@ -1,4 +1,5 @@
 import { FaultError } from "../../model/failure.js";
+import { bodyDigestOf } from "../../model/labels.js";
 import { isRecord, MIB, type Msg } from "../../model/message.js";
 import { encode, OverLimitError, UnstorableError } from "../../store/codec.js";
 import type { Operation } from "../../store/operations.js";
@@ -24,7 +25,9 @@ function reduceRequest(req: unknown): unknown {
   for (const name of Object.keys(req.headers))
     if (!SECRET_HEADERS.has(name.toLowerCase())) headers[name] = req.headers[name];
   const { method, originalUrl, url, params, query, files } = req;
-  return { method, url: originalUrl ?? url, params, query, headers, files };
+  const reduced = { method, url: originalUrl ?? url, params, query, headers, files };
+  const bodyDigest = bodyDigestOf(req);
+  return bodyDigest === undefined ? reduced : { ...reduced, bodyDigest };
 }
 
 /** @throws FaultError that gives the path of what cannot be stored */
