@@ -226,6 +226,10 @@ function define(red) {
       (more) => [f.httpPort("in", { ...BY_KEY, ...promoted("msg", "req.headers.key"), ...more }, "out")],
     ],
     [
+      "by a header that an expression promotes",
+      (more) => [f.httpPort("in", { ...BY_KEY, ...promoted("jsonata", "req.headers.`key`"), ...more }, "out")],
+    ],
+    [
       "at a later port",
       (more) => [f.httpPort("in", more, "second"), f.receivePort("second", { dedupeKey: "req.headers.key" }, "out")],
     ],
@@ -246,6 +250,23 @@ function define(red) {
       }
     });
   }
+
+  it("drops a repeat within an upload by a header that the document itself quotes", async () => {
+    const settings = { format: "json", ...BY_KEY, ...promoted("jsonata", "req.headers.key") };
+    await deploy(f.httpPort("in", settings, "out"), f.sink("out"));
+    const part = (key) =>
+      `--b\r\nContent-Disposition: form-data; name="doc"; filename="a.json"\r\n\r\n{"req":{"headers":{"key":${key}}}}\r\n`;
+    await red.post("/in", `${[1, 2, 1].map(part).join("")}--b--\r\n`, {
+      "content-type": "multipart/form-data; boundary=b",
+    });
+    await red.seenAtRest("out.out", 2);
+    assert.deepEqual(
+      payloads(red.probes["out.out"])
+        .map(({ req }) => req.headers.key)
+        .sort(),
+      [1, 2],
+    );
+  });
 
   /** Splits each list, as the rows of the file "a", into a port that batches. Gives the rows that come to the probe. */
   async function rowsInBatches(nodes, probe, ...lists) {

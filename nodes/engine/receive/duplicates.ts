@@ -40,14 +40,23 @@ const placesIn = (parts: unknown): unknown[] => (isRecord(parts) ? [parts.index,
 /** The messages of a sequence all have the request or the file that it was made of, so their places are part of such a key. */
 export const keyGoesByPlace = (dedupeKey: string): boolean => /^(req|filename)\b/.test(dedupeKey);
 
+const HEADER_QUERY = /^(?:msg\.)?(req\.headers\.(?:\w+|`[^`]*`|"[^"]*"|'[^']*'))$/;
+
+/** The `msg` path that the key comes of. A JSONata promotion has one if it only names a header, which no field hides. */
+function pathOfKey({ dedupeKey, promote }: KeyReader["settings"], { payload }: Msg): string {
+  const promotion = promote.find(({ name }) => dedupeKey === `esb.properties.${name}`);
+  if (promotion?.kind === "msg") return promotion.expression;
+  if (promotion?.kind !== "jsonata" || (isRecord(payload) && "req" in payload)) return dedupeKey;
+  return HEADER_QUERY.exec(promotion.expression)?.[1] ?? dedupeKey;
+}
+
 /**
  * The messages of one request or file have all but their content in common, so their numbers are part of any other key.
  * A repeat then brings in those that were refused at first. Past the first port, only the request is known to be common.
  */
-function numberInKey({ dedupeKey, promote }: KeyReader["settings"], { ordinal, cameAs }: Meta): number | undefined {
+function numberInKey(settings: KeyReader["settings"], msg: Msg, { ordinal, cameAs }: Meta): number | undefined {
   if (!ordinal && !cameAs) return undefined;
-  const promotion = promote.find(({ name }) => dedupeKey === `esb.properties.${name}`);
-  const path = promotion?.kind === "msg" ? promotion.expression : dedupeKey;
+  const path = pathOfKey(settings, msg);
   if (/^(payload|esb)\b/.test(path)) return undefined;
   return ordinal ?? (/^(req|fields)\b/.test(path) ? cameAs : undefined);
 }
@@ -60,7 +69,7 @@ export function dedupeKeyOf({ settings, host }: KeyReader, msg: Msg, meta: Meta)
   // A batch of several of a sequence's messages has no place, and nothing else tells it from the next batch.
   if (places.includes(undefined)) return undefined;
   const key = `${places.some(Boolean) ? `${keyOf(places)} ` : ""}${keyOf(meta.party)} ${keyOf(value)}`;
-  const number = numberInKey(settings, meta);
+  const number = numberInKey(settings, msg, meta);
   return number ? `${number} ${key}` : key;
 }
 
