@@ -24,6 +24,12 @@ const digestOf = (content: Uint8Array | string): string => hash("sha1", content,
 const isContent = (payload: unknown): payload is Uint8Array | string =>
   typeof payload === "string" || types.isUint8Array(payload);
 
+/** Whether the message came by a request that names another charset than UTF-8. */
+function namesOtherCharset(msg: Msg): boolean {
+  const charset = charsetIn(requestHeader(msg, "content-type"));
+  return charset !== undefined && encodingNamed(charset) !== "utf-8";
+}
+
 /** A source calls this with what its sender said of the payload. Anything but a media type is ignored. */
 export function noteContentType(msg: Msg, contentType: unknown): void {
   if (typeof contentType !== "string" || !CONTENT_TYPE.test(contentType) || !isContent(msg.payload)) return;
@@ -43,9 +49,14 @@ export function setPayload(msg: Msg, payload: unknown, charset?: string): void {
   msg.payload = payload;
 }
 
-/** The message without its payload, and without what is noted of that. */
+/**
+ * The message without its payload, and without what is noted of that. A request whose body has been replaced gets a blank
+ * digest, by which that is still known of a batch's rows.
+ */
 export function withoutContent(msg: Msg): Msg {
-  const { payload: _payload, [CHARSET_NOTE]: _charset, [CONTENT_TYPE_NOTE]: _contentType, ...rest } = msg;
+  const { payload, [CHARSET_NOTE]: _charset, [CONTENT_TYPE_NOTE]: _contentType, ...rest } = msg;
+  if (namesOtherCharset(msg) && (!types.isUint8Array(payload) || isReplaced(msg, payload)))
+    rest.req = { ...recordIn(msg.req), bodyDigest: "" };
   return rest;
 }
 
@@ -62,8 +73,7 @@ export function writtenCharsetOf({ payload, [CHARSET_NOTE]: note }: Msg): string
 export function bodyDigestOf(req: Record<string, unknown>): string | undefined {
   const { body, bodyDigest } = req;
   if (!isContent(body)) return typeof bodyDigest === "string" ? bodyDigest : undefined;
-  const charset = charsetIn(requestHeader({ req }, "content-type"));
-  if (!charset || encodingNamed(charset) === "utf-8") return undefined;
+  if (!namesOtherCharset({ req })) return undefined;
   return typeof body === "string" ? "" : digestOf(body);
 }
 

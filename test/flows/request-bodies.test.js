@@ -275,6 +275,28 @@ describeFlows(
         await red.messages({ port: "out", state: "done" }, 4);
         assert.deepEqual(requests.map(nameIn).sort(), ["Jürgen", "Jürgen", "Zoë", "Zoë"]);
       });
+
+      it(`is told from the UTF-8 that takes its place also in the rows of a batch, behind ${source}`, async () => {
+        const headers = { "content-type": "application/octet-stream" };
+        const lookup = await serve(() => ({ headers, body: "<name>Jürgen</name>" }));
+        const { url, requests } = await serve();
+        const batch = { batchSize: 2, batchWait: 60 };
+        await red.reset([
+          f.broker(),
+          ...from(["own", "transport"]),
+          f.sendPort("own", batch, "rows"),
+          f.sendPort("transport", { transport: "http", url: lookup.url }, ["replies", "far"]),
+          f.sendPort("replies", batch, "rows"),
+          f.sendPort("far", { ...batch, transport: "service", toService: "lists" }),
+          f.receivePort("lists", { source: "service" }, "rows"),
+          f.node("split", "rows", { arraySplt: 1, arraySpltType: "len" }, "read"),
+          f.receivePort("read", { format: "xml" }, "out"),
+          f.sendPort("out", { transport: "http", url }),
+        ]);
+        for (const name of ["Zoë", "Zoë Li"]) await red.post("/in", latin(`<name>${name}</name>`), LATIN);
+        await red.messages({ port: "out", state: "done" }, 6);
+        assert.deepEqual(requests.map(nameIn).sort(), [...Array(4).fill("Jürgen"), "Zoë", "Zoë Li"]);
+      });
     }
 
     const inChunks = (body, headers) =>
