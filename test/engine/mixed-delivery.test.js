@@ -34,7 +34,7 @@ class Site extends Rig {
 
   attach(settings) {
     super.attach(settings);
-    this.port("out").output.downstream().address = ["to"];
+    this.port("out").output.downstream().address = () => [["to"]];
   }
 
   /** One message for each letter, which is its address. Payloads count up. */
