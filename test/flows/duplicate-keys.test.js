@@ -589,6 +589,39 @@ function define(red) {
     );
   });
 
+  const BY_NAME = {
+    "on arrival": { dedupeKey: "filename" },
+    "at an ordered port": { dedupeKey: "filename", ordered: true },
+    "by a promotion": { ...BY_KEY, ...promoted("msg", "filename") },
+    "for an interchange": { dedupeKey: "filename", ...SPLITS },
+  };
+  for (const [how, settings] of Object.entries(BY_NAME)) {
+    it(`keeps a file that has a known name ${how} but other content, and drops repeats of both`, async () => {
+      await deploy(f.receivePort("in", { format: "json", ...settings }, "out"), f.sink("out"));
+      const orders = async () => sorted((await delivered("out.out")).flatMap((each) => each.orders ?? each));
+      for (const [filename, order] of [
+        ["a", 1],
+        ["a", 2],
+        ["a", 1],
+        ["a", 2],
+        ["b", 3],
+      ]) {
+        red.send("in", { filename, payload: JSON.stringify({ orders: [order] }) });
+        await red.atRest();
+      }
+      assert.deepEqual(await orders(), [1, 3]);
+      const kept = await red.messages({ state: "suspended" });
+      assert.deepEqual(
+        kept.map(({ failure }) => failure.reason),
+        ["invalid"],
+      );
+      assert.match(kept[0].failure.description, /this name .* other content/);
+      await red.api("messages/resume", { ids: [kept[0].id] });
+      await red.seen("out.out", 3);
+      assert.deepEqual(await orders(), [1, 2, 3]);
+    });
+  }
+
   it("is freed by a message that a full port drops", async () => {
     const dropping = { maxBacklog: 1, whenFull: "drop-oldest" };
     await deploy(f.receivePort("in", { dedupeKey: "topic", ...dropping }, "out"), f.sink("out"));

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { FaultError } from "../../model/failure.js";
 import { bodyDigestOf } from "../../model/labels.js";
 import { isRecord, MIB, type Msg } from "../../model/message.js";
@@ -84,6 +85,9 @@ export function encodeBody(msg: Msg, maxBytes: number, source?: DecodedBody): Ui
   if (body.length > maxBytes) throw new TooLargeError(body.length, maxBytes);
   return body;
 }
+
+/** For a message that has been decoded from its stored body. */
+export const payloadDigestOf = ({ payload }: Msg): string => hash("sha256", encode(payload), "base64");
 
 /** The size of all the bodies that these operations insert. */
 export function bodyBytesIn(operations: Operation[]): number {

@@ -1,6 +1,8 @@
+import { FaultError } from "../../model/failure.js";
 import { isRecord, type Msg } from "../../model/message.js";
 import type { ReceivePortSettings } from "../../settings/receive-port.js";
 import type { Operation, Put } from "../../store/operations.js";
+import { payloadDigestOf } from "../message/body.js";
 import { derivedId, keyOf } from "../message/ids.js";
 import { isBlank } from "../message/keys.js";
 import { SEVERAL_KEYS } from "../message/lineage.js";
@@ -72,6 +74,37 @@ export function dedupeKeyOf({ settings, host }: KeyReader, msg: Msg, meta: Meta)
   const number = numberInKey(settings, msg, meta);
   return number ? `${number} ${key}` : key;
 }
+
+/**
+ * A file's name says little of its content: a partner may use it again, and rows that a flow has cut from the file all have
+ * it. So a message is dropped by such a key only if its content has come before, and is otherwise kept for an operator.
+ */
+export const isFileName = (settings: KeyReader["settings"], msg: Msg): boolean =>
+  ["filename", "esb.properties.SourceFileName"].includes(pathOfKey(settings, msg));
+
+/** The key under which a port notes that this content has come with the message's file name. */
+export function contentKeyOf({ settings, host }: KeyReader, msg: Msg, job: Job): string | undefined {
+  if (!isFileName(settings, msg)) return undefined;
+  return `content ${payloadDigestOf(job.body())} ${keyOf([job.meta.party, host.property(msg, settings.dedupeKey)])}`;
+}
+
+/**
+ * Whether no other message has come with this content key.
+ * @throws if the store is unavailable
+ */
+export async function takesContent(port: KeyOwner, hold: KeyHold, { id }: Job): Promise<boolean> {
+  const refusal = await port.broker.store.commitWithRetry({ operations: [takeKey(port, hold, id)] });
+  return refusal === undefined || ((await holderOf(port, hold.key)) ?? id) === id;
+}
+
+export const nameIsTaken = (holder: string | undefined): FaultError =>
+  new FaultError({
+    reason: "invalid",
+    description: "A file of this name has come before, but with other content. Resume this one to let it in.",
+    detail: `The name is the port's duplicate key, and message ${holder} holds it.`,
+    final: true,
+    setAside: true,
+  });
 
 /** Whether the port has read the key from the document itself, and not from its envelope or from the rest of `msg`. */
 function isDocumentsOwn(port: DocumentReader, msg: Msg, { promoted = {} }: Meta): boolean {

@@ -21,6 +21,7 @@ import { copiesOf, onlyToSubscribers } from "../subscriptions/publication.js";
 import { BacklogIndex } from "./backlog-index.js";
 import { tellCaller } from "./callers.js";
 import {
+  contentKeyOf,
   dedupeKeyOf,
   noteArrival,
   spansHolder,
@@ -29,9 +30,11 @@ import {
   isBack,
   keyedAlsoAt,
   keyedElsewhere,
+  nameIsTaken,
   replacesHolder,
   sharedKeyOf,
   takeKey,
+  takesContent,
 } from "./duplicates.js";
 import type { PartyKeys } from "./party.js";
 import { Reception } from "./reception.js";
@@ -299,7 +302,10 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     return this.settings.dedupeKey !== "" && meta.dedupeKey === undefined && meta.stage !== "past";
   }
 
-  /** Takes the message's key. If another message holds it, this one is finished. Gives true if the job has ended. */
+  /**
+   * Takes the message's key. If another message holds it, this one is finished. Gives true if the job has ended.
+   * @throws FaultError if only its file name has come before
+   */
   private async isDuplicate(job: Job, msg: Msg): Promise<boolean> {
     const { store, clock } = this.broker;
     const key = dedupeKeyOf(this, msg, job.meta);
@@ -307,15 +313,19 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     const caller = job.meta.caller && withKeptReply(job.meta.caller, this.settings.dedupeWindow);
     const sharedKey = sharedKeyOf(this, msg, job, key);
     const keyedAt = keyedAlsoAt(this.host.nodeId, job.meta, key);
+    const contentKey = contentKeyOf(this, msg, job);
+    const milliseconds = this.settings.dedupeWindow * 1000;
+    let isNewContent = false;
     let holder: string | undefined;
     let replaced: string | null = null;
     try {
       while (holder === undefined && !job.ended) {
-        const hold = { key, milliseconds: this.settings.dedupeWindow * 1000 };
+        const hold = { key, milliseconds };
         const operations: Operation[] = [
           { ...takeKey(this, hold, job.id), expect: replaced },
           ...(caller ? keepReply(caller) : []),
         ];
+        if (contentKey) operations.push({ ...takeKey(this, { ...hold, key: contentKey }, job.id), expect: undefined });
         if (sharedKey)
           operations.push(
             { ...takeKey(this, { ...hold, key: sharedKey }, job.id), expect: undefined },
@@ -326,6 +336,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
         replaced = holder !== undefined && (await replacesHolder(this, job, holder)) ? holder : null;
         if (replaced !== null) holder = undefined;
       }
+      if (contentKey && holder !== job.id)
+        isNewContent = await takesContent(this, { key: contentKey, milliseconds }, job);
       const isLetIn =
         holder !== job.id &&
         (isBack(this, msg, job.meta, key) ||
@@ -342,6 +354,11 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     if (holder === job.id) {
       job.change({ dedupeKey: key, keyedAt, caller });
       return false;
+    }
+    if (isNewContent) {
+      // An operator who resumes it lets it in.
+      job.change({ dedupeKey: "" });
+      throw nameIsTaken(holder);
     }
     const history = { at: clock.now(), event: "duplicate", note: holder };
     await succeed(

@@ -16,7 +16,16 @@ import type { TargetPort } from "../port/target.js";
 import { newMessageOf, OUTSIDE, StagedMessage, type Origin } from "../run/staging.js";
 import { holderOfAny, insertsOf, notStored, UnknownPartyError, type Admitted, type Inserts } from "./admitted.js";
 import { callers } from "./callers.js";
-import { dedupeKeyOf, expireKey, holderOf, keyedAlsoAt, keyGoesByPlace, takeKey, type KeyHold } from "./duplicates.js";
+import {
+  dedupeKeyOf,
+  expireKey,
+  holderOf,
+  isFileName,
+  keyedAlsoAt,
+  keyGoesByPlace,
+  takeKey,
+  type KeyHold,
+} from "./duplicates.js";
 import { cannotStore, countAsWaiting, storeIncoming } from "./intake.js";
 import { namedPartyOf, type PartyKeys } from "./party.js";
 import { keepReply, withKeptReply } from "./replies.js";
@@ -122,7 +131,8 @@ export class Reception {
     if (fault) message.meta.arrivalFault = fault;
     if (fault || !this.checksKeyOnArrival(message)) return { message, holds };
     const numbered = this.numberAmongSiblings(message, msg);
-    this.addDedupeKey(holds, message, msg);
+    // A file's name waits for the message's turn, at which its content is compared as well.
+    if (!isFileName(this.port.settings, msg)) this.addDedupeKey(holds, message, msg);
     return { message, holds, wasRefused: numbered?.wasRefused };
   }
 

@@ -4,6 +4,7 @@ import { hash } from "node:crypto";
 import type { Msg } from "../../model/message.js";
 import { RecentMap } from "../../model/recent-map.js";
 import { decode, encode } from "../../store/codec.js";
+import { payloadDigestOf } from "../message/body.js";
 
 interface Siblings {
   count: number;
@@ -30,7 +31,7 @@ const digestOf = (msg: Msg, names: string[]): string => hash("sha1", encode(name
 
 /** Siblings may have one payload. A message that is tried again comes from a Catch node, or still has all that it had. */
 function takeRefused(refused: Map<string, Refused[]>, msg: Msg): Refused | undefined {
-  const alike = refused.get(digestOf(msg, ["payload"])) ?? [];
+  const alike = refused.get(payloadDigestOf(msg)) ?? [];
   const index = alike.findIndex(({ names, digest }) => digestOf(msg, names) === digest);
   if (index >= 0) return alike.splice(index, 1)[0];
   return msg.error === undefined ? undefined : alike.shift();
@@ -47,7 +48,7 @@ export function numberAmong(family: string, body: Uint8Array): Numbered {
     wasRefused() {
       const msg = decode<Msg>(body);
       const names = Object.keys(msg).filter((name) => name !== "payload");
-      const [refused, key] = [(siblings.refused ??= new Map<string, Refused[]>()), digestOf(msg, ["payload"])];
+      const [refused, key] = [(siblings.refused ??= new Map<string, Refused[]>()), payloadDigestOf(msg)];
       refused.set(key, [...(refused.get(key) ?? []), earlier ?? { number, names, digest: digestOf(msg, names) }]);
     },
   };
