@@ -86,6 +86,8 @@ function isReplaced(msg: Msg, bytes: Uint8Array): boolean {
   }
   const digest = bodyDigestOf(recordIn(msg.req));
   if (digest !== undefined) return digest !== digestOf(bytes);
+  // A batch keeps neither of those for its members, but a reply to it has a status.
+  if (msg.statusCode !== undefined) return true;
   return Number(requestHeader(msg, "content-length") ?? bytes.length) !== bytes.length;
 }
 

@@ -297,6 +297,28 @@ describeFlows(
         await red.messages({ port: "out", state: "done" }, 6);
         assert.deepEqual(requests.map(nameIn).sort(), [...Array(4).fill("Jürgen"), "Zoë", "Zoë Li"]);
       });
+
+      it(`is told from the UTF-8 of a reply to its batch, behind ${source}`, async () => {
+        const headers = { "content-type": "text/xml; charset=utf-8" };
+        const lookup = await serve(() => ({ headers, body: "<name>Jürgen</name>" }));
+        const { url, requests } = await serve();
+        const batch = { batchSize: 2, batchWait: 60 };
+        await red.reset([
+          f.broker(),
+          ...from(["near", "far"]),
+          f.sendPort("near", batch, ["request", "rows"]),
+          f.sendPort("far", { ...batch, transport: "service", toService: "lists" }),
+          f.receivePort("lists", { source: "service" }, ["request", "rows"]),
+          f.node("http request", "request", { method: "POST", url: lookup.url, ret: "bin" }, "read"),
+          f.node("split", "rows", { arraySplt: 1, arraySpltType: "len" }, "read"),
+          f.receivePort("read", { format: "xml" }, "out"),
+          f.sendPort("out", { transport: "http", url }),
+        ]);
+        // The bytes of the second would pass for UTF-8.
+        for (const name of ["Zoë", "CAFÉ®"]) await red.post("/in", latin(`<name>${name}</name>`), LATIN);
+        await red.messages({ port: "out", state: "done" }, 6);
+        assert.deepEqual(requests.map(nameIn).sort(), ["CAFÉ®", "CAFÉ®", "Jürgen", "Jürgen", "Zoë", "Zoë"]);
+      });
     }
 
     const inChunks = (body, headers) =>
