@@ -622,6 +622,50 @@ function define(red) {
     });
   }
 
+  async function sendFiles(...contents) {
+    for (const payload of contents) {
+      red.send("in", { filename: "a", payload });
+      await red.atRest();
+    }
+  }
+
+  async function resumeSuspended() {
+    await red.atRest();
+    const { messages } = await red.api("messages?state=suspended");
+    for (const { id } of messages) await red.api("messages/resume", { ids: [id] });
+  }
+
+  it("lets in a resumed file of a known name again when the flow brings it back", async () => {
+    await deploy(
+      f.receivePort("in", { dedupeKey: "filename" }, "once"),
+      f.func("once", "if (msg.isBack) return [msg]; msg.isBack = true; return [null, msg];", "out", "in"),
+      f.sink("out"),
+    );
+    await sendFiles(1, 2);
+    await resumeSuspended();
+    await red.seen("out.out", 2);
+    assert.deepEqual(await delivered("out.out"), [1, 2]);
+  });
+
+  it("keeps a file of a known name whose content has come only in a message that was terminated", async () => {
+    await deploy(f.receivePort("in", { dedupeKey: "filename" }, "out"), f.sink("out"));
+    await sendFiles(1, 2);
+    const [{ id }] = await red.messages({ state: "suspended" });
+    await red.api("messages/terminate", { ids: [id] });
+    await sendFiles(2, 2);
+    await resumeSuspended();
+    await red.seen("out.out", 2);
+    assert.deepEqual(await delivered("out.out"), [1, 2]);
+  });
+
+  it("keeps all the equal documents of a file that has a known name, and none of a repeat", async () => {
+    await deploy(f.receivePort("in", { ...SPLITS, ...BY_KEY, ...promoted("msg", "filename") }, "out"), f.sink("out"));
+    await sendFiles(...[[1], [2, 2], [2, 2]].map((orders) => JSON.stringify({ orders })));
+    await resumeSuspended();
+    await red.seen("out.out", 3);
+    assert.deepEqual(await delivered("out.out"), [1, 2, 2]);
+  });
+
   it("is freed by a message that a full port drops", async () => {
     const dropping = { maxBacklog: 1, whenFull: "drop-oldest" };
     await deploy(f.receivePort("in", { dedupeKey: "topic", ...dropping }, "out"), f.sink("out"));

@@ -89,12 +89,21 @@ export function contentKeyOf({ settings, host }: KeyReader, msg: Msg, job: Job):
 }
 
 /**
- * Whether no other message has come with this content key.
+ * Whether the content is no sender's repeat. A message that has been given up no longer holds its content key, and those
+ * that came in together may be equal.
  * @throws if the store is unavailable
  */
-export async function takesContent(port: KeyOwner, hold: KeyHold, { id }: Job): Promise<boolean> {
-  const refusal = await port.broker.store.commitWithRetry({ operations: [takeKey(port, hold, id)] });
-  return refusal === undefined || ((await holderOf(port, hold.key)) ?? id) === id;
+export async function takesContent(port: KeyOwner, hold: KeyHold, { id, meta, message }: Job): Promise<boolean> {
+  const { store } = port.broker;
+  if ((await store.commitWithRetry({ operations: [takeKey(port, hold, id)] })) === undefined) return true;
+  const holder = (await holderOf(port, hold.key)) ?? id;
+  if (holder === id) return true;
+  const held = await store.read.message(holder);
+  if (!held) return false;
+  if (held.state !== "terminated" && held.state !== "failed")
+    return (decodeMeta(held.meta).cameWith ?? held.trace) === (meta.cameWith ?? message.trace);
+  await store.commitWithRetry({ operations: [{ ...takeKey(port, hold, id), expect: holder }] });
+  return true;
 }
 
 export const nameIsTaken = (holder: string | undefined): FaultError =>

@@ -356,8 +356,8 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
       return false;
     }
     if (isNewContent) {
-      // An operator who resumes it lets it in.
-      job.change({ dedupeKey: "" });
+      // An operator who resumes it lets it in, also for when the flow brings it back.
+      job.change({ dedupeKey: "", keyedAt });
       throw nameIsTaken(holder);
     }
     const history = { at: clock.now(), event: "duplicate", note: holder };
