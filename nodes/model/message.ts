@@ -70,6 +70,8 @@ export interface Reply {
   payload: unknown;
   /** The destination has not done what was asked. The adapter that read the reply decides that. */
   declines?: true;
+  /** Where the payload is bytes that we have written: their charset, and their note if they are a table. */
+  written?: { charset: string; csv?: object };
 }
 
 /** What a two-way caller gets from a destination that has nothing to say, such as a folder. */

@@ -95,6 +95,20 @@ describeFlows("Writing CSV and encodings", (red) => {
     assert.deepEqual(payload, latin("ë"));
   });
 
+  it("knows the encoding of a result that is what it gave the wires", async () => {
+    await red.reset([
+      f.broker(),
+      csv({}, "archive"),
+      f.sendPort("archive", { encoding: "windows-1252" }, "file", "out"),
+      f.node("file", "file", { filename: red.path(name), filenameType: "str", overwriteFile: "true" }, "ack"),
+      f.acknowledge(),
+      toHttp(),
+    ]);
+    send("csv", { a: "ë" });
+    await delivered(1);
+    assert.deepEqual(requests(), [["text/csv; charset=windows-1252", "a\r\në\r\n"]]);
+  });
+
   it("knows the header after a restart @full", async () => {
     fs.writeFileSync(red.path(name), "a\r\n1\r\n");
     const flows = (port) => [broker, csv(), port];

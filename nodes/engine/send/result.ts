@@ -1,4 +1,5 @@
 import { messageOf, type Failure } from "../../model/failure.js";
+import { setPayload } from "../../model/labels.js";
 import { contextWithoutType, propertyFollowsType } from "../../model/message-type.js";
 import type { Reply } from "../../model/message.js";
 import type { PortSettings } from "../../settings/port.js";
@@ -42,9 +43,13 @@ type AckOrNack = { reply: Reply | undefined } | { failure: Failure };
 /** A reply that cannot be stored does not undo its delivery. The result goes without it, and says why. */
 function contentOf(job: Job, outcome: AckOrNack): { body: Uint8Array; context?: Meta["context"] } {
   if (!("reply" in outcome) || !outcome.reply) return { body: job.message.body };
-  const { payload, statusCode } = outcome.reply;
+  const { payload, statusCode, written } = outcome.reply;
+  const msg = { ...job.body(), payload, statusCode };
+  if (written) setPayload(msg, payload, written.charset);
+  // The note that the message was stored with would still fit a table that has since been written in another encoding.
+  const context = written?.csv && job.meta.context?.Csv ? { Csv: written.csv } : undefined;
   try {
-    return { body: encode({ ...job.body(), payload, statusCode }) };
+    return { body: encode(msg), context };
   } catch (error) {
     return {
       body: encode({ ...job.body(), payload: undefined, statusCode }),
