@@ -32,7 +32,7 @@ interface KeyReader {
 }
 
 /** Such a port, once it has read the message. */
-interface DocumentReader extends KeyReader {
+export interface DocumentReader extends KeyReader {
   isFromDocument(property: string, msg: Msg): boolean;
 }
 

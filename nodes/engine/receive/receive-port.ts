@@ -16,29 +16,12 @@ import type { PortBroker, PortHost } from "../port/port.js";
 import { changeLane, requeue } from "../port/requeue.js";
 import { Sequencer } from "../port/sequencer.js";
 import { FlowPort } from "../run/flow-port.js";
-import { succeed } from "../run/succeed.js";
 import { copiesOf, onlyToSubscribers } from "../subscriptions/publication.js";
 import { BacklogIndex } from "./backlog-index.js";
-import { tellCaller } from "./callers.js";
-import {
-  contentKeyOf,
-  dedupeKeyOf,
-  noteArrival,
-  spansHolder,
-  freeKeyOf,
-  holderOf,
-  isBack,
-  keyedAlsoAt,
-  keyedElsewhere,
-  nameIsTaken,
-  replacesHolder,
-  sharedKeyOf,
-  takeKey,
-  takesContent,
-} from "./duplicates.js";
+import { isDuplicate } from "./duplicate-check.js";
+import { freeKeyOf, keyedElsewhere } from "./duplicates.js";
 import type { PartyKeys } from "./party.js";
 import { Reception } from "./reception.js";
-import { keepReply, withKeptReply } from "./replies.js";
 import { SignatureCheck } from "./signatures.js";
 import { findingsOf, split } from "./split.js";
 import { isAboutContent, keepNumbers, keepReadableValues, storedValuesOf } from "./unread.js";
@@ -277,7 +260,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
 
   private async splitUnlessDuplicate(job: Job, msg: Msg, pipeline: Pipeline): Promise<void> {
     const checksWhole = this.checksDuplicates(job) && !this.isMadeByPipeline(this.settings.dedupeKey);
-    if (!checksWhole || !(await this.isDuplicate(job, msg))) await split(this, pipeline, job, msg);
+    if (!checksWhole || !(await isDuplicate(this, job, msg))) await split(this, pipeline, job, msg);
   }
 
   private takeDocument(job: Job, msg: Msg, document: Document): Promise<void> | void {
@@ -290,7 +273,7 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
     job.attachEsb(msg, this.name);
     if (this.isInWrongLane(job)) return changeLane(this, job, this.laneOf(msg));
     if (!this.checksDuplicates(job)) return this.run(job, msg);
-    return this.isDuplicate(job, msg).then((duplicate) => (duplicate ? undefined : this.run(job, msg)));
+    return isDuplicate(this, job, msg).then((duplicate) => (duplicate ? undefined : this.run(job, msg)));
   }
 
   /** Whether the message has yet to be split into its documents. */
@@ -300,73 +283,6 @@ export class ReceivePort extends FlowPort<ReceivePortSettings> {
 
   private checksDuplicates({ meta }: Job): boolean {
     return this.settings.dedupeKey !== "" && meta.dedupeKey === undefined && meta.stage !== "past";
-  }
-
-  /**
-   * Takes the message's key. If another message holds it, this one is finished. Gives true if the job has ended.
-   * @throws FaultError if only its file name has come before
-   */
-  private async isDuplicate(job: Job, msg: Msg): Promise<boolean> {
-    const { store, clock } = this.broker;
-    const key = dedupeKeyOf(this, msg, job.meta);
-    if (key === undefined) return false;
-    const caller = job.meta.caller && withKeptReply(job.meta.caller, this.settings.dedupeWindow);
-    const sharedKey = sharedKeyOf(this, msg, job, key);
-    const keyedAt = keyedAlsoAt(this.host.nodeId, job.meta, key);
-    const contentKey = contentKeyOf(this, msg, job);
-    const milliseconds = this.settings.dedupeWindow * 1000;
-    let isNewContent = false;
-    let holder: string | undefined;
-    let replaced: string | null = null;
-    try {
-      while (holder === undefined && !job.ended) {
-        const hold = { key, milliseconds };
-        const operations: Operation[] = [
-          { ...takeKey(this, hold, job.id), expect: replaced },
-          ...(caller ? keepReply(caller) : []),
-        ];
-        if (contentKey) operations.push({ ...takeKey(this, { ...hold, key: contentKey }, job.id), expect: undefined });
-        if (sharedKey)
-          operations.push(
-            { ...takeKey(this, { ...hold, key: sharedKey }, job.id), expect: undefined },
-            noteArrival(this, hold, job),
-          );
-        const refusal = await store.commitWithRetry({ operations });
-        holder = refusal === undefined ? job.id : await holderOf(this, key);
-        replaced = holder !== undefined && (await replacesHolder(this, job, holder)) ? holder : null;
-        if (replaced !== null) holder = undefined;
-      }
-      if (contentKey && holder !== job.id)
-        isNewContent = await takesContent(this, { key: contentKey, milliseconds }, job);
-      const isLetIn =
-        holder !== job.id &&
-        (isBack(this, msg, job.meta, key) ||
-          (sharedKey && ((await holderOf(this, sharedKey)) || (await spansHolder(this, job.meta, key)))));
-      if (isLetIn && !job.ended) {
-        job.change({ dedupeKey: "", keyedAt });
-        return false;
-      }
-    } catch {
-      // The store became unavailable, which is no fault of the message's.
-      requeue(this, job);
-    }
-    if (job.ended) return true;
-    if (holder === job.id) {
-      job.change({ dedupeKey: key, keyedAt, caller });
-      return false;
-    }
-    if (isNewContent) {
-      // An operator who resumes it lets it in, also for when the flow brings it back.
-      job.change({ dedupeKey: "", keyedAt });
-      throw nameIsTaken(holder);
-    }
-    const history = { at: clock.now(), event: "duplicate", note: holder };
-    await succeed(
-      this,
-      [job],
-      [{ ...job.done(), history }, ...(caller ? tellCaller(caller, { duplicateOf: holder }) : [])],
-    );
-    return true;
   }
 
   override async stop(): Promise<void> {
