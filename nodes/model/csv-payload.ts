@@ -78,11 +78,15 @@ export function csvOf(payload: unknown, context: Context): Csv | undefined {
   return { encoding, delimiter, header: note.header === true ? record : "" };
 }
 
+/** The note for a table that is written as `csv` says, whatever its first line has become. */
+export const csvNoteLike = (payload: Written, csv: Csv): CsvNote =>
+  csvNoteOf(payload, { ...csv, header: csv.header !== "" });
+
 /** The context for a payload that an operator has edited. It is still the same kind of table, whatever its first line. */
 export function contextAfterEdit(context: Context, before: unknown, after: unknown): Context {
   const csv = csvOf(before, context);
   if (!csv || !isWritten(after)) return context;
-  return { ...context, Csv: csvNoteOf(after, { ...csv, header: csv.header !== "" }) };
+  return { ...context, Csv: csvNoteLike(after, csv) };
 }
 
 /** The bytes of a table, cut at the ends of its byte order mark and its header. */

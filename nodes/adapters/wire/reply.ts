@@ -1,7 +1,7 @@
 // Reads a destination's reply off a message on the wires. Nodes put it there as `http request` does: in `statusCode`,
 // `headers` and `payload`.
 import { mediaTypeOf } from "../../model/content-type.js";
-import { csvNoteOf, csvOf } from "../../model/csv-payload.js";
+import { csvNoteLike, csvOf } from "../../model/csv-payload.js";
 import { LONGEST_DETAIL, type Fault } from "../../model/failure.js";
 import { sentContentTypeOf, writtenCharsetOf } from "../../model/labels.js";
 import { isRecord, type Msg, type Reply } from "../../model/message.js";
@@ -52,7 +52,7 @@ export function replyOf(msg: Msg, hasCaller: boolean): Reply {
   const charset = writtenCharsetOf(msg);
   if (charset !== undefined && Buffer.isBuffer(payload)) {
     const csv = csvOf(payload, msg.esb?.context);
-    reply.written = { charset, csv: csv && csvNoteOf(payload, { ...csv, header: csv.header !== "" }) };
+    reply.written = { charset, csv: csv && csvNoteLike(payload, csv) };
   }
   // A payload that has been turned into an object goes out as JSON, whatever it came in as.
   if (!hasCaller || (typeof payload !== "string" && !Buffer.isBuffer(payload))) return reply;

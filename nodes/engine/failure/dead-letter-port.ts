@@ -29,8 +29,10 @@ interface Way {
 }
 
 /** Whether a node has split it from the batch. The batch itself may be of a sequence that was split before its port. */
-const isSplitFrom = ([first]: Job[], { parts }: Msg): boolean =>
-  ![undefined, recordIn(first?.body().parts).id].includes(recordIn(parts).id);
+function isSplitFrom([first]: Job[], { parts }: Msg): boolean {
+  const { id } = recordIn(parts);
+  return id !== undefined && id !== recordIn(first?.body().parts).id;
+}
 
 /**
  * Whether a message in a send port's attempt is the destination's answer, or a whole batch. The port could send neither

@@ -16,6 +16,7 @@ import {
   isBack,
   keyedAlsoAt,
   nameIsTaken,
+  overwriteKey,
   replacesHolder,
   sharedKeyOf,
   takeKey,
@@ -49,12 +50,9 @@ export async function isDuplicate(port: CheckingPort, job: Job, msg: Msg): Promi
         { ...takeKey(port, hold, job.id), expect: replaced },
         ...(caller ? keepReply(caller) : []),
       ];
-      if (contentKey) operations.push({ ...takeKey(port, { ...hold, key: contentKey }, job.id), expect: undefined });
+      if (contentKey) operations.push(overwriteKey(port, { ...hold, key: contentKey }, job.id));
       if (sharedKey)
-        operations.push(
-          { ...takeKey(port, { ...hold, key: sharedKey }, job.id), expect: undefined },
-          noteArrival(port, hold, job),
-        );
+        operations.push(overwriteKey(port, { ...hold, key: sharedKey }, job.id), noteArrival(port, hold, job));
       const refusal = await store.commitWithRetry({ operations });
       holder = refusal === undefined ? job.id : await holderOf(port, key);
       replaced = holder !== undefined && (await replacesHolder(port, job, holder)) ? holder : null;

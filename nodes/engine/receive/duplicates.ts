@@ -135,10 +135,8 @@ export function sharedKeyOf(port: DocumentReader, msg: Msg, job: Job, key: strin
 }
 
 /** The write that notes what brought the message that takes a shared key. */
-export const noteArrival = (port: KeyOwner, hold: KeyHold, job: Job): Put => ({
-  ...takeKey(port, { ...hold, key: `came ${hold.key}` }, cameInOf(job) ?? job.id),
-  expect: undefined,
-});
+export const noteArrival = (port: KeyOwner, hold: KeyHold, job: Job): Put =>
+  overwriteKey(port, { ...hold, key: `came ${hold.key}` }, cameInOf(job) ?? job.id);
 
 /**
  * Whether a group or a batch may have a member that came in with the holder of its key.
@@ -190,6 +188,12 @@ export function takeKey(port: KeyOwner, { key, milliseconds }: KeyHold, id: stri
   const expires = milliseconds === undefined ? undefined : port.broker.clock.now() + Math.ceil(milliseconds);
   return { op: "put", space: spaceOf(port), key, value: id, expires, expect: null };
 }
+
+/** The same, whoever holds the key. */
+export const overwriteKey = (port: KeyOwner, hold: KeyHold, id: string): Put => ({
+  ...takeKey(port, hold, id),
+  expect: undefined,
+});
 
 /** The write that gives up a stored message's key, if it still holds one, so that what is sent in its place gets in. */
 export function freeKeyOf({ id, queue }: { id: string; queue: number }, { dedupeKey: key }: Meta): Operation[] {

@@ -11,6 +11,8 @@ import type { FailureServices, ReportingPort } from "../failure/fail.js";
 import type { OverdueAttempt } from "../memory/overdue.js";
 import type { AddressPart } from "../message/address.js";
 import { awaitsReply } from "../message/caller.js";
+import { agreed } from "../message/common.js";
+import type { Meta } from "../message/meta.js";
 import type { Job } from "../port/job.js";
 import type { TargetBroker } from "../port/target.js";
 
@@ -31,6 +33,9 @@ export interface Staged {
   /** It is called, without `this`, once the work is on disk. `operations` may set it. */
   committed?: () => void;
 }
+
+/** What a run's new messages take from its own, besides their lineage. */
+type Inherited = Pick<Meta, "cause" | "group">;
 
 /** What the wires of one output lead to. */
 export interface Downstream {
@@ -114,6 +119,7 @@ export class Run {
   onLateSuccess?: () => void;
   /** For an attempt whose payload is a list: the messages that it is made of. */
   batch?: Job[];
+  private sharedByBatch?: Inherited;
 
   private fault?: Fault;
   /** Why a send port would not take the message, which matters only if nothing else does. */
@@ -136,6 +142,14 @@ export class Run {
     /** It is a send port's attempt, which ends only when it is answered. */
     readonly isAttempt: boolean,
   ) {}
+
+  /** Of a batch it is what all members have alike. That is worked out once, since each of its rows may ask. */
+  get inherited(): Inherited {
+    if (!this.batch) return this.job.meta;
+    return (this.sharedByBatch ??= this.batch
+      .map(({ meta }): Inherited => meta)
+      .reduce((a, b) => ({ cause: agreed(a.cause, b.cause), group: agreed(a.group, b.group) })));
+  }
 
   /** It is an attempt with no answer so far, so it goes on even if no node is at work on it. */
   get awaitsAnswer(): boolean {

@@ -6,7 +6,6 @@ import type { Esb, Msg } from "../../model/message.js";
 import { decode } from "../../store/codec.js";
 import type { Operation } from "../../store/operations.js";
 import { encodeBody, encodeStorable } from "../message/body.js";
-import { agreed } from "../message/common.js";
 import { dialogOf } from "../message/dialog-ref.js";
 import { derivedId, newId } from "../message/ids.js";
 import { lineageOf, type Lineage } from "../message/lineage.js";
@@ -63,11 +62,6 @@ function snapshotOf(context: Record<string, unknown>): Record<string, unknown> {
   return decode<{ esb: Esb }>(encodeStorable({ esb: { context } })).esb.context;
 }
 
-/** What the run's message has in this field, or all the members of its batch have. */
-function fieldOf<Name extends keyof Meta>({ job, batch }: Run, name: Name): Meta[Name] | undefined {
-  return batch ? batch.map(({ meta }): Meta[Name] | undefined => meta[name]).reduce(agreed) : job.meta[name];
-}
-
 /** A snapshot of a message as it reaches a port. @throws FaultError if it cannot be stored */
 export function newMessageOf(
   port: TargetPort,
@@ -82,9 +76,8 @@ export function newMessageOf(
   meta.type = type;
   meta.properties = properties;
   meta.context = context && snapshotOf(context);
-  meta.cause = run && fieldOf(run, "cause");
-  const group = run && fieldOf(run, "group");
-  if (group) meta.group = group;
+  meta.cause = run?.inherited.cause;
+  if (run?.inherited.group) meta.group = run.inherited.group;
   if (msg.esb?.dialog) meta.dialog = dialogOf(msg.esb);
   if (meta.party !== undefined) properties.Party = meta.party;
   else if ("Party" in properties) delete properties.Party;

@@ -1,5 +1,5 @@
 // How a send port's messages go out: through a transport or on its wires, alone or as a batch.
-import { csvNoteOf, csvOf, joinTables, type Csv } from "../../model/csv-payload.js";
+import { csvNoteLike, csvOf, joinTables, type Csv } from "../../model/csv-payload.js";
 import { sentContentTypeOf, setPayload, withoutContent } from "../../model/labels.js";
 import { contextWithoutType, propertyFollowsType } from "../../model/message-type.js";
 import { requestHeader, type Msg, type Properties } from "../../model/message.js";
@@ -86,8 +86,7 @@ function encodeForWires(msg: Msg, name: string): void {
   const { bytes, encoding } = bodyOf({ payload: msg.payload }, name);
   if (!encoding) return;
   const csv = csvOf(msg.payload, msg.esb?.context);
-  if (csv && msg.esb?.context)
-    msg.esb.context.Csv = csvNoteOf(bytes, { ...csv, encoding: name, header: csv.header !== "" });
+  if (csv && msg.esb?.context) msg.esb.context.Csv = csvNoteLike(bytes, { ...csv, encoding: name });
   setPayload(msg, bytes, encoding.charset);
 }
 
